@@ -1,0 +1,48 @@
+"""Fast reinforcement-learning environments, and a judge whose scores anyone can replay.
+
+Importing this package registers the Gymnasium ids. It loads no engine.
+"""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import gymnasium
+
+from tiltyard.core.errors import (
+    ActionError,
+    InputError,
+    JudgeError,
+    ResetNeededError,
+    TiltyardError,
+)
+
+if TYPE_CHECKING:
+    from tiltyard.api import evaluate, init, rescore, tracks, verify
+
+__all__ = [
+    "ActionError",
+    "InputError",
+    "JudgeError",
+    "ResetNeededError",
+    "TiltyardError",
+    "evaluate",
+    "init",
+    "rescore",
+    "tracks",
+    "verify",
+]
+__version__ = version("tiltyard")
+
+gymnasium.register(
+    "tiltyard/Builder-v0",
+    entry_point="tiltyard.worlds.builder.env:BuilderEnv",
+    vector_entry_point="tiltyard.worlds.builder.vector:BuilderVectorEnv",
+)
+
+
+def __getattr__(name: str) -> object:
+    # Those who only train should not pay for importing the judge.
+    if name in __all__:
+        return getattr(import_module("tiltyard.api"), name)
+    raise AttributeError(f"module 'tiltyard' has no attribute {name!r}")

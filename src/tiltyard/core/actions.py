@@ -1,0 +1,114 @@
+"""Checks actions against their space, for environments, play and replay alike."""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from tiltyard.core.errors import ActionError, InputError, show
+
+Checker = Callable[[Any], Any]
+
+
+def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
+    """Return a function that gives an action in its one exact form, or raises `ActionError`.
+
+    It is more lenient than `space.contains` about types, and as strict about values: lists and
+    float64 arrays become arrays of the space's dtype, and NumPy integers become `int`.
+
+    >>> check = action_checker(spaces.Box(-1, 1, (2,)))
+    >>> check([0.5, 1])
+    array([0.5, 1. ], dtype=float32)
+    >>> check([0.5, 7])
+    Traceback (most recent call last):
+    tiltyard.core.errors.ActionError: action[1] is 7.0, but must be from -1.0 to 1.0
+    """
+    match space:
+        case spaces.Discrete():
+            return partial(_check_integer, name, int(space.start), int(space.start + space.n - 1))
+        case spaces.Box():
+            return partial(_check_array, name, space.low, space.high)
+        case spaces.MultiDiscrete():
+            return partial(_check_array, name, space.start, space.start + (space.nvec - 1))
+        case spaces.MultiBinary():
+            zeros = np.zeros(space.shape, space.dtype)
+            return partial(_check_array, name, zeros, zeros + 1)
+        case spaces.Dict():
+            by_key = {key: action_checker(part, f"{name}[{key!r}]") for key, part in space.items()}
+            return partial(_check_dict, name, by_key)
+        case spaces.Tuple():
+            parts = [action_checker(part, f"{name}[{i}]") for i, part in enumerate(space.spaces)]
+            return partial(_check_tuple, name, parts)
+        case spaces.Sequence(stack=False):
+            return partial(_check_sequence, name, action_checker(space.feature_space, f"{name}[i]"))
+    raise InputError(
+        f"cannot judge actions of {space}. Use Discrete, Box, MultiDiscrete or MultiBinary, "
+        "alone or in a Dict, Tuple or unstacked Sequence"
+    )
+
+
+def _refuse(name: str, value: object, requirement: str) -> NoReturn:
+    raise ActionError(f"{name} is {show(value)}, but must be {requirement}")
+
+
+def _check_integer(name: str, low: int, high: int, action: Any) -> int:
+    try:
+        value = operator.index(action)
+    except TypeError:
+        if not isinstance(action, np.bool_):
+            _refuse(name, action, f"an integer from {low} to {high}")
+        value = int(action)
+    if not low <= value <= high:
+        _refuse(name, value, f"an integer from {low} to {high}")
+    return value
+
+
+def _check_array(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) -> NDArray[Any]:
+    try:
+        given = np.asarray(action)
+    except (ValueError, TypeError):
+        given = np.asarray(None)
+    real = low.dtype.kind == "f"
+    if given.shape != low.shape or given.dtype.kind not in ("fiub" if real else "iub"):
+        _refuse(name, action, f"{'numbers' if real else 'integers'} of shape {low.shape}")
+    # Floats are compared once rounded, as the bounds were. Integers must not wrap around first.
+    if real and given.dtype != low.dtype:
+        with np.errstate(over="ignore"):
+            given = given.astype(low.dtype)
+    inside = (given >= low) & (given <= high)
+    if np.count_nonzero(inside) != inside.size:
+        index = np.unravel_index(np.argmin(inside), low.shape)
+        place = "".join(f"[{i}]" for i in index)
+        _refuse(name + place, given[index].item(), f"from {low[index]!s} to {high[index]!s}")
+    return given.astype(low.dtype)
+
+
+def _check_dict(name: str, parts: Mapping[str, Checker], action: Any) -> dict[str, Any]:
+    if not isinstance(action, Mapping):
+        _refuse(name, action, f"a dict with the keys {', '.join(parts)}")
+    if action.keys() != parts.keys():
+        missing = [key for key in parts if key not in action]
+        surplus = [key for key in action if key not in parts]
+        fault = f"lacks {show(missing)}" if missing else f"has the unknown {show(surplus)}"
+        raise ActionError(f"{name} {fault}: its keys must be {', '.join(parts)}")
+    return {key: check(action[key]) for key, check in parts.items()}
+
+
+def _check_tuple(name: str, parts: list[Checker], action: Any) -> tuple[Any, ...]:
+    if not _is_sequence(action) or len(action) != len(parts):
+        _refuse(name, action, f"a tuple of {len(parts)}")
+    return tuple(check(item) for check, item in zip(parts, action, strict=True))
+
+
+def _check_sequence(name: str, check: Checker, action: Any) -> tuple[Any, ...]:
+    if not _is_sequence(action):
+        _refuse(name, action, "a sequence")
+    return tuple(map(check, action))
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)

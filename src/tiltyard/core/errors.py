@@ -1,0 +1,61 @@
+"""The errors that Tiltyard raises on purpose, and helpers that word them."""
+
+import difflib
+import numbers
+import reprlib
+from collections.abc import Iterable
+
+import gymnasium
+
+_MAX_NAMES_LISTED = 30
+
+_abridged = reprlib.Repr()
+_abridged.maxstring = _abridged.maxother = 80
+
+
+class TiltyardError(Exception):
+    """Base of Tiltyard's errors. The message is written for the user."""
+
+
+class InputError(TiltyardError, ValueError):
+    """A file, option or argument is wrong. The message names the value and the fix."""
+
+
+class ActionError(InputError):
+    """An action lies outside the action space, or is illegal in the present state."""
+
+
+class ResetNeededError(TiltyardError, gymnasium.error.ResetNeeded):
+    """An environment was used before `reset`, or stepped after its episode ended."""
+
+
+class JudgeError(TiltyardError, RuntimeError):
+    """Tiltyard or its machine failed. This is never charged to a policy."""
+
+
+def show(value: object) -> str:
+    """Return a value's `repr`, cut short enough for a message."""
+    return _abridged.repr(value)
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> str:
+    """Return a message about a name that is not among the known ones.
+
+    >>> unknown("colour", "rde", ["red", "blue"])
+    "unknown colour 'rde'. Did you mean 'red'? Choose from: red, blue"
+    """
+    names = [str(option) for option in known]
+    message = f"unknown {kind} {show(name)}."
+    if not names:
+        return f"{message} There is none to choose from"
+    if close := difflib.get_close_matches(str(name)[:200], names, n=1):
+        message += f" Did you mean {close[0]!r}?"
+    more = ", ..." if len(names) > _MAX_NAMES_LISTED else ""
+    return f"{message} Choose from: {', '.join(names[:_MAX_NAMES_LISTED])}{more}"
+
+
+def require_count(name: str, value: object) -> int:
+    """Return a whole number of at least 1, or raise `InputError`."""
+    if not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise InputError(f"{name} is {show(value)}, but must be a whole number of at least 1")
+    return int(value)

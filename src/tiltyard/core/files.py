@@ -1,0 +1,137 @@
+"""Reads users' files, within stated limits and with errors that name the file."""
+
+import os
+import tomllib
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Self
+
+from tiltyard.core.errors import InputError
+
+MEGABYTE = 2**20
+MAX_TOML_BYTES = MEGABYTE
+MAX_TREE_FILES = 200_000
+
+StrPath = str | os.PathLike[str]
+
+# zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of a file, or of a place in one, before any complaint about its content."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{source}: cannot be read ({error.strerror or error})") from None
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{source}: byte {error.start} is not UTF-8 text. Save the file as UTF-8"
+        ) from None
+    except RecursionError:
+        raise InputError(f"{source}: nested too deeply") from None
+
+
+def read_limited(stream: IO[bytes], limit: int) -> bytes:
+    """Read a whole stream, unless it is longer than the limit."""
+    chunks = []
+    size = 0
+    while chunk := stream.read(MEGABYTE):
+        size += len(chunk)
+        if size > limit:
+            raise InputError(f"larger than the limit of {limit // MEGABYTE} MB")
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read a UTF-8 file, with or without a byte-order mark."""
+    with path.open("rb") as stream:
+        return read_limited(stream, limit).decode("utf-8-sig")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file."""
+    text = read_text(path, MAX_TOML_BYTES)
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        hint = ". Write Windows paths with / or in 'single quotes'" if "\\" in text else ""
+        raise InputError(f"not valid TOML: {error}{hint}") from None
+
+
+class FileTree:
+    """The files of a folder or a zip, by their relative names with `/` between the parts.
+
+    What macOS adds to an archive is left out.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._archive: zipfile.ZipFile | None = None
+        self._members: dict[str, str] = {}
+        with blaming(path):
+            for member in self._list_folder() if path.is_dir() else self._list_archive():
+                name = member.replace("\\", "/")
+                if not name.endswith("/") and not _is_macos_litter(name):
+                    self._members[name] = member
+                if len(self._members) > MAX_TREE_FILES:
+                    raise InputError(f"holds more than {MAX_TREE_FILES:,} files")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._archive:
+            self._archive.close()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._members))
+
+    def find(self, file_name: str) -> list[str]:
+        """Return the files of that name in any subfolder, whatever their letter case."""
+        return [name for name in self if name.rpartition("/")[2].lower() == file_name]
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """Open a file. An `InputError` raised while it is open gets its name."""
+        with blaming(f"{self.path}/{name}"):
+            if name not in self._members:
+                raise InputError("no such file")
+            if not self._archive:
+                with (self.path / name).open("rb") as stream:
+                    yield stream
+                return
+            try:
+                with self._archive.open(self._members[name]) as stream:
+                    yield stream
+            except RecursionError:
+                raise
+            except _ZIP_ERRORS as error:
+                raise InputError(f"cannot be unzipped ({error})") from None
+
+    def _list_folder(self) -> Iterator[str]:
+        for folder, subfolders, files in os.walk(self.path):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            relative = Path(folder).relative_to(self.path)
+            yield from ((relative / name).as_posix() for name in files)
+
+    def _list_archive(self) -> list[str]:
+        try:
+            self._archive = zipfile.ZipFile(self.path)
+        except _ZIP_ERRORS:
+            raise InputError("not a whole zip file. Download or pack it again") from None
+        return self._archive.namelist()
+
+
+def _is_macos_litter(name: str) -> bool:
+    return "__MACOSX/" in name or name.rpartition("/")[2].startswith(("._", ".DS_Store"))

@@ -1,0 +1,87 @@
+"""Compiles hot loops with Numba, under the settings that every world needs."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Cursor = NDArray[np.int64]
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+
+def kernel(function: FunctionT) -> FunctionT:
+    """Compile on first use: cached on disk, without the GIL, and with exact IEEE arithmetic."""
+    # Numba notices an edit to a kernel's own file, but not to a kernel that it calls. The cache
+    # file is named after the function, so the name carries a hash of the whole folder.
+    function.__qualname__ += "_" + _folder_hash(Path(function.__code__.co_filename).parent)
+    return cast(FunctionT, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def helper(function: FunctionT) -> FunctionT:
+    """Let kernels call a function. Called from Python, it runs as plain Python."""
+    compile_inline = numba.extending.register_jitable(error_model="numpy", forceinline=True)
+    return cast(FunctionT, compile_inline(function))
+
+
+def new_cursor() -> Cursor:
+    """Return a counter from which threads `claim` the rows of one batch."""
+    return np.zeros(1, np.int64)
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def claim(typing_context: Any, cursor: Any, count: Any) -> Any:
+    """In a kernel, `claim(cursor, count)` takes that many rows atomically, and gives the first."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        return builder.atomic_rmw("add", array.data, arguments[1], "monotonic")
+
+    return numba.int64(cursor, numba.int64), generate
+
+
+def record_dtype(layout: type) -> np.dtype[np.void]:
+    """Return the dtype of a record that a class lays out in annotations.
+
+    Numbers are annotated `float`, `int` or `bool`; arrays `Annotated[type, dtype, shape]`.
+    """
+    fields: list[tuple[Any, ...]] = []
+    for name, hint in get_type_hints(layout, include_extras=True).items():
+        fields.append(
+            (name, *get_args(hint)[1:]) if get_origin(hint) is Annotated else (name, hint)
+        )
+    return np.dtype(fields, align=True)
+
+
+@cache
+def _folder_hash(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.blake2b(sources, digest_size=4).hexdigest()
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause, once in a process, when a kernel is not in the cache."""
+
+    shown = False
+
+    def on_start(self, compile_event: Any) -> None:
+        module = compile_event.data["dispatcher"].py_func.__module__
+        if not self.shown and module.startswith("tiltyard."):
+            self.shown = True
+            print(
+                "Tiltyard is compiling its fast loops. This takes some seconds, and is cached.",
+                file=sys.stderr,
+                flush=True,
+            )
+
+    def on_end(self, compile_event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

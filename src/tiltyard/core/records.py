@@ -1,0 +1,80 @@
+"""Turns what users typed into typed records, with errors that name the key and the fix."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import inspect as types
+
+from tiltyard.core.errors import InputError, show, unknown
+
+RecordT = TypeVar("RecordT", bound=msgspec.Struct)
+
+_LOCATED = re.compile(r"(?P<cause>.*) - at `\$\.?(?P<path>.*)`", re.DOTALL)
+_PATH_STEP = re.compile(r"\[(\d+)\]|(\w+)")
+
+
+def convert(data: object, record: type[RecordT]) -> RecordT:
+    """Validate plain data as a record. Letter case is free in keys and in fixed words.
+
+    Raises:
+        InputError: A key is unknown or missing, or its value is wrong.
+    """
+    tidy = _tidy(data, _type_info(record), "")
+    try:
+        return msgspec.convert(tidy, record, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(_explain(str(error), tidy)) from None
+
+
+@cache
+def _type_info(record: type) -> types.Type:
+    return types.type_info(record)
+
+
+def _tidy(value: object, expected: types.Type, path: str) -> object:
+    """Spell keys and fixed words as the record does, and refuse those that it lacks."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(expected, types.LiteralType):
+        word = value.strip().lower() if isinstance(value, str) else value
+        if word not in expected.values:
+            raise InputError(unknown(path, value, expected.values))
+        return word
+    if not isinstance(expected, types.StructType) or not isinstance(value, Mapping):
+        return value
+    fields = {field.encode_name: field.type for field in expected.fields}
+    prefix = f"{path}." if path else ""
+    tidy: dict[str, object] = {}
+    for key, item in value.items():
+        name = fold_key(key)
+        if name in tidy:
+            raise InputError(f"{prefix}{name} is given twice. Keep one")
+        if name in fields:
+            tidy[name] = _tidy(item, fields[name], prefix + name)
+        elif expected.forbid_unknown_fields:
+            raise InputError(unknown(f"{path} key".strip(), key, fields))
+    return tidy
+
+
+def fold_key(key: object) -> str:
+    """Return the usual spelling of a key: lower case, with underscores."""
+    return str(key).strip().lower().replace("-", "_")
+
+
+def _explain(message: str, data: Any) -> str:
+    """Add the offending value to one of msgspec's messages."""
+    message = message.replace("Object missing required field", "missing key")
+    located = _LOCATED.fullmatch(message)
+    if not located:
+        return message
+    try:
+        for index, key in _PATH_STEP.findall(located["path"]):
+            data = data[key or int(index)]
+    except (LookupError, TypeError):
+        return message
+    cause = located["cause"]
+    return f"{located['path']} = {show(data)}: {cause[0].lower()}{cause[1:]}"

@@ -1,0 +1,199 @@
+"""All that the judge knows of a world: `World` and `Episode`."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+
+import gymnasium
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tiltyard.core.records import convert
+
+OptionsT = TypeVar("OptionsT", bound=msgspec.Struct)
+TaskT = TypeVar("TaskT")
+
+Choices = Mapping[str, Any]
+"""The options that a submission has set for its own seat, among those its track offers."""
+
+
+class Spaces(NamedTuple):
+    """What one seat sees and does."""
+
+    observation: gymnasium.Space[Any]
+    action: gymnasium.Space[Any]
+
+
+class TaskInfo(NamedTuple):
+    """A task's unique name, its group of related tasks, and its weight in the total."""
+
+    id: str
+    group: str
+    weight: float
+
+
+class Outcome(NamedTuple):
+    """How one seat did. A higher score is better in every world."""
+
+    score: float
+    metrics: Mapping[str, float]
+
+
+class Reward(Protocol):
+    """Anything that turns a world's state into a number. See `tiltyard.reward`."""
+
+    def before_reset(self, state: Any, /) -> None:
+        """Prepare for the episode that begins in `state`."""
+
+    def extract(self, state: Any, done: bool, /) -> float:
+        """Return the reward for reaching `state`. Called at reset and after each step."""
+
+
+class Policy(Protocol):
+    """An agent. It may also define `reset(seed, seat)` and `observe(reward, done, info)`."""
+
+    def act(self, observation: Any, /) -> Any:
+        """Return the next action."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A built-in agent: a class like a submission's `Policy`, and the choices it prefers."""
+
+    policy: Callable[[Any, Any], Policy]
+    choices: Choices = field(default_factory=dict)
+
+
+class Episode(ABC):
+    """One game in progress. The same task, seed and actions must always give the same states."""
+
+    @property
+    @abstractmethod
+    def live(self) -> tuple[str, ...]:
+        """The seats still playing, in the world's order. A seat that has left never returns."""
+
+    def refusal(self, seat: str, action: Any) -> str | None:
+        """Return why an action of the seat's action space is illegal just now, if it is."""
+        return None
+
+    @abstractmethod
+    def idle_action(self, seat: str) -> Any:
+        """Return the action to play for a seat whose policy has failed."""
+
+    @abstractmethod
+    def step(self, actions: Mapping[str, Any]) -> None:
+        """Advance on one legal action for each live seat."""
+
+    @abstractmethod
+    def observe(self, seat: str) -> Any:
+        """Return a new observation. Replay never asks for one, so it must change nothing."""
+
+    @abstractmethod
+    def state(self, seat: str) -> Any:
+        """Return the true state as the seat's reward reads it. Policies never see it."""
+
+    def truncated(self, seat: str) -> bool:
+        """Return whether a step limit, and not the rules, has ended the seat's game."""
+        return False
+
+    @abstractmethod
+    def digest(self) -> bytes:
+        """Return a short fingerprint of the true state."""
+
+    @abstractmethod
+    def outcome(self, seat: str) -> Outcome:
+        """Return the seat's score and metrics, all finite, for the state reached."""
+
+    @abstractmethod
+    def picture(self) -> NDArray[np.uint8]:
+        """Return an RGB picture for people, of shape (height, width, 3)."""
+
+
+class World(ABC, Generic[OptionsT, TaskT]):
+    """A family of episodes under one track's options.
+
+    Register the class in the entry-point group `tiltyard.worlds`.
+
+    Attributes:
+        version: Rises whenever an old log would replay or score differently.
+        options_type: A msgspec struct of what a track's `[options]` may hold.
+        forfeit: The score of a failed episode, unless the track gives one.
+        forfeit_metrics: The metrics of a failed episode.
+        engines: The distributions whose versions can change a replay.
+        tracks: The folder of the world's built-in track files.
+        baselines: The built-in agents, by name.
+        rewards: The reward classes that an expression in text may name.
+    """
+
+    version: ClassVar[int]
+    options_type: type[OptionsT]
+    forfeit: ClassVar[float | None] = None
+    forfeit_metrics: ClassVar[Mapping[str, float]] = {}
+    engines: ClassVar[tuple[str, ...]] = ()
+    tracks: ClassVar[Path | None] = None
+    baselines: ClassVar[Mapping[str, Baseline]] = {}
+    rewards: ClassVar[tuple[type[Reward], ...]] = ()
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.options = convert(options, self.options_type)
+
+    def options_with(self, choices: Choices) -> OptionsT:
+        """Return the options as one seat has chosen them."""
+        if not choices:
+            return self.options
+        return convert({**msgspec.structs.asdict(self.options), **choices}, self.options_type)
+
+    @property
+    def seats(self) -> tuple[str, ...]:
+        """The names of the seats."""
+        return ("agent",)
+
+    @abstractmethod
+    def spaces(self, seat: str, choices: Choices) -> Spaces:
+        """Return a seat's spaces. They are the same for all tasks, and so reveal none."""
+
+    @abstractmethod
+    def load_tasks(self, path: Path, split: str | None) -> Sequence[TaskT]:
+        """Read a user's tasks, or raise `InputError`."""
+
+    @abstractmethod
+    def generate_task(self, seed: int, task_id: str) -> TaskT:
+        """Make the task that belongs to a 64-bit seed."""
+
+    @abstractmethod
+    def describe_task(self, task: TaskT) -> TaskInfo:
+        """Return a task's id, group and weight."""
+
+    @abstractmethod
+    def encode_task(self, task: TaskT) -> bytes:
+        """Return the whole task as bytes, the same for equal tasks."""
+
+    @abstractmethod
+    def decode_task(self, data: bytes) -> TaskT:
+        """Undo `encode_task`, or raise `InputError`: the bytes come from untrusted logs."""
+
+    @abstractmethod
+    def start(self, task: TaskT, seed: int, choices: Mapping[str, Choices]) -> Episode:
+        """Begin an episode, given a 64-bit seed and each seat's choices."""
+
+    @abstractmethod
+    def default_reward(self) -> Reward:
+        """Return the reward that policies get on tracks that reveal one."""
+
+    def aggregate(self, scores: Sequence[float], weights: Sequence[float]) -> float:
+        """Return a run's score from its episodes' scores and their tasks' weights."""
+        return weighted_mean(scores, weights)
+
+
+AnyWorld = World[Any, Any]
+
+
+def weighted_mean(values: Sequence[float], weights: Sequence[float]) -> float:
+    """Return a mean that does not depend on order. If all weights are 0, they count as equal."""
+    if not any(weights):
+        return math.fsum(values) / len(values)
+    return math.fsum(v * w for v, w in zip(values, weights, strict=True)) / math.fsum(weights)
