@@ -1,0 +1,219 @@
+"""Evaluates an expression on many environments or players at once, in arrays."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tiltyard.core.world import Reward
+from tiltyard.reward.operations import Floats, Mask, Operation, as_float
+from tiltyard.reward.program import WHERE, Program, Step, private_copy
+
+# For each row, the slot in which an error arose, or _FINE.
+_Culprits = NDArray[np.intp]
+_FINE = -1
+
+
+class _Recurrence:
+    """The memory of one `cumsum`, `diff` or `shaping`, for each row."""
+
+    def __init__(self, operation: Operation, size: int) -> None:
+        self.operation = operation
+        self.previous = np.zeros(size)
+        self.started = np.zeros(size, bool)
+
+    def forget(self, rows: Mask) -> None:
+        self.previous[rows] = 0.0
+        self.started[rows] = False
+
+    def step(self, operands: list[Floats], terminal: Mask, rows: Mask) -> Floats:
+        assert self.operation.vector
+        result = self.operation.vector(self.previous, terminal, *operands)
+        if self.operation.accumulates:
+            np.putmask(self.previous, rows, result)
+            return result
+        result = np.where(self.started, result, 0.0)
+        np.putmask(self.previous, rows, operands[0])
+        self.started |= rows
+        return result
+
+
+class BatchReward:
+    """A reward with the memory of a batch, whose rows are environments or players.
+
+    Each row gets the same values and errors as it would from a `BoundReward` of its own.
+    `states[row]` must give one row's state, and the attributes of `states` those of all rows.
+
+    Attributes:
+        function: The reward being evaluated.
+        names: The names of its named terms.
+    """
+
+    def __init__(self, function: Reward, size: int) -> None:
+        self.function = function
+        self._size = size
+        self._program = program = Program(function)
+        self.names = tuple(program.names)
+        self._values = [np.zeros(0)] * len(program.terms)
+        for slot, constant in program.constants.items():
+            self._values[slot] = np.full(size, constant)
+        self._batched: dict[int, Any] = {
+            slot: leaf for slot, leaf in program.leaves.items() if _is_batched(leaf)
+        }
+        # A row's parts are copied together, so that they share among themselves as before.
+        scalar_parts = (
+            {slot: leaf for slot, leaf in program.leaves.items() if slot not in self._batched},
+            {step.slot: step.scalar for step in program.steps if not step.operation.vector},
+        )
+        copies = [private_copy(scalar_parts) for _ in range(size)] if any(scalar_parts) else []
+        self._row_leaves = [leaves for leaves, _ in copies if leaves]
+        self._row_functions = [functions for _, functions in copies]
+        self._recurrences = {
+            step.slot: _Recurrence(step.operation, size)
+            for step in program.steps
+            if step.operation.is_recurrent
+        }
+        self._culprits: dict[int, _Culprits] = {}
+        self._errors: dict[tuple[int, int], Exception] = {}
+
+    def before_reset(self, states: Any, rows: Mask) -> None:
+        """Prepare for the episodes that begin in the marked rows. The others keep their memory."""
+        for recurrence in self._recurrences.values():
+            recurrence.forget(rows)
+        for leaf in self._batched.values():
+            if hasattr(leaf, "before_reset_batch"):
+                leaf.before_reset_batch(states, rows)
+        if self._row_leaves:
+            for row in np.flatnonzero(rows).tolist():
+                for leaf in self._row_leaves[row].values():
+                    leaf.before_reset(states[row])
+
+    def extract(self, states: Any, done: Mask, rows: Mask, truncated: Mask | None = None) -> Floats:
+        """Return a new array of rewards.
+
+        Args:
+            states: The batch of states.
+            done: The rows whose episode has just ended.
+            rows: The rows that have just reset or stepped. The others, such as players who have
+                left, get 0, keep their memory and raise nothing.
+            truncated: Those rows of `done` that a step limit has ended.
+        """
+        self._culprits.clear()
+        self._errors.clear()
+        self._extract_leaves(states, done, rows)
+        terminal = done & ~truncated if self._recurrences and truncated is not None else done
+        self._run_steps(terminal, rows)
+        if self._culprits:
+            self._raise_first_error(rows)
+        return np.where(rows, self._values[-1], 0.0)
+
+    def terms(self, rows: Mask) -> dict[str, Floats]:
+        """Return the latest values of the named terms: NaN where one failed, 0 outside `rows`."""
+        terms = {}
+        for name, slot in self._program.names.items():
+            values = self._values[slot]
+            if slot in self._culprits:
+                values = np.where(self._culprits[slot] == _FINE, values, np.nan)
+            terms[name] = np.where(rows, values, 0.0)
+        return terms
+
+    def _extract_leaves(self, states: Any, done: Mask, rows: Mask) -> None:
+        for slot, leaf in self._batched.items():
+            try:
+                self._values[slot] = self._as_floats(leaf.extract_batch(states, done, rows))
+            except Exception as error:
+                self._values[slot] = np.zeros(self._size)
+                for row in range(self._size):
+                    self._fail(slot, row, error)
+        if not self._row_leaves:
+            return
+        active = [(row, states[row], done.item(row)) for row in np.flatnonzero(rows).tolist()]
+        for slot in self._row_leaves[0]:
+            self._values[slot] = values = np.zeros(self._size)
+            for row, state, row_done in active:
+                try:
+                    value = self._row_leaves[row][slot].extract(state, row_done)
+                    values[row] = value if type(value) is float else as_float(value)
+                except Exception as error:
+                    self._fail(slot, row, error)
+
+    def _as_floats(self, result: Any) -> Floats:
+        values = np.asarray(result)
+        if values.shape != (self._size,) or values.dtype.kind not in "fiub":
+            raise RuntimeError(
+                f"a batched reward must give real numbers of shape ({self._size},), "
+                f"not {values.dtype} of shape {values.shape}"
+            )
+        return values.astype(np.float64, copy=False)
+
+    @np.errstate(all="ignore")
+    def _run_steps(self, terminal: Mask, rows: Mask) -> None:
+        values = self._values
+        for step in self._program.steps:
+            slot, operation, operand_slots, _ = step
+            operands = [values[operand] for operand in operand_slots]
+            sound = self._inherit_errors(step, rows) if self._culprits else rows
+            if operation.is_recurrent:
+                values[slot] = self._recurrences[slot].step(operands, terminal, sound)
+            elif operation.vector is None:
+                values[slot] = self._row_by_row(slot, operands, sound)
+            else:
+                values[slot] = result = operation.vector(*operands)
+                if operation.fails and not math.isfinite(result.dot(result)):
+                    failed = operation.fails(result, *operands) & sound
+                    self._culprits[slot] = np.where(failed, slot, self._culprits.get(slot, _FINE))
+
+    def _row_by_row(self, slot: int, operands: list[Floats], rows: Mask) -> Floats:
+        results = np.zeros(self._size)
+        arguments = list(zip(*(operand.tolist() for operand in operands), strict=True))
+        for row in np.flatnonzero(rows).tolist():
+            try:
+                results[row] = self._row_functions[row][slot](*arguments[row])
+            except Exception as error:
+                self._fail(slot, row, error)
+        return results
+
+    def _fail(self, slot: int, row: int, error: Exception) -> None:
+        if slot not in self._culprits:
+            self._culprits[slot] = np.full(self._size, _FINE)
+        self._culprits[slot][row] = slot
+        self._errors[slot, row] = error
+
+    def _inherit_errors(self, step: Step, rows: Mask) -> Mask:
+        """Pass on the first error among the operands needed, and return the rows without one."""
+        if not any(operand in self._culprits for operand in step.operands):
+            return rows
+        inherited = [self._culprits.get(operand, _FINE) for operand in step.operands]
+        if step.operation is WHERE:
+            inherited[1:] = [np.where(self._values[step.operands[0]], *inherited[1:])]
+        culprits = np.full(self._size, _FINE)
+        for operand_culprits in inherited:
+            culprits = np.where(culprits == _FINE, operand_culprits, culprits)
+        self._culprits[step.slot] = culprits
+        return np.asarray(rows & (culprits == _FINE))
+
+    def _raise_first_error(self, rows: Mask) -> None:
+        culprits = self._culprits.get(len(self._values) - 1)
+        if culprits is None or not (failed := rows & (culprits != _FINE)).any():
+            return
+        row = int(failed.argmax())
+        slot = int(culprits[row])
+        if (slot, row) not in self._errors:
+            # An array operation failed. Python says how, given the same numbers.
+            step = next(step for step in self._program.steps if step.slot == slot)
+            try:
+                step.scalar(*(self._values[operand].item(row) for operand in step.operands))
+            except Exception as error:
+                self._errors[slot, row] = error
+        raise self._program.blame(self._errors[slot, row], slot, row)
+
+
+def _is_batched(leaf: Reward) -> bool:
+    """Return whether a reward has batch methods that no subclass has left behind."""
+    for cls in type(leaf).__mro__:
+        if "extract_batch" in vars(cls):
+            return True
+        if "extract" in vars(cls) or "before_reset" in vars(cls):
+            return False
+    return False
