@@ -1,0 +1,1 @@
+"""The built-in worlds, and the parts of an environment that they have in common."""

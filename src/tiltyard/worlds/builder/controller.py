@@ -1,0 +1,138 @@
+"""Turns a list of block edits into the actions that fly, aim and click."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tiltyard.core.errors import InputError, ResetNeededError
+from tiltyard.worlds.builder.actions import BREAK_BLOCK, PLACE_BLOCK, no_op
+from tiltyard.worlds.builder.engine.layout import SHAPE, Cell, Floats, Grid
+from tiltyard.worlds.builder.engine.physics import MAX_TURN
+from tiltyard.worlds.builder.engine.routing import MOVES, plan_click, shortest_turn, would_click
+from tiltyard.worlds.builder.grids import as_block, as_grid, grid_index
+from tiltyard.worlds.builder.worksite import Detour, Worksite
+
+Action = dict[str, Any]
+
+_DETOURS_PER_CELL = 2
+_MISSES_PER_CLICK = 5
+
+
+@dataclass
+class _Plan:
+    cell: Cell
+    colour: int
+    yaw: float
+    pitch: float
+    route: deque[int]
+
+
+class Controller:
+    """Carries out edits in a flying environment, one observed step at a time.
+
+    It puts up scaffolding for blocks in mid-air, tunnels to buried ones, and tidies up after both.
+    It reads `grid`, `agentPos` and `inventory`, which may be a policy's own estimates.
+
+    Attributes:
+        final_action: Ends the episode if the action space can, and else does nothing.
+    """
+
+    def __init__(self, action_space: spaces.Space[Any]) -> None:
+        if not isinstance(action_space, spaces.Dict) or "movement" not in action_space.spaces:
+            raise InputError(
+                'the Controller flies: set action_space = "flying", in gymnasium.make or under '
+                "[options] in submission.toml"
+            )
+        self._space = action_space
+        self.final_action: Action = no_op(action_space)
+        if "end" in self.final_action:
+            self.final_action["end"] = 1
+        self._goal: Grid | None = None
+        self._detour: Detour = {}
+        self._detours_taken: Counter[Cell] = Counter()
+        self._plan: _Plan | None = None
+        self._misses = 0
+        # Compiling now counts as a submission's start, and not as its thinking.
+        _search(as_grid(np.zeros(SHAPE)), np.zeros(5), [((0, -1, -2), [0.0, -1.5, -2.0])])
+
+    def start(self, observation: Mapping[str, Any], edits: Iterable[Sequence[Any]]) -> None:
+        """Take on `[x, y, z, colour]` edits to the observed grid. Colour 0 removes a block."""
+        if missing := {"grid", "agentPos", "inventory"}.difference(observation):
+            raise InputError(
+                f"the Controller needs {', '.join(sorted(missing))} in the observation. Set "
+                "vector_state=True, or use the track builder-state"
+            )
+        goal = as_grid(observation["grid"]).copy()
+        for x, y, z, colour in map(as_block, edits):
+            goal[grid_index((x, y, z))] = colour
+        self._goal, self._detour, self._plan, self._misses = goal, {}, None, 0
+        self._detours_taken.clear()
+
+    def act(self, observation: Mapping[str, Any]) -> Action | None:
+        """Return the next action, or None once all that can be done is done."""
+        if self._goal is None:
+            raise ResetNeededError("call the Controller's start before act")
+        grid, pose = as_grid(observation["grid"]), np.array(observation["agentPos"], float)
+        self._plan = self._plan or self._next_plan(self._goal, grid, pose, observation["inventory"])
+        return self._follow(self._plan, grid, pose) if self._plan else None
+
+    def _next_plan(self, goal: Grid, grid: Grid, pose: Floats, inventory: Any) -> _Plan | None:
+        while self._misses < _MISSES_PER_CLICK:
+            interim = goal.copy()
+            for cell, colour in self._detour.items():
+                interim[grid_index(cell)] = colour
+            site = Worksite(grid, interim, np.asarray(inventory))
+            if plan := _search(grid, pose, list(site.clicks())):
+                plan.colour = 0 if grid[grid_index(plan.cell)] else site.pending[plan.cell]
+                return plan
+            if self._detour:  # It has done what it can, so undoing it is now part of the work.
+                self._detour = {}
+            elif not self._take_detour(site):
+                break
+        return None
+
+    def _take_detour(self, site: Worksite) -> bool:
+        detours = {
+            cell: detour
+            for cell in site.workable()
+            if self._detours_taken[cell] < _DETOURS_PER_CELL and (detour := site.detour(cell))
+        }
+        if not detours:
+            return False
+        cell = min(detours, key=lambda cell: (self._detours_taken[cell], len(detours[cell])))
+        self._detours_taken[cell] += 1
+        self._detour = detours[cell]
+        return True
+
+    def _follow(self, plan: _Plan, grid: Grid, pose: Floats) -> Action:
+        x, y, z, pitch, yaw = pose.tolist()
+        turn = np.array([shortest_turn(yaw, plan.yaw), plan.pitch - pitch])
+        action: Action = no_op(self._space)
+        action["camera"][:] = turn.clip(-MAX_TURN, MAX_TURN)
+        yaw, pitch = yaw + action["camera"].item(0), pitch + action["camera"].item(1)
+        if plan.route:
+            bearing, speed, lift = MOVES[plan.route.popleft()]
+            angle = math.radians(bearing - yaw)
+            action["movement"][:] = speed * math.sin(angle), speed * math.cos(angle), lift
+        elif np.abs(turn).max() <= MAX_TURN + 1e-3:
+            self._plan = None
+            if would_click(grid, (x, y, z), yaw, pitch, plan.cell):
+                action["inventory"] = plan.colour
+                action["placement"] = PLACE_BLOCK if plan.colour else BREAK_BLOCK
+                self._misses = 0
+            else:
+                self._misses += 1
+        return action
+
+
+def _search(grid: Grid, pose: Floats, clicks: list[tuple[Cell, list[float]]]) -> _Plan | None:
+    if not clicks:
+        return None
+    cells, points = zip(*clicks, strict=True)
+    index, yaw, pitch, route = plan_click(grid, pose, np.array(cells, np.int64), np.array(points))
+    return _Plan(cells[index], 0, yaw, pitch, deque(route.tolist())) if index >= 0 else None

@@ -1,0 +1,65 @@
+"""Tiltyard's own task files: one JSON object on each line."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from tiltyard.core.errors import InputError, show, unknown
+from tiltyard.core.files import MEGABYTE, FileTree, StrPath, blaming
+from tiltyard.core.records import convert, fold_key
+from tiltyard.worlds.builder.task import MAX_TASKS, Task, TaskRecord
+
+MAX_LINE_CHARACTERS = MEGABYTE
+
+_EXAMPLE = '{"id": "a", "dialog": "...", "start": [], "target": [[0, -1, 0, "red"]]}'
+
+
+def save_tasks(tasks: Iterable[Task], path: StrPath) -> None:
+    """Write tasks as JSON Lines, which `load_tasks` reads back."""
+    records = [TaskRecord.of(task) for task in tasks]
+    Path(path).write_bytes(msgspec.json.Encoder().encode_lines(records))
+
+
+def read_tree(tree: FileTree) -> Iterator[Task]:
+    """Yield the tasks of every `.jsonl` file, in the order of their names."""
+    for name in tree:
+        if name.lower().endswith(".jsonl"):
+            with tree.open(name) as stream:
+                yield from read_stream(stream)
+
+
+def read_stream(stream: IO[bytes]) -> Iterator[Task]:
+    """Yield the tasks of one file."""
+    with io.TextIOWrapper(stream, "utf-8-sig") as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+            with blaming(f"line {number}"):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InputError(f"longer than {MAX_LINE_CHARACTERS:,} characters")
+                if number > MAX_TASKS:
+                    raise InputError(f"a file may have {MAX_TASKS:,} lines. Split it")
+                task = _task(line) if line.strip() else None
+            if task:
+                yield task
+
+
+def _task(line: str) -> Task:
+    try:
+        data = json.loads(line)
+    except ValueError as error:
+        cause = str(error).replace("line 1 column", "at column")
+        raise InputError(
+            f"not valid JSON ({cause}) in {show(line.strip())}. "
+            f"Write each task whole on one line, as {_EXAMPLE}"
+        ) from None
+    if not isinstance(data, dict):
+        raise InputError(f"{show(data)} is no task. Write one on each line, as {_EXAMPLE}")
+    # Users keep notes of their own beside a task, but a misspelt `start` must not pass as one.
+    keys = set(map(fold_key, data))
+    if "start" not in keys and (surplus := keys.difference(TaskRecord.__struct_fields__)):
+        message = unknown("key", min(surplus), TaskRecord.__struct_fields__)
+        raise InputError(f"{message}. Other keys are allowed only in a task that gives its start")
+    return convert(data, TaskRecord).to_task()

@@ -1,0 +1,104 @@
+"""One building episode, as the judge and the single environment run it."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tiltyard.core.jit import new_cursor
+from tiltyard.core.world import Episode, Outcome
+from tiltyard.worlds.builder.actions import action_space, controls_reader, no_op
+from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
+from tiltyard.worlds.builder.engine.layout import RECORD, Records
+from tiltyard.worlds.builder.engine.stepping import restart, step_first
+from tiltyard.worlds.builder.observations import observed_fields
+from tiltyard.worlds.builder.options import Options
+from tiltyard.worlds.builder.scoring import Score, score_table
+from tiltyard.worlds.builder.state import State
+from tiltyard.worlds.builder.task import Task
+
+SEAT = "agent"
+PICTURE_SHAPE = (256, 256, 3)
+
+_DIGESTED_NUMBERS = ("x", "y", "z", "yaw", "pitch", "rise", "substeps", "colour", "steps")
+
+
+def new_records(options: Options, count: int) -> Records:
+    """Return the engine's records for that many episodes, none of them begun."""
+    records = np.zeros(count, RECORD)
+    for name in ("legacy", "flying", "select_and_place", "max_steps"):
+        records[name] = getattr(options, name)
+    return records
+
+
+class BuilderEpisode(Episode):
+    """An episode that can be begun again, on another task."""
+
+    def __init__(self, options: Options, task: Task) -> None:
+        self._options = options
+        self._records = new_records(options, 1)
+        self._tasks = [task]
+        self._state = State(self._records, self._tasks, 0)
+        self._read_controls = controls_reader(options)
+        self._observed = list(observed_fields(options).items())
+        self.restart(task)
+
+    def restart(self, task: Task) -> None:
+        """Begin again."""
+        self._tasks[0] = task
+        self._over = False
+        restart(self._records, 0, task.start, task.target)
+
+    def advance(self, action: Any) -> tuple[bool, bool]:
+        """Take a checked action, and return `terminated` and `truncated`."""
+        terminated, truncated = step_first(self._records, self._read_controls(action))
+        self._over = terminated or truncated
+        return terminated, truncated
+
+    def score(self) -> Score:
+        """Return the score of the grid as it stands."""
+        return Score(*score_table(self._records, [0])[0].tolist())
+
+    @property
+    def live(self) -> tuple[str, ...]:
+        return () if self._over else (SEAT,)
+
+    def idle_action(self, seat: str) -> Any:
+        return no_op(action_space(self._options))
+
+    def step(self, actions: Mapping[str, Any]) -> None:
+        self.advance(actions[SEAT])
+
+    def observe(self, seat: str) -> dict[str, Any]:
+        task, columns = self._tasks[0], self._state.columns
+        observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
+        for key, field in self._observed:
+            observation[key] = columns[field][0].copy()
+        if self._options.render:
+            observation["pov"] = self._draw(self._options.image_shape)
+        return observation
+
+    def state(self, seat: str) -> State:
+        return self._state
+
+    def truncated(self, seat: str) -> bool:
+        return bool(self._state.truncated)
+
+    def digest(self) -> bytes:
+        columns = self._state.columns
+        numbers = [*(columns[name][0] for name in _DIGESTED_NUMBERS), *columns["inventory"][0]]
+        content = np.array(numbers, "<f8").tobytes() + columns["grid"].tobytes()
+        return hashlib.blake2b(content, digest_size=8).digest()
+
+    def outcome(self, seat: str) -> Outcome:
+        score = self.score()
+        return Outcome(score.f1_iglu2022 if self._options.legacy else score.f1, score._asdict())
+
+    def picture(self) -> Image:
+        return self._draw(PICTURE_SHAPE)
+
+    def _draw(self, shape: tuple[int, int, int]) -> Image:
+        image = np.empty(shape, np.uint8)
+        draw_rows(self._records, image[None], new_cursor())
+        return image

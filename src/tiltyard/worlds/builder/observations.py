@@ -1,0 +1,43 @@
+"""What the agent sees under each set of options."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tiltyard.worlds.builder.engine.layout import CELLS, FULL_STOCK, NUM_COLOURS, SHAPE
+from tiltyard.worlds.builder.options import Options
+from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS
+from tiltyard.worlds.text import AnyText
+
+# x, y, z, pitch and yaw.
+_POSE_LOW = np.array([-8, -4, -8, -90, 0], np.float32)
+_POSE_HIGH = np.array([8, 12, 8, 90, 360], np.float32)
+
+
+def observed_fields(options: Options) -> dict[str, str]:
+    """Return the engine's field for each key of the observation that is a copy of one."""
+    fields = {"inventory": "inventory", "compass": "compass"}
+    if options.vector_state:
+        fields |= {"agentPos": "pose", "grid": "grid"}
+    if options.target_in_obs:
+        fields["target_grid"] = "target"
+    return fields
+
+
+def observation_space(options: Options) -> spaces.Dict:
+    """Return the observation space that the options ask for."""
+    # Breaking a start that has more than a full stock of one colour can yield all of it.
+    stock = (FULL_STOCK - CELLS, FULL_STOCK) if options.legacy else (0, CELLS)
+    arrays: dict[str, spaces.Space[Any]] = {
+        "inventory": spaces.Box(*stock, (NUM_COLOURS,)),
+        "compass": spaces.Box(-180, 180, (1,)),
+        "agentPos": spaces.Box(_POSE_LOW, _POSE_HIGH),
+        "grid": spaces.Box(0, NUM_COLOURS, SHAPE, np.int8),
+        "target_grid": spaces.Box(0, NUM_COLOURS, SHAPE, np.int8),
+    }
+    parts = {key: arrays[key] for key in observed_fields(options)}
+    parts |= {key: AnyText(MAX_DIALOG_CHARACTERS) for key in ("dialog", "instruction")}
+    if options.render:
+        parts["pov"] = spaces.Box(0, 255, options.image_shape, np.uint8)
+    return spaces.Dict(parts)

@@ -1,0 +1,65 @@
+"""The builder's options, for environments and tracks alike."""
+
+import math
+from typing import Annotated, Literal, TypedDict
+
+import msgspec
+
+from tiltyard.core.errors import InputError
+
+_Pixels = Annotated[int, msgspec.Meta(ge=1, le=4096)]
+
+
+class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """What shapes an episode, and what the agent sees of it. `docs/builder.md` describes each."""
+
+    rules: Literal["tiltyard", "iglu-2022"] = "tiltyard"
+    action_space: Literal["walking", "flying"] = "walking"
+    discretize: bool = True
+    select_and_place: bool = True
+    end_action: bool = False
+    max_steps: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)] = 250
+    render: bool = True
+    render_size: tuple[_Pixels, _Pixels] = (64, 64)
+    vector_state: bool = False
+    target_in_obs: bool = False
+    right_placement_scale: float = 1.0
+    wrong_placement_scale: float = 0.1
+
+    def __post_init__(self) -> None:
+        for name in ("right_placement_scale", "wrong_placement_scale"):
+            if not math.isfinite(getattr(self, name)):
+                raise InputError(f"{name} is {getattr(self, name)}, but must be finite")
+
+    @property
+    def legacy(self) -> bool:
+        """Whether the 2022 competition's rules apply, defects included."""
+        return self.rules == "iglu-2022"
+
+    @property
+    def flying(self) -> bool:
+        """Whether the agent flies."""
+        return self.action_space == "flying"
+
+    @property
+    def image_shape(self) -> tuple[int, int, int]:
+        """The shape of `pov`. `render_size` is (width, height)."""
+        width, height = self.render_size
+        return height, width, 3
+
+
+class OptionArguments(TypedDict, total=False):
+    """`Options` as keyword arguments, for type checkers."""
+
+    rules: Literal["tiltyard", "iglu-2022"]
+    action_space: Literal["walking", "flying"]
+    discretize: bool
+    select_and_place: bool
+    end_action: bool
+    max_steps: int
+    render: bool
+    render_size: tuple[int, int]
+    vector_state: bool
+    target_in_obs: bool
+    right_placement_scale: float
+    wrong_placement_scale: float

@@ -1,0 +1,71 @@
+"""The builder's rewards. Combine them with the arithmetic of `tiltyard.reward`."""
+
+from typing import Any
+
+from tiltyard.reward import RewardFunction
+from tiltyard.worlds.builder.options import Options
+from tiltyard.worlds.builder.state import State
+
+
+class RightPlacements(RewardFunction):
+    """+1 for an edit that raises the best match with the target, and -1 for one that lowers it."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.right_placements
+
+    extract_batch = extract
+
+
+class WrongPlacements(RewardFunction):
+    """+1 for an edit that does not help the best match, and -1 for undoing one. Subtract it."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.wrong_placements
+
+    extract_batch = extract
+
+
+class F1Change(RewardFunction):
+    """The change in F1. Over an episode it sums to the final F1."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.f1_change
+
+    extract_batch = extract
+
+
+class Completion(RewardFunction):
+    """1 on the step that completes the task. Giving up and running out of steps get 0."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return 1.0 * state.complete
+
+    extract_batch = extract
+
+
+class Steps(RewardFunction):
+    """1 for each step, and 0 at reset. `Steps().cumsum()` is the number of steps so far."""
+
+    def extract(self, state: State, done: Any = False) -> float:
+        return 1.0 if state.steps else 0.0
+
+    def extract_batch(self, states: State, done: Any, rows: Any) -> Any:
+        return states.steps != 0
+
+
+class Distance(RewardFunction):
+    """The distance in cells from the eye to the nearest cell still to change, or 0 if none is."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.distance_to_work
+
+    extract_batch = extract
+
+
+BUILT_IN = (RightPlacements, WrongPlacements, F1Change, Completion, Steps, Distance)
+
+
+def default_reward(options: Options) -> RewardFunction:
+    """Return the original environment's reward."""
+    right = options.right_placement_scale * RightPlacements()
+    return right - options.wrong_placement_scale * WrongPlacements()

@@ -1,0 +1,53 @@
+"""How well a final grid does what a task asked."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiltyard.worlds.builder.engine.layout import RECORD, Floats, Records
+from tiltyard.worlds.builder.engine.matching import score_records
+from tiltyard.worlds.builder.grids import as_grid
+
+
+class Score(NamedTuple):
+    """Agreement between the edits wanted and the edits made, each from 0 to 1.
+
+    An edit adds or removes one block of one colour, so recolouring a cell is two.
+
+    Attributes:
+        f1: The harmonic mean of precision and recall.
+        precision: The share of the edits made that were wanted, under the best horizontal shift
+            and quarter turn that keeps the wanted edits in the zone.
+        recall: The share of the edits wanted that were made, under the same alignment.
+        f1_exact: F1 with no shift and no turn.
+        f1_iglu2022: The figure of the 2022 competition, which can be low for a perfect build.
+    """
+
+    f1: float
+    precision: float
+    recall: float
+    f1_exact: float
+    f1_iglu2022: float
+
+
+def score(start: ArrayLike, target: ArrayLike, final: ArrayLike) -> Score:
+    """Score a final grid. All three have the shape (9, 11, 11).
+
+    >>> from tiltyard.worlds.builder import to_grid
+    >>> tower = to_grid([[0, -1, 0, "red"], [0, 0, 0, "red"]])
+    >>> score(to_grid([]), tower, to_grid([[3, -1, 3, "red"]]))
+    Score(f1=0.666..., precision=1.0, recall=0.5, f1_exact=0.0, f1_iglu2022=0.666...)
+    """
+    scratch = np.zeros(1, RECORD)
+    scratch["start"] = as_grid(start, "start")
+    scratch["target"] = as_grid(target, "target")
+    scratch["grid"] = as_grid(final, "final")
+    return Score(*score_table(scratch, [0])[0].tolist())
+
+
+def score_table(records: Records, rows: ArrayLike) -> Floats:
+    """Return a row of `Score`'s fields for each of the given rows of the records."""
+    scores = np.empty((np.size(rows), len(Score._fields)))
+    score_records(records, np.asarray(rows, np.intp), np.empty(1, RECORD), scores)
+    return scores

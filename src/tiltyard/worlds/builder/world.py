@@ -1,0 +1,63 @@
+"""The builder as the judge sees it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from tiltyard.core.errors import InputError
+from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo, World
+from tiltyard.worlds.builder import rewards
+from tiltyard.worlds.builder.actions import action_space
+from tiltyard.worlds.builder.baselines import BASELINES
+from tiltyard.worlds.builder.datasets import load_tasks
+from tiltyard.worlds.builder.episode import SEAT, BuilderEpisode
+from tiltyard.worlds.builder.generator import TaskGenerator
+from tiltyard.worlds.builder.observations import observation_space
+from tiltyard.worlds.builder.options import Options
+from tiltyard.worlds.builder.scoring import Score
+from tiltyard.worlds.builder.task import Task, TaskRecord
+
+
+class BuilderWorld(World[Options, Task]):
+    """Builds with blocks from an Architect's dialog. Its physics has no randomness."""
+
+    version = 1
+    options_type = Options
+    forfeit = 0.0
+    forfeit_metrics = dict.fromkeys(Score._fields, 0.0)
+    engines = ("numba",)
+    tracks = Path(__file__).with_name("tracks")
+    baselines = BASELINES
+    rewards = rewards.BUILT_IN
+
+    def spaces(self, seat: str, choices: Choices) -> Spaces:
+        options = self.options_with(choices)
+        return Spaces(observation_space(options), action_space(options))
+
+    def load_tasks(self, path: Path, split: str | None) -> Sequence[Task]:
+        return load_tasks(path, split)
+
+    def generate_task(self, seed: int, task_id: str) -> Task:
+        return TaskGenerator().task(seed, task_id)
+
+    def describe_task(self, task: Task) -> TaskInfo:
+        # The 2022 competition counted a recoloured cell once.
+        weight = np.count_nonzero(task.start != task.target) if self.options.legacy else task.weight
+        return TaskInfo(task.id, task.group, float(weight))
+
+    def encode_task(self, task: Task) -> bytes:
+        return msgspec.msgpack.encode(TaskRecord.of(task))
+
+    def decode_task(self, data: bytes) -> Task:
+        try:
+            return msgspec.msgpack.decode(data, type=TaskRecord).to_task()
+        except msgspec.MsgspecError as error:
+            raise InputError(f"not a builder task: {error}") from None
+
+    def start(self, task: Task, seed: int, choices: Mapping[str, Choices]) -> BuilderEpisode:
+        return BuilderEpisode(self.options_with(choices[SEAT]), task)
+
+    def default_reward(self) -> Reward:
+        return rewards.default_reward(self.options)

@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tiltyard.worlds import builder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+TESTS = Path(__file__).parent
+SHARED = TESTS.parent.parent / "shared"
+
+# The judge's workers are other processes, and must find the test world too.
+os.environ["PYTHONPATH"] = str(TESTS / "plugin")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"would be skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the datasets and reference outputs in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def iglu_tasks(shared):
+    return builder.load_tasks(shared / "data/iglu_singleturn.zip")
