@@ -1,0 +1,17 @@
+"""First steps: seeing the tracks, and writing a submission for one."""
+
+from pathlib import Path
+
+from tiltyard.core.files import StrPath
+from tiltyard.judge.template import write_submission
+from tiltyard.judge.track import builtin_tracks, load_track
+
+
+def tracks() -> dict[str, str]:
+    """Return the description of each built-in track, by name."""
+    return {name: load_track(path).description for name, path in builtin_tracks().items()}
+
+
+def init(folder: StrPath, *, track: StrPath) -> list[Path]:
+    """Write a submission that runs on a track, and return its files. Nothing is replaced."""
+    return write_submission(Path(folder).expanduser(), load_track(track))

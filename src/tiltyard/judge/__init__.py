@@ -1,0 +1,1 @@
+"""Plays submissions on tracks, and scores them by replaying their logs."""

@@ -1,0 +1,13 @@
+"""Serves the `policy.py` of the working folder to the judge, over standard input and output.
+
+The arguments are further folders to import from.
+"""
+
+import sys
+
+sys.path += sys.argv[1:]
+del sys.argv[1:]
+
+from .server import serve  # noqa: E402 (its imports may lie in those folders)
+
+serve()

@@ -1,0 +1,85 @@
+"""Answers the judge's requests by calling the policy."""
+
+import contextlib
+import os
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import protocol
+from .driver import Driver, describe_exception
+from .spaces import has_tuples, lists_to_tuples, rebuild
+from .wire import Channel
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._channel = Channel.from_standard_streams(protocol.Request)
+        self._output = os.dup(2)
+        self._folder = str(Path.cwd())
+        self._driver: Any = None
+        self._has_tuples = False
+
+    def run(self) -> None:
+        self._channel.send(protocol.Done())
+        while True:
+            request = self._channel.receive()
+            reply: protocol.Reply
+            try:
+                reply = protocol.Done(self._answer(request))
+            except BaseException as error:
+                # The folder's name is random, and a result should not be.
+                text = describe_exception(error).replace(self._folder + os.sep, "")
+                text = text.encode(errors="backslashreplace").decode()
+                reply = protocol.Raised(text[-100_000:], isinstance(error, MemoryError))
+            try:
+                self._channel.send(reply)
+            except EOFError:
+                raise
+            except Exception as error:
+                self._channel.send(protocol.Unsendable(ascii(str(error))[1:-1]))
+
+    def _answer(self, request: protocol.Request) -> Any:
+        if isinstance(request, protocol.Act):
+            observation = request.observation
+            if self._has_tuples:
+                observation = lists_to_tuples(observation)
+            return self._driver.act(observation, request.reward)
+        if isinstance(request, protocol.Begin):
+            _seed_globals(request.seed)
+            self._driver.begin(request.seed, request.seat)
+        elif isinstance(request, protocol.Finish):
+            self._driver.finish(request.reward)
+        elif isinstance(request, protocol.Flush):
+            os.write(self._output, protocol.END_OF_OUTPUT)
+        else:
+            self._construct(request)
+        return None
+
+    def _construct(self, request: protocol.Construct) -> None:
+        self._driver = None
+        observation_space = rebuild(request.observation_space)
+        self._has_tuples = has_tuples(observation_space)
+        _seed_globals(0)
+        if sys.path[0] != self._folder:
+            sys.path.insert(0, self._folder)
+        module = __import__("policy")
+        if not hasattr(module, "Policy"):
+            raise AttributeError("policy.py must define a class named Policy")
+        self._driver = Driver(module.Policy(observation_space, rebuild(request.action_space)))
+
+
+def _seed_globals(seed: int) -> None:
+    """Make a policy repeatable even if it draws from the global generators."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+def serve() -> None:
+    """Serve until the judge goes."""
+    with contextlib.suppress(EOFError):
+        _Server().run()
+    os._exit(0)  # The policy's threads must not keep the process alive.

@@ -1,0 +1,175 @@
+"""Players: a policy as the judge meets it, in the judge's process or in a sandbox."""
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+from typing import Any, Protocol
+
+from tiltyard.core.world import Policy, Spaces
+from tiltyard.judge.connection import GuestProcess
+from tiltyard.judge.guest import protocol
+from tiltyard.judge.guest.driver import Driver, describe_exception
+from tiltyard.judge.guest.spaces import describe
+from tiltyard.judge.guest.wire import WireError
+from tiltyard.judge.log import FailureStatus
+from tiltyard.judge.track import Limits
+from tiltyard.sandbox import Backend
+
+
+class PolicyError(Exception):
+    """The policy has failed, through its own fault."""
+
+    def __init__(self, status: FailureStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Player(Protocol):
+    """Each method but the last two may raise `PolicyError`.
+
+    Attributes:
+        thinking_seconds: The time that the policy has taken in this episode.
+    """
+
+    thinking_seconds: float
+
+    def prepare(self) -> None:
+        """Construct the policy, unless a sound one is at hand."""
+
+    def begin(self, seed: int, seat: str) -> None:
+        """Start an episode."""
+
+    def act(self, observation: Any, reward: float | None) -> Any:
+        """Return an unchecked action. `reward` is that of the step before, if there was one."""
+
+    def finish(self, reward: float) -> None:
+        """Tell the policy that its episode is over."""
+
+    def take_output(self) -> bytes:
+        """Return what the policy has printed since the last call."""
+
+    def close(self) -> None:
+        """Free what the policy holds."""
+
+
+class TrustedPlayer:
+    """A baseline, or a caller's own object. It runs in this process, without limits."""
+
+    def __init__(self, make: Callable[[Any, Any], Policy], spaces: Spaces) -> None:
+        self._make = lambda: Driver(make(*spaces))
+        self._driver: Any = None
+        self.thinking_seconds = 0.0
+
+    def prepare(self) -> None:
+        self._driver = self._driver or self._call(self._make)
+
+    def begin(self, seed: int, seat: str) -> None:
+        self.prepare()
+        self.thinking_seconds = 0.0
+        self._call(self._driver.begin, seed, seat)
+
+    def act(self, observation: Any, reward: float | None) -> Any:
+        return self._call(self._driver.act, observation, reward)
+
+    def finish(self, reward: float) -> None:
+        self._call(self._driver.finish, reward)
+
+    def take_output(self) -> bytes:
+        return b""
+
+    def close(self) -> None:
+        self._driver = None
+
+    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        began = perf_counter()
+        try:
+            return method(*arguments)
+        except Exception as error:
+            self._driver = None
+            raise PolicyError("crashed", describe_exception(error)) from error
+        finally:
+            self.thinking_seconds += perf_counter() - began
+
+
+class SandboxedPlayer:
+    """A submission in a process of its own, which lasts until it fails or is closed."""
+
+    def __init__(self, stage: Path, spaces: Spaces, backend: Backend, limits: Limits) -> None:
+        self._stage, self._backend, self._limits = stage, backend, limits
+        self._construct = protocol.Construct(*map(describe, spaces))
+        self._guest: GuestProcess | None = None
+        self._constructed = False
+        self._last_words = b""
+        self.thinking_seconds = 0.0
+
+    def prepare(self) -> None:
+        self._guest = self._guest or GuestProcess(self._stage, self._backend, self._limits)
+        if not self._constructed:
+            self.thinking_seconds = 0.0
+            self._ask(self._construct, "start_seconds", self._limits.start_seconds)
+            self._constructed = True
+
+    def begin(self, seed: int, seat: str) -> None:
+        self.prepare()
+        self.thinking_seconds = 0.0
+        self._ask(protocol.Begin(seed, seat), "episode_seconds", self._limits.episode_seconds)
+
+    def act(self, observation: Any, reward: float | None) -> Any:
+        request = protocol.Act(observation, reward)
+        return self._ask(request, "episode_seconds", self._limits.episode_seconds)
+
+    def finish(self, reward: float) -> None:
+        self._ask(protocol.Finish(reward), "episode_seconds", self._limits.episode_seconds)
+
+    def take_output(self) -> bytes:
+        output, self._last_words = self._last_words, b""
+        if self._guest:
+            output += self._guest.flush()
+            if self._guest.is_lost:
+                self.close()
+        return output
+
+    def close(self) -> None:
+        if self._guest:
+            self._last_words += self._guest.close()
+        self._guest, self._constructed = None, False
+
+    def _ask(self, request: protocol.Request, limit: str, seconds: float) -> Any:
+        guest = self._guest
+        assert guest
+        began = perf_counter()
+        reply: protocol.Reply | Exception
+        try:
+            reply = guest.ask(request, began + seconds - self.thinking_seconds)
+        except (EOFError, WireError) as error:
+            reply = error
+        self.thinking_seconds += perf_counter() - began
+        if type(reply) is protocol.Done and self.thinking_seconds <= seconds:
+            return reply.action
+        if isinstance(reply, protocol.Unsendable):
+            raise PolicyError("invalid_action", f"the action cannot be sent: {reply.reason}")
+        if isinstance(reply, protocol.Raised):
+            self._constructed = False  # The exception may have left the policy in any state.
+            raise PolicyError(
+                "out_of_memory" if reply.out_of_memory else "crashed", reply.traceback
+            )
+        status = guest.process.stop(patient=isinstance(reply, EOFError))
+        self.close()
+        if guest.process.exceeded == "memory":
+            raise PolicyError(
+                "out_of_memory", f"used more than memory_mb = {self._limits.memory_mb}"
+            )
+        if self.thinking_seconds > seconds:
+            raise PolicyError("timeout", f"took longer than {limit} = {seconds:g}")
+        if isinstance(reply, WireError):
+            raise PolicyError("crashed", f"the process sent garbage to the judge: {reply}")
+        raise PolicyError("crashed", f"the process ended {_exit_text(status)}")
+
+
+def _exit_text(status: int) -> str:
+    # A shell, and so bubblewrap, reports death by signal N as the status 128 + N.
+    number = -status if status < 0 else status - 128
+    if number in set(signal.Signals):
+        return f"by the signal {signal.Signals(number).name}"
+    return f"with the exit status {status}"

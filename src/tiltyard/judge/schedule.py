@@ -1,0 +1,131 @@
+"""Which episodes a run has: its tasks, their repeats and seats, and each one's seeds."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tiltyard.core.errors import InputError, require_count, unknown
+from tiltyard.core.files import StrPath
+from tiltyard.core.seeds import derive_seed, secret_seed
+from tiltyard.judge.track import MAX_EPISODES, Track, master_seed
+
+_GENERATED_SPLITS = ("train", "val", "test")
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """What the person running the judge sets in place of the track's own values."""
+
+    tasks: StrPath | None = None
+    split: str | None = None
+    limit: int | None = None
+    episodes: int | None = None
+    seed: int | str | None = None
+
+
+class EncodedTask(NamedTuple):
+    """A task as the judge carries it."""
+
+    id: str
+    data: bytes
+
+
+class Slot(msgspec.Struct, frozen=True):
+    """One episode of a run.
+
+    Attributes:
+        task: The task's id.
+        repeat: Counts the episodes of one task, from 0.
+        seat: The seat of the submission being judged.
+        world_seed: Never reaches a policy.
+        policy_seeds: The seed that the policy in each seat gets.
+    """
+
+    task: str
+    repeat: int
+    seat: str
+    world_seed: int
+    policy_seeds: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The tasks and seed of a run.
+
+    Attributes:
+        source: The file or folder of the tasks, unless they are generated.
+        episodes: The number for each task and seat.
+    """
+
+    tasks: list[EncodedTask]
+    source: Path | None
+    split: str | None
+    episodes: int
+    seed: int
+
+
+def make_schedule(track: Track, selection: Selection) -> Schedule:
+    """Load or generate a run's tasks."""
+    limit = None if selection.limit is None else require_count("limit", selection.limit)
+    episodes = track.episodes if selection.episodes is None else selection.episodes
+    seed = _seed(track, selection)
+    source = track.tasks_path if selection.tasks is None else Path(selection.tasks).expanduser()
+    split = selection.split or track.split
+    world = track.world
+    if source:
+        tasks = list(world.load_tasks(source, split))[:limit]
+    else:
+        ids = _generated_ids(track, split)[:limit]
+        tasks = [world.generate_task(derive_seed(seed, "task", name), name) for name in ids]
+    total = len(tasks) * require_count("episodes", episodes) * len(world.seats)
+    if not 0 < total <= MAX_EPISODES:
+        raise InputError(f"the run would have {total:,} episodes. It needs 1 to {MAX_EPISODES:,}")
+    encoded = [EncodedTask(world.describe_task(task).id, world.encode_task(task)) for task in tasks]
+    if len({task.id for task in encoded}) < len(encoded):
+        raise InputError(f"{source}: two tasks have the same id. Give each its own")
+    return Schedule(encoded, source, split, episodes, seed)
+
+
+def _seed(track: Track, selection: Selection) -> int:
+    if selection.seed is not None:
+        return master_seed(selection.seed, hidden=track.hidden)
+    if track.seed is not None:
+        return track.seed
+    return secret_seed() if track.hidden else 0
+
+
+def _generated_ids(track: Track, split: str | None) -> list[str]:
+    if track.task_count is None:
+        raise InputError(f"{track.path}: give [tasks] a `path` or a `count`, or pass --tasks")
+    if split and split.lower() not in _GENERATED_SPLITS:
+        raise InputError(unknown("split", split, _GENERATED_SPLITS))
+    return [f"{(split or 'generated').lower()}-{index}" for index in range(track.task_count)]
+
+
+def slots(task: str, episodes: int, seats: Sequence[str], seed: int) -> Iterator[Slot]:
+    """Yield a task's episodes. Their seeds depend on no other task, and on no order of play."""
+    for repeat, seat in product(range(episodes), seats):
+        policy_seeds = {
+            each: derive_seed(seed, "policy", task, repeat, each, bits=32) for each in seats
+        }
+        yield Slot(task, repeat, seat, derive_seed(seed, "world", task, repeat), policy_seeds)
+
+
+def task_hash(data: bytes) -> str:
+    """Return the SHA-256 of one encoded task."""
+    return hashlib.sha256(data).hexdigest()
+
+
+def tasks_hash(hashes: Iterable[str]) -> str:
+    """Return one SHA-256 of a run's task hashes, in order."""
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
+
+
+def log_name(index: int, slot: Slot) -> str:
+    """Return the path of an episode's log within a run. It is safe on any file system."""
+    return f"episodes/{index:06d}-{re.sub(r'[^A-Za-z0-9-]+', '_', slot.task)[:60]}.tlog"

@@ -1,0 +1,172 @@
+"""Submissions: checks one, and stages a copy that holds no secret.
+
+Masking a secret inside a readable folder is fragile, so the policy gets the copy alone.
+"""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated, Any, NamedTuple
+
+import msgspec
+
+from tiltyard.core.errors import InputError
+from tiltyard.core.files import MAX_TREE_FILES, MEGABYTE, FileTree, blaming, read_toml
+from tiltyard.core.records import convert
+from tiltyard.judge.track import Track
+
+MAX_PACKAGE_BYTES = 8192 * MEGABYTE
+PACKAGE_FOLDER, GUEST_MODULE = "package", "tiltyard_guest"
+POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
+
+_LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
+_LITTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache"}
+
+
+class Entrant(msgspec.Struct, frozen=True):
+    """Who plays a seat, as a result records it.
+
+    Attributes:
+        kind: `package`, `baseline` or `object`.
+        sha256: Of a package's staged files.
+        choices: Its value for each of the track's choices.
+    """
+
+    name: str
+    kind: str
+    sha256: str | None
+    choices: dict[str, Any]
+
+
+class _Settings(msgspec.Struct, forbid_unknown_fields=True):
+    name: Annotated[str, msgspec.Meta(max_length=200)] | None = None
+    options: dict[str, Any] = {}
+
+
+class _File(NamedTuple):
+    name: str
+    stream: IO[bytes]
+
+
+def stage_package(package: Path, stage: Path, track: Track, secrets: Iterable[Path]) -> Entrant:
+    """Copy a folder or zip, and the guest's code, into a new folder.
+
+    Args:
+        package: The submission.
+        stage: The folder to make.
+        track: What the submission's choices are checked against.
+        secrets: Files and folders to leave out, under whatever name the package holds them.
+    """
+    if not package.exists():
+        raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
+    if package.suffix.lower() == ".py":
+        raise InputError(f"{package}: give the folder that holds {POLICY_FILE}, not the file")
+    copy = stage / PACKAGE_FOLDER
+    files = _folder_files(package, secrets) if package.is_dir() else _zip_files(package)
+    sha256 = _copy(files, copy, package)
+    shutil.copytree(Path(__file__).with_name("guest"), stage / GUEST_MODULE)
+    settings = _Settings()
+    with blaming(package / SETTINGS_FILE):
+        for path in copy.iterdir():
+            if path.name.lower() == SETTINGS_FILE:
+                settings = convert(read_toml(path), _Settings)
+        choices = track.choose(settings.options)
+    name = package.resolve().name if package.is_dir() else package.stem
+    return Entrant(settings.name or name, "package", sha256, choices)
+
+
+def _copy(files: Iterator[_File], folder: Path, package: Path) -> str:
+    """Write the files, and return a hash of their names and contents."""
+    hashes, size = {}, 0
+    for name, stream in files:
+        content = hashlib.sha256()
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("wb") as copy:
+            while chunk := stream.read(MEGABYTE):
+                if (size := size + len(chunk)) > MAX_PACKAGE_BYTES:
+                    raise InputError(f"{package}: over the limit of {MAX_PACKAGE_BYTES >> 30} GB")
+                content.update(chunk)
+                copy.write(chunk)
+        hashes[os.fsencode(name)] = content.digest()
+        if len(hashes) > MAX_TREE_FILES:
+            raise InputError(f"{package}: holds more than {MAX_TREE_FILES:,} files")
+    return hashlib.sha256(msgspec.msgpack.encode(sorted(hashes.items()))).hexdigest()
+
+
+def _no_policy(package: Path, names: Iterable[str]) -> InputError:
+    near = [name for name in names if name.rpartition("/")[2].lower().startswith(POLICY_FILE)]
+    hint = f"It has {', '.join(near[:5])}" if near else "`tiltyard init` writes one"
+    return InputError(f"{package}: needs a {POLICY_FILE} at its top. {hint}")
+
+
+def _zip_files(package: Path) -> Iterator[_File]:
+    with FileTree(package) as tree:
+        policies = [name for name in tree if name.rpartition("/")[2] == POLICY_FILE]
+        depths = [name.count("/") for name in policies]
+        if not policies or depths.count(min(depths)) > 1:
+            raise _no_policy(package, tree)
+        root = policies[depths.index(min(depths))].removesuffix(POLICY_FILE)
+        names = {name.removeprefix(root) for name in tree if name.startswith(root)}
+        for name in sorted(names):
+            parts = name.split("/")
+            parents = {"/".join(parts[:count]) for count in range(len(parts))}
+            if (
+                {"", ".", ".."}.intersection(parts)
+                or ":" in parts[0]
+                or not names.isdisjoint(parents)
+            ):
+                raise InputError(f"{package}: {name!r} is not a plain path inside the zip")
+            if _LITTER.isdisjoint(parts):
+                with tree.open(root + name) as stream:
+                    yield _File(name, stream)
+
+
+def _folder_files(package: Path, secrets: Iterable[Path]) -> Iterator[_File]:
+    root, secrets = package.resolve(), [path.resolve() for path in secrets if path.exists()]
+    with blaming(package):
+        has_policy = POLICY_FILE in (path.name for path in root.iterdir() if not path.is_dir())
+    if not has_policy:
+        nearby = (*root.glob("*"), *root.glob("*/*"))
+        raise _no_policy(package, (path.relative_to(root).as_posix() for path in nearby))
+    if inside := [path for path in secrets if root.is_relative_to(path)]:
+        raise InputError(f"{package} lies in {inside[0]}, which a policy must not read. Move it")
+    hidden = set(map(_identity, secrets))
+    pending: list[tuple[Path, tuple[Path, ...]]] = [(root, (root,))]
+    while pending:
+        folder, real_parents = pending.pop()
+        with blaming(folder):
+            paths = list(folder.iterdir())
+        for path in paths:
+            if path.name in _LITTER or not path.exists() or _identity(path) in hidden:
+                continue
+            real = path.resolve()
+            if _is_environment_or_run(path) or any(map(real.is_relative_to, secrets)):
+                continue
+            name = path.relative_to(root).as_posix()
+            if not real.is_relative_to(root):
+                raise InputError(f"{package / name} links outside the package. Copy its target in")
+            if path.is_file():
+                with _open(path, package / name) as stream:
+                    yield _File(name, stream)
+            elif path.is_dir() and real not in real_parents:
+                pending.append((path, (*real_parents, real)))
+
+
+@contextmanager
+def _open(path: Path, shown: Path) -> Iterator[IO[bytes]]:
+    with blaming(shown), path.open("rb") as stream:
+        yield stream
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _is_environment_or_run(path: Path) -> bool:
+    """Return whether a folder is a virtual environment, or holds an earlier run's tasks."""
+    is_run = path.name == "output" and any(path.glob("episodes/*.tlog"))
+    return is_run or (path / "pyvenv.cfg").is_file()

@@ -1,0 +1,202 @@
+"""Tracks: the TOML files that say what is played, and under which limits."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from tiltyard.core.errors import InputError, show, unknown
+from tiltyard.core.files import StrPath, blaming, read_toml
+from tiltyard.core.records import convert, fold_key
+from tiltyard.core.registry import world_class, world_names
+from tiltyard.core.seeds import MASTER_SEED_BITS
+from tiltyard.core.world import AnyWorld, Choices
+
+MAX_EPISODES = 1_000_000
+# A random seed of 128 bits all but never falls below this, and a typed one all but always.
+_LEAST_HIDDEN_SEED = 2**96
+
+_Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)]
+_Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Limits(_Table, frozen=True):
+    """What a submission's process may use."""
+
+    start_seconds: _Seconds = 60.0
+    episode_seconds: _Seconds = 30.0
+    memory_mb: Annotated[int, msgspec.Meta(ge=1, le=2**40)] = 4096
+
+
+class _Tasks(_Table, frozen=True):
+    path: str | None = None
+    split: str | None = None
+    count: _Count | None = None
+    episodes: _Count = 1
+
+
+class _TrackFile(_Table, frozen=True):
+    world: str
+    name: str | None = None
+    description: str = ""
+    hidden: bool = False
+    seed: int | str | None = None
+    forfeit: float | None = None
+    reveal_reward: bool = False
+    opponent: str | None = None
+    tasks: _Tasks = _Tasks()
+    options: dict[str, Any] = {}
+    choices: dict[str, Annotated[list[Any], msgspec.Meta(min_length=1)]] = {}
+    limits: Limits = Limits()
+
+
+class Rules(msgspec.Struct, frozen=True):
+    """All of a track that a replay needs. Logs and results hold a copy.
+
+    Attributes:
+        options: All of the world's options, so that a later change of a default changes nothing.
+    """
+
+    track: str
+    world: str
+    options: dict[str, Any]
+    forfeit: float
+
+    def make_world(self) -> AnyWorld:
+        """Return the world under these options."""
+        return world_class(self.world)(self.options)
+
+
+@dataclass(frozen=True)
+class Track:
+    """A checked track file. `docs/tracks.md` describes its keys."""
+
+    path: Path
+    description: str
+    rules: Rules
+    world: AnyWorld
+    hidden: bool
+    seed: int | None
+    reveal_reward: bool
+    opponent: str | None
+    tasks_path: Path | None
+    split: str | None
+    task_count: int | None
+    episodes: int
+    choices: Mapping[str, list[Any]]
+    limits: Limits
+
+    @property
+    def name(self) -> str:
+        """The track's name."""
+        return self.rules.track
+
+    def choose(self, wanted: Choices) -> dict[str, Any]:
+        """Return a value for each choice: the one wanted, or else the track's own."""
+        chosen = {key: values[0] for key, values in self.choices.items()}
+        for given, value in wanted.items():
+            key = fold_key(given)
+            if key not in self.choices:
+                raise InputError(unknown(f"choice of the track {self.name}:", given, self.choices))
+            allowed = {_folded(each): each for each in self.choices[key]}
+            if _folded(value) not in allowed:
+                raise InputError(unknown(key, value, self.choices[key]))
+            chosen[key] = allowed[_folded(value)]
+        return chosen
+
+
+def _folded(value: object) -> str:
+    return str(value).strip().lower()
+
+
+def builtin_tracks() -> dict[str, Path]:
+    """Return the file of each installed world's tracks, by name."""
+    folders = filter(None, (world_class(name).tracks for name in world_names()))
+    return dict(sorted((path.stem, path) for folder in folders for path in folder.glob("*.toml")))
+
+
+def load_track(track: StrPath) -> Track:
+    """Read a built-in track by name, or a TOML file."""
+    path = Path(track).expanduser()
+    if isinstance(track, str) and re.fullmatch(r"[\w-]+", track):
+        builtin = builtin_tracks()
+        if track.lower() not in builtin and not path.is_file():
+            raise InputError(f"{unknown('track', track, builtin)}, or give a .toml file")
+        path = builtin.get(track.lower(), path)
+    with blaming(path):
+        return _checked(path, convert(read_toml(path), _TrackFile))
+
+
+def _checked(path: Path, file: _TrackFile) -> Track:
+    world_name = _folded(file.world)
+    world_type = world_class(world_name)
+    with blaming("[options]"):
+        world = world_type(file.options)
+    forfeit = world.forfeit if file.forfeit is None else file.forfeit
+    if forfeit is None or not math.isfinite(forfeit):
+        raise InputError("give a finite `forfeit`, the score of a failed episode")
+    if file.tasks.path and file.tasks.count:
+        raise InputError("[tasks] has both `path` and `count`. Keep one")
+    if file.opponent and file.opponent not in world.baselines:
+        raise InputError(unknown("opponent", file.opponent, world.baselines))
+    options = _plain(world.options)
+    tasks_path = file.tasks.path and Path(file.tasks.path.replace("\\", "/")).expanduser()
+    return Track(
+        path=path,
+        description=file.description,
+        rules=Rules(file.name or path.stem, world_name, options, float(forfeit)),
+        world=world,
+        hidden=file.hidden,
+        seed=None if file.seed is None else master_seed(file.seed, hidden=file.hidden),
+        reveal_reward=file.reveal_reward,
+        opponent=file.opponent,
+        tasks_path=path.parent / tasks_path if tasks_path else None,
+        split=file.tasks.split,
+        task_count=file.tasks.count,
+        episodes=file.tasks.episodes,
+        choices=_checked_choices(file, world, options),
+        limits=file.limits,
+    )
+
+
+def _checked_choices(file: _TrackFile, world: AnyWorld, options: Choices) -> dict[str, list[Any]]:
+    """Return each choice's values as the world spells them, with the default first."""
+    choices = {}
+    for given, values in file.choices.items():
+        key = fold_key(given)
+        with blaming("[choices]"):
+            choices[key] = [_plain(world.options_with({key: value}))[key] for value in values]
+            if key in map(fold_key, file.options):
+                if options[key] not in choices[key]:
+                    raise InputError(f"{key} lacks {show(options[key])}, which [options] gives it")
+                choices[key].insert(0, choices[key].pop(choices[key].index(options[key])))
+    return choices
+
+
+def _plain(options: msgspec.Struct) -> dict[str, Any]:
+    """Return options as they read back from a log or a result."""
+    return msgspec.json.decode(msgspec.json.encode(options), type=dict[str, Any])
+
+
+def master_seed(value: int | str, *, hidden: bool) -> int:
+    """Check a seed, given as a number or, since TOML's integers are short, as its text."""
+    try:
+        seed = int(value, 0) if isinstance(value, str) else value.__index__()
+    except (ValueError, AttributeError):
+        seed = -1
+    if not 0 <= seed < 2**MASTER_SEED_BITS:
+        raise InputError(f"seed is {show(value)}, but must be a whole number from 0 to 2**128 - 1")
+    if hidden and seed < _LEAST_HIDDEN_SEED:
+        raise InputError(
+            f"the seed {seed} could be guessed, so a hidden track cannot use it. Leave it out, or "
+            'make one with: python -c "import secrets; print(hex(secrets.randbits(128)))"'
+        )
+    return seed

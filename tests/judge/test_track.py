@@ -1,0 +1,88 @@
+import pytest
+
+from tiltyard import InputError, tracks
+from tiltyard.core.seeds import derive_seed
+from tiltyard.judge.schedule import Selection, make_schedule, slots
+from tiltyard.judge.track import load_track
+from tiltyard.worlds import builder
+
+
+def write(tmp_path, text):
+    path = tmp_path / "contest.toml"
+    path.write_bytes(text.encode())
+    return path
+
+
+def test_each_built_in_track_has_the_name_of_its_file():
+    assert {"builder", "builder-oracle", "builder-state", "iglu-2022"} <= set(tracks())
+    assert all(load_track(name).name == name for name in tracks())
+
+
+def test_a_track_as_typed_on_windows(tmp_path):
+    (tmp_path / "data").mkdir()
+    builder.save_tasks(builder.generate_tasks(2), tmp_path / "data/tasks.jsonl")
+    text = """\ufeffWorld = "Builder"
+[Tasks]
+path = 'data\\tasks.jsonl'
+[options]
+Max-Steps = "50"
+action_space = "FLYING"
+[choices]
+action_space = ["Walking", "flying"]
+"""
+    track = load_track(write(tmp_path, text.replace("\n", "\r\n")))
+    assert (track.name, track.rules.options["max_steps"]) == ("contest", 50)
+    assert track.choose({}) == {"action_space": "flying"}
+    assert len(make_schedule(track, Selection()).tasks) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("world = builder", "not valid TOML.*line 1"),
+        ('world = "builder"\ntasks.path = "C:\\Users"', "Write Windows paths with /"),
+        ('name = "x"', "missing key `world`"),
+        ('world = "buidler"', "Did you mean 'builder'"),
+        ('world = "builder"\n[limit]', "Did you mean 'limits'"),
+        ('world = "builder"\nlimits.episode_seconds = 0', "limits.episode_seconds = 0"),
+        ('world = "builder"\noptions.max_step = 1', r"\[options\]: .*Did you mean 'max_steps'"),
+        ('world = "builder"\nchoices.action_space = ["swim"]', r"\[choices\]: .*'swim'"),
+        ('world = "builder"\nchoices.action_space = []', "length >= 1"),
+        ('world = "builder"\ntasks = {path = "a", count = 1}', "both `path` and `count`"),
+        ('world = "builder"\nforfeit = nan', "finite `forfeit`"),
+        ('world = "auction"', "finite `forfeit`"),
+        ('world = "builder"\nhidden = true\nseed = 42', "could be guessed"),
+        pytest.param("a = " + "[" * 100_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_broken_track_names_the_file_and_the_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=rf"contest\.toml: .*{message}"):
+        load_track(write(tmp_path, text))
+
+
+def test_a_hidden_track_has_a_long_secret_seed(tmp_path):
+    text = 'world = "builder"\nhidden = true\ntasks.count = 1\n'
+    seeds = {make_schedule(load_track(write(tmp_path, text)), Selection()).seed for _ in range(3)}
+    assert len(seeds) == 3
+    assert min(seeds) > 2**96
+    fixed = load_track(write(tmp_path, f'{text}seed = "{hex(2**127)}"'))
+    assert make_schedule(fixed, Selection()).seed == 2**127
+
+
+def test_seeds_differ_by_master_task_repeat_and_use():
+    seeds = [
+        seed
+        for master in (0, 1)
+        for task in ("a", "b")
+        for slot in slots(task, 2, ["agent"], master)
+        for seed in (slot.world_seed % 2**32, slot.policy_seeds["agent"])
+    ]
+    assert len(set(seeds)) == 16
+    assert derive_seed(0, "ab", "c") != derive_seed(0, "a", "bc")
+
+
+def test_generated_splits_share_no_task_and_a_limit_keeps_the_first():
+    track = load_track("builder")
+    train, test = (make_schedule(track, Selection(split=name)).tasks for name in ("train", "test"))
+    assert not set(train) & set(test)
+    assert make_schedule(track, Selection(split="test", limit=3)).tasks == test[:3]

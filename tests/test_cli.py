@@ -1,0 +1,61 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def tiltyard(tmp_path):
+    def run(*arguments, status=0):
+        command = [sys.executable, "-m", "tiltyard", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+def test_the_demo_then_verify_then_rescore(tiltyard, tmp_path):
+    assert "Score 1.0000" in " ".join(tiltyard("demo", "--output-dir", "run").stdout.split())
+    assert (
+        tiltyard("verify", "run", "--json").stdout
+        == (tmp_path / "run/output/result.json").read_text()
+    )
+    rescored = json.loads(tiltyard("rescore", "run", "--reward", "-Completion()", "--json").stdout)
+    assert rescored["mean"] == -1
+    (tmp_path / "run/output/episodes/000003-generated-3.tlog").write_bytes(b"")
+    assert "000003-generated-3.tlog" in tiltyard("verify", "run", status=1).stderr
+
+
+def test_a_policys_failure_is_a_result_and_its_words_stay_text(tiltyard, tmp_path):
+    tiltyard("init", "mine", "--track", "builder")
+    with (tmp_path / "mine/policy.py").open("a") as policy:
+        policy.write("def fail(*_): print('noise'); raise ValueError('[/bold]\\x1b[2J')\n")
+        policy.write("Policy.act = fail\n")
+    (tmp_path / "mine/submission.toml").write_text('name = "[red]\\u001b]0;title"')
+    command = ["evaluate", "-p", "mine", "--track", "builder", "--limit", "2", "--sandbox", "none"]
+    shown = tiltyard(*command, "-o", "a").stdout
+    assert "2 crashed" in shown
+    assert "ValueError: [/bold]\\x1b[2J" in shown
+    assert "[red]\\x1b]0;title" in shown
+    assert json.loads(tiltyard(*command, "-o", "b", "--json").stdout)["score"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("evaluate --baseline idle --track none.toml -o run", "none.toml: cannot be read"),
+        ("evaluate --baseline idle --track builder --limit many -o run", "many"),
+        ("verify nowhere", "nowhere: no such run"),
+    ],
+)
+def test_bad_input_exits_with_2_and_no_traceback(tiltyard, arguments, message):
+    done = tiltyard(*arguments.split(), status=2)
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+    assert done.stdout == ""
+
+
+def test_tracks_are_listed(tiltyard):
+    assert "iglu-2022" in tiltyard("tracks").stdout
