@@ -39,7 +39,7 @@ action_space = ["Walking", "flying"]
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("world = builder", "not valid TOML.*line 1"),
+        ("world = builder", "not valid TOML.*line 1.* in 'world = builder'"),
         ('world = "builder"\ntasks.path = "C:\\Users"', "Write Windows paths with /"),
         ('name = "x"', "missing key `world`"),
         ('world = "buidler"', "Did you mean 'builder'"),

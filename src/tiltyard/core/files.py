@@ -1,6 +1,8 @@
 """Reads users' files, within stated limits and with errors that name the file."""
 
+import io
 import os
+import re
 import tomllib
 import zipfile
 import zlib
@@ -9,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Self
 
-from tiltyard.core.errors import InputError
+from tiltyard.core.errors import InputError, show
 
 MEGABYTE = 2**20
 MAX_TOML_BYTES = MEGABYTE
@@ -58,12 +60,14 @@ def read_text(path: Path, limit: int) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file."""
-    text = read_text(path, MAX_TOML_BYTES)
+    lines = io.StringIO(read_text(path, MAX_TOML_BYTES), newline=None).readlines()
     try:
-        return tomllib.loads(text)
+        return tomllib.loads("".join(lines))
     except ValueError as error:
-        hint = ". Write Windows paths with / or in 'single quotes'" if "\\" in text else ""
-        raise InputError(f"not valid TOML: {error}{hint}") from None
+        at = re.search(r"at line (\d+)", str(error))
+        line = "".join(lines[int(at[1]) - 1 :][:1] if at else lines[-1:]).strip()
+        hint = ". Write Windows paths with / or in 'single quotes'" if "\\" in line else ""
+        raise InputError(f"not valid TOML: {error} in {show(line)}{hint}") from None
 
 
 class FileTree:

@@ -21,11 +21,11 @@ class _Recurrence:
     def __init__(self, operation: Operation, size: int) -> None:
         self.operation = operation
         self.previous = np.zeros(size)
-        self.started = np.zeros(size, bool)
+        self.unstarted: Mask | None = np.ones(size, bool)
 
     def forget(self, rows: Mask) -> None:
         self.previous[rows] = 0.0
-        self.started[rows] = False
+        self.unstarted = rows.copy() if self.unstarted is None else self.unstarted | rows
 
     def step(self, operands: list[Floats], terminal: Mask, rows: Mask) -> Floats:
         assert self.operation.vector
@@ -33,9 +33,12 @@ class _Recurrence:
         if self.operation.accumulates:
             np.putmask(self.previous, rows, result)
             return result
-        result = np.where(self.started, result, 0.0)
         np.putmask(self.previous, rows, operands[0])
-        self.started |= rows
+        if self.unstarted is not None:
+            result[self.unstarted] = 0.0
+            self.unstarted &= ~rows
+            if not np.count_nonzero(self.unstarted):
+                self.unstarted = None
         return result
 
 
@@ -55,9 +58,18 @@ class BatchReward:
         self._size = size
         self._program = program = Program(function)
         self.names = tuple(program.names)
-        self._values = [np.zeros(0)] * len(program.terms)
-        for slot, constant in program.constants.items():
-            self._values[slot] = np.full(size, constant)
+        self._values = [
+            np.full(size, program.constants.get(slot, 0.0)) for slot in range(len(program.terms))
+        ]
+        # Most steps are one ufunc that cannot fail, and need only its operands and its output.
+        self._tape = [
+            (
+                step,
+                _plain_ufunc(step.operation),
+                [self._values[slot] for slot in (*step.operands, step.slot)],
+            )
+            for step in program.steps
+        ]
         self._batched: dict[int, Any] = {
             slot: leaf for slot, leaf in program.leaves.items() if _is_batched(leaf)
         }
@@ -121,16 +133,15 @@ class BatchReward:
     def _extract_leaves(self, states: Any, done: Mask, rows: Mask) -> None:
         for slot, leaf in self._batched.items():
             try:
-                self._values[slot] = self._as_floats(leaf.extract_batch(states, done, rows))
+                self._store(slot, leaf.extract_batch(states, done, rows))
             except Exception as error:
-                self._values[slot] = np.zeros(self._size)
                 for row in range(self._size):
                     self._fail(slot, row, error)
         if not self._row_leaves:
             return
         active = [(row, states[row], done.item(row)) for row in np.flatnonzero(rows).tolist()]
         for slot in self._row_leaves[0]:
-            self._values[slot] = values = np.zeros(self._size)
+            values = self._values[slot]
             for row, state, row_done in active:
                 try:
                     value = self._row_leaves[row][slot].extract(state, row_done)
@@ -138,30 +149,32 @@ class BatchReward:
                 except Exception as error:
                     self._fail(slot, row, error)
 
-    def _as_floats(self, result: Any) -> Floats:
+    def _store(self, slot: int, result: Any) -> None:
         values = np.asarray(result)
-        if values.shape != (self._size,) or values.dtype.kind not in "fiub":
+        if values.shape != self._values[slot].shape or values.dtype.kind not in "fiub":
             raise RuntimeError(
                 f"a batched reward must give real numbers of shape ({self._size},), "
                 f"not {values.dtype} of shape {values.shape}"
             )
-        return values.astype(np.float64, copy=False)
+        self._values[slot][...] = values
 
     @np.errstate(all="ignore")
     def _run_steps(self, terminal: Mask, rows: Mask) -> None:
-        values = self._values
-        for step in self._program.steps:
-            slot, operation, operand_slots, _ = step
-            operands = [values[operand] for operand in operand_slots]
+        for step, ufunc, arrays in self._tape:
+            if ufunc and not self._culprits:
+                ufunc(*arrays)
+                continue
+            slot, operation, _, _ = step
+            *operands, output = arrays
             sound = self._inherit_errors(step, rows) if self._culprits else rows
             if operation.is_recurrent:
-                values[slot] = self._recurrences[slot].step(operands, terminal, sound)
+                output[...] = self._recurrences[slot].step(operands, terminal, sound)
             elif operation.vector is None:
-                values[slot] = self._row_by_row(slot, operands, sound)
+                output[...] = self._row_by_row(slot, operands, sound)
             else:
-                values[slot] = result = operation.vector(*operands)
-                if operation.fails and not math.isfinite(result.dot(result)):
-                    failed = operation.fails(result, *operands) & sound
+                output[...] = operation.vector(*operands)
+                if operation.fails and not math.isfinite(output.dot(output)):
+                    failed = operation.fails(output, *operands) & sound
                     self._culprits[slot] = np.where(failed, slot, self._culprits.get(slot, _FINE))
 
     def _row_by_row(self, slot: int, operands: list[Floats], rows: Mask) -> Floats:
@@ -207,6 +220,12 @@ class BatchReward:
             except Exception as error:
                 self._errors[slot, row] = error
         raise self._program.blame(self._errors[slot, row], slot, row)
+
+
+def _plain_ufunc(operation: Operation) -> np.ufunc | None:
+    return (
+        operation.vector if isinstance(operation.vector, np.ufunc) and not operation.fails else None
+    )
 
 
 def _is_batched(leaf: Reward) -> bool:

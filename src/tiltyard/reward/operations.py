@@ -162,7 +162,9 @@ def _shaping(previous: float, terminal: float, potential: float, gamma: float) -
 
 
 def _array_shaping(previous: Floats, terminal: Mask, potential: Floats, gamma: Floats) -> Floats:
-    return gamma * np.where(terminal, 0.0, potential) - previous
+    if np.count_nonzero(terminal):
+        potential = np.where(terminal, 0.0, potential)
+    return gamma * potential - previous
 
 
 def _operator(

@@ -37,10 +37,11 @@ class F1Change(RewardFunction):
 class Completion(RewardFunction):
     """1 on the step that completes the task. Giving up and running out of steps get 0."""
 
-    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
-        return 1.0 * state.complete
+    def extract(self, state: State, done: Any = False) -> float:
+        return float(state.complete)
 
-    extract_batch = extract
+    def extract_batch(self, states: State, done: Any, rows: Any) -> Any:
+        return states.complete
 
 
 class Steps(RewardFunction):
@@ -50,7 +51,7 @@ class Steps(RewardFunction):
         return 1.0 if state.steps else 0.0
 
     def extract_batch(self, states: State, done: Any, rows: Any) -> Any:
-        return states.steps != 0
+        return states.steps.astype(bool)
 
 
 class Distance(RewardFunction):

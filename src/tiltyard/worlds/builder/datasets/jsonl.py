@@ -48,7 +48,7 @@ def read_stream(stream: IO[bytes]) -> Iterator[Task]:
 
 def _task(line: str) -> Task:
     try:
-        data = json.loads(line)
+        data = json.loads(line.rstrip())
     except ValueError as error:
         cause = str(error).replace("line 1 column", "at column")
         raise InputError(
