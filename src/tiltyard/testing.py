@@ -95,15 +95,20 @@ class WorldConformance:
                 episode.observe(seat)
         assert encode(observation) == before
 
-    def test_seats_leave_for_good_and_can_always_idle(self) -> None:
+    def test_seats_leave_for_good(self) -> None:
         world, (episode, steps) = self._world(), self._play()
         live = world.seats
         for _ in steps:
             assert episode.live == tuple(seat for seat in live if seat in episode.live)
             live = episode.live
-            for seat in live:
-                check = action_checker(world.spaces(seat, self._choices()).action)
-                assert episode.refusal(seat, check(episode.idle_action(seat))) is None
+
+    def test_all_seats_can_idle(self) -> None:
+        episodes = self._play()[0], self._play()[0]
+        for episode in episodes:
+            for _ in range(self.steps):
+                if episode.live:
+                    episode.step({seat: episode.idle_action(seat) for seat in episode.live})
+        assert episodes[0].digest() == episodes[1].digest() != self._play()[0].digest()
 
     def test_nonsense_is_no_action(self) -> None:
         world = self._world()

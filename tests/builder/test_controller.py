@@ -66,7 +66,7 @@ def test_it_says_what_it_needs():
 
 
 def test_edits_are_read_from_a_chatty_reply():
-    reply = "Add this:\n- **Place** RED at (x=1, y=\N{MINUS SIGN}1, z=2)\r\nbreak 0,0,0"
+    reply = "Add 1 red:\nStep 1. **Place** RED at (x=1, y=\N{EN DASH}1, z=2)\r\nbreak 0,0,0"
     assert builder.parse_edits(reply) == [(1, -1, 2, 3), (0, 0, 0, 0)]
 
 

@@ -193,6 +193,8 @@ def test_task_files_as_people_type_them(tmp_path, text):
         (f"\n{LINE[:-1]}", "line 2: not valid JSON"),
         (f"[{LINE}]", "line 1: .* is no task"),
         (LINE.replace("start", "strat"), "Did you mean 'start'"),
+        (LINE.replace('"id"', '"splt": "val", "id"'), "Did you mean 'split'"),
+        (LINE.replace('"id"', '"split": "tset", "id"'), "Did you mean 'test'"),
         (LINE.replace("target", "goal"), "missing key `target`"),
         (LINE.replace("-1", "63"), r"line 1: target: \[0, 63, 2, 3\] lies outside the zone"),
         (LINE.replace("3]]", '"pink"]]'), "unknown colour 'pink'"),

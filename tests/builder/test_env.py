@@ -13,6 +13,7 @@ from tiltyard.worlds.builder import rewards
 
 ID = "tiltyard/Builder-v0"
 SPACES = [{}, {"discretize": False}, {"action_space": "flying"}]
+SPACES += [{"text_form": "tokens"}, {"text_form": "counts"}]
 EVERYTHING = {"vector_state": True, "target_in_obs": True, "render_size": (24, 16)}
 
 
@@ -179,3 +180,26 @@ def test_a_copy_goes_on_by_itself(make, duplicate):
         env.step(action)
     twin = duplicate(env)
     assert_same(*([each.step(action) for action in actions[5:]] for each in (env, twin)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_dialogs_cross_the_shared_memory_of_an_async_batch():
+    tasks = [
+        builder.Task(dialog=text, target=np.ones((9, 11, 11))) for text in ("赤い塔", "", "abc")
+    ]
+    envs = gymnasium.make_vec(ID, 2, "async", tasks=tasks, render=False)
+    seen = [envs.reset(options={"task": index})[0]["dialog"] for index in range(3)]
+    envs.close()
+    assert seen == [(task.dialog,) * 2 for task in tasks]
+
+
+def test_the_numeric_forms_of_text():
+    task = builder.Task(
+        dialog="Blue. " * 200 + "red", instruction="RED, red", target=np.ones((9, 11, 11))
+    )
+    tokens = builder.BuilderEnv(task, text_form="tokens").reset()[0]
+    red, blue = tokens["instruction"][0], tokens["dialog"][0]
+    assert tokens["instruction"].tolist() == [red, red] + [0] * 126
+    assert tokens["dialog"].tolist() == [blue] * 127 + [red]
+    counts = builder.BuilderEnv(task, text_form="counts").reset()[0]
+    assert sorted(counts["dialog"][counts["dialog"] > 0]) == [1, 4]

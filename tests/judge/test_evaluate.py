@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import statistics
 import zipfile
@@ -166,7 +167,9 @@ def test_a_submission_sets_its_choices_and_imports_its_modules(judge, make_packa
         ({"policy.py": "def f(:"}, r'(?s)cannot start.*File "policy.py", line 1.*SyntaxError'),
         ({"policy.py": "import nothing_such"}, "(?s)No module named 'nothing_such'"),
         ({"policy.py": ""}, "must define a class named Policy"),
-        ({"policy.py": "class Policy: pass"}, "takes no arguments"),
+        ({"policy.py": "class Policy: pass"}, r"__init__\(self, observation_space, action_space\)"),
+        ({"policy.py": "", "submission.toml.txt": ""}, "Take the .txt off"),
+        ({"policy.py": "", "submission.toml": "action_space = 1"}, r"under .*\[options\]"),
         ({"policy.py": "import os; print('bye'); os._exit(4)"}, "(?s)exit status 4.*bye"),
         ({"policy.py": "", "submission.toml": "name = x"}, "submission.toml: not valid TOML"),
         ({"policy.py": "", "submission.toml": "[options]\nmax_steps = 9"}, "choice .* 'max_steps'"),
@@ -217,6 +220,8 @@ def test_overwriting_is_asked_for_and_removes_only_the_run(judge, output):
         ({"baseline": "idle", "split": "dev"}, "unknown split 'dev'"),
         ({"baseline": "idle", "sandbox": "docker"}, "unknown sandbox 'docker'"),
         ({"baseline": "idle", "opponent": "idle"}, "takes no opponent"),
+        ({"baseline": "idle", "tasks": []}, "must be a path"),
+        ({"policy": lambda observation: 0}, "needs the method Policy.__init__"),
         ({"package": "nowhere"}, "nowhere: no such folder"),
         ({"policy": Seeded, "workers": 2}, "make it a package"),
     ],
@@ -224,3 +229,29 @@ def test_overwriting_is_asked_for_and_removes_only_the_run(judge, output):
 def test_bad_arguments(judge, arguments, message):
     with pytest.raises(InputError, match=message):
         judge(**arguments)
+
+
+def test_an_object_scores_as_its_package_does_and_leaves_the_callers_generators(
+    judge, make_package
+):
+    class Global:
+        def act(self, observation):
+            return random.randrange(18)
+
+    package = make_package("return random.randrange(18)", top="import random")
+    before = random.getstate()
+    as_object = judge(policy=Global(), track="builder", limit=5)
+    assert random.getstate() == before
+    assert as_object.episodes == judge(package=package, track="builder", limit=5).episodes
+    assert as_object.score > 0
+
+
+def test_a_policy_sees_any_script_in_its_space_and_can_run_its_programs(
+    judge, make_package, tmp_path
+):
+    act = "assert observation in self.observation_space and not os.system('./helper.sh'); return 18"
+    package = make_package(act)
+    (package / "helper.sh").write_text("#!/bin/sh")
+    task = builder.Task(dialog="赤い塔", target=builder.to_grid([[1, -1, 1, 1]]))
+    builder.save_tasks([task], tmp_path / "t.jsonl")
+    assert judge(package=package, tasks=tmp_path / "t.jsonl").episodes[0].message is None

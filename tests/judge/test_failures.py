@@ -1,5 +1,8 @@
 """A policy that fails loses that episode, and no other."""
 
+import subprocess
+import sys
+
 import pytest
 
 import tiltyard
@@ -77,3 +80,29 @@ def test_a_trusted_policy_fails_in_the_same_way(judge):
     assert [episode.status for episode in result.episodes] == ["crashed"] * 3
     assert result.episodes[0].message.endswith("RuntimeError: not today")
     assert (result.score, result.metrics["f1_exact"]) == (0, 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is watched through /proc")
+def test_shared_memory_counts_once(judge, make_package, track):
+    track.write_text(f"{track.read_text()}[limits]\nmemory_mb = 600")
+    top = "import multiprocessing\nweights = b'x' * 200_000_000\n"
+    top += "pool = multiprocessing.get_context('fork').Pool(4)"
+    (episode,) = judge(
+        package=make_package("time.sleep(0.5); return 18", top=top), limit=1
+    ).episodes
+    assert episode.status == "ok"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs job control")
+def test_a_pause_of_the_judge_is_not_the_policys_time(make_package, track, tmp_path):
+    track.write_text(f"{track.read_text()}[limits]\nepisode_seconds = 2")
+    act = """
+    os.kill(os.getppid(), signal.SIGSTOP)
+    time.sleep(3)
+    os.kill(os.getppid(), signal.SIGCONT)
+    return 18
+    """
+    package = make_package(act, top="import signal")
+    arguments = ["-p", package, "--track", track, "-o", tmp_path, "--limit=1", "--sandbox=none"]
+    printed = subprocess.check_output([sys.executable, "-m", "tiltyard", "evaluate", *arguments])
+    assert b"1 ok" in printed

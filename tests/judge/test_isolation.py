@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -77,6 +78,10 @@ def test_secrets_inside_the_package_are_left_out(judge, make_package, track):
     for run in ("earlier", "out"):
         judge(package=package, track=track, tasks=package / "tasks.jsonl", output_dir=package / run)
     assert printed(package / "out/output") == ["policy.py"]
+    shutil.copy(track, package / "a copy.toml")
+    archive = shutil.make_archive(package.parent / "sent", "zip", package)
+    judge(package=archive, track=track, tasks=package / "tasks.jsonl")
+    assert printed(package.parent / "run/output") == ["policy.py"]
 
 
 def test_a_link_out_of_the_package_is_refused(judge, make_package, tmp_path):

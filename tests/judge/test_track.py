@@ -62,7 +62,10 @@ def test_a_broken_track_names_the_file_and_the_cause(tmp_path, text, message):
 
 def test_a_hidden_track_has_a_long_secret_seed(tmp_path):
     text = 'world = "builder"\nhidden = true\ntasks.count = 1\n'
-    seeds = {make_schedule(load_track(write(tmp_path, text)), Selection()).seed for _ in range(3)}
+    with pytest.warns(UserWarning, match="give the track a seed"):
+        seeds = {
+            make_schedule(load_track(write(tmp_path, text)), Selection()).seed for _ in range(3)
+        }
     assert len(seeds) == 3
     assert min(seeds) > 2**96
     fixed = load_track(write(tmp_path, f'{text}seed = "{hex(2**127)}"'))

@@ -117,6 +117,7 @@ def test_a_log_that_drifts_elsewhere_is_inexact_and_gets_the_replays_score(resul
     ("change", "message"),
     [
         (lambda r: r.update(score=0.5), "score is given as 0.5, but should be 1.0"),
+        (lambda r: r.update(interval=[0.9, 1]), "interval is given as"),
         (lambda r: r["metrics"].update(f1_exact=0.5), "metrics.f1_exact is given as 0.5"),
         (lambda r: r["episodes"][1].update(score=0.5), "'generated-1'): score is given as 0.5"),
         (lambda r: r["episodes"][1].update(weight=99), "'generated-1'): weight is given as 99"),
@@ -146,7 +147,10 @@ def test_a_track_tells_the_right_tasks_from_others(judge, result, output, log):
         output, track="builder-oracle"
     )
     problems = tiltyard.verify(output, track="builder", limit=3).problems
+    assert "rules.reveal_reward is given as True, but should be False" in problems
     assert "rules.options.target_in_obs is given as True, but should be False" in problems
+    edit_result(output, lambda stored: stored["tasks"].update(source="real.zip"))
+    assert "misnames the tasks" in only_problem(output, track="builder-oracle", limit=3)
     judge(baseline="oracle", track="builder-oracle", limit=3, seed=1)
     assert "seed is not" in tiltyard.verify(output, track="builder-oracle", limit=3).problems[0]
     assert "task 'generated-1' is not the track's" in only_problem(log, track="builder-oracle")

@@ -51,14 +51,15 @@ def test_numpy_scalars_and_reflected_comparisons(run):
 
 @both_forms
 def test_conditions_join_with_bitwise_operators(run):
-    assert run((A() > 0) & (B() > 0), FRAMES) == [1, 0, 0]
+    assert run((A() > 0).named("a") & (B() > 0), FRAMES) == [1, 0, 0]
     assert run((A() == 0) | reward.IsDone(), FRAMES) == [0, 1, 1]
     assert run(~(A() > 0) ^ (B() > 0), FRAMES) == [1, 0, 0]
 
 
-def test_a_comparison_has_no_truth_value():
-    with pytest.raises(TypeError, match=r"reward\.where"):
-        max(A(), B())
+def test_a_reward_has_no_truth_value():
+    for mistake in (lambda: max(A(), B()), lambda: A() or B(), lambda: bool(A() == 1)):
+        with pytest.raises(TypeError, match=r"reward\.where"):
+            mistake()
     first, second = A(), A()
     assert first in [second, first]
     assert first not in [second]
@@ -137,12 +138,22 @@ def test_a_batched_function_is_called_once():
         wrong.extract(Frames(FRAMES), NONE, ALL)
 
 
-def test_a_subclass_that_overrides_extract_is_not_batched_by_its_base():
+def test_a_reward_is_batched_only_if_all_its_methods_are():
     class Doubled(A):
         def extract(self, state, done=False):
             return 2 * state.a
 
+    class Scaled(A):
+        def before_reset(self, state):
+            self.scale = 3
+
+        def extract(self, state, done=False):
+            return self.scale * state.a
+
+        extract_batch = A.extract_batch
+
     assert run_batched(Doubled(), FRAMES) == [4, 0, 8]
+    assert run_batched(Scaled(), FRAMES) == [6, 0, 12]
 
 
 @both_forms

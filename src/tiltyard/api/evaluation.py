@@ -101,9 +101,7 @@ def evaluate(
             if backend != "none":
                 entrants.refuse_exposed(secrets)
             where = str(folder.path.absolute())
-            setup = Setup(
-                loaded.rules, loaded.limits, loaded.reveal_reward, backend, where, side, rival
-            )
+            setup = Setup(loaded.rules, loaded.limits, backend, where, side, rival)
             with Pool(min(workers, total), factory) as pool:
                 pool.set_up(setup)
                 folder.begin(schedule.tasks)  # Only now is an earlier run given up.

@@ -1,5 +1,6 @@
 """From stored logs back to scores, with no participant's code."""
 
+import warnings
 from pathlib import Path
 
 import msgspec
@@ -70,10 +71,11 @@ def verify(
 
 
 def _due(track: Track, selection: Selection, run_seed: int | None) -> Schedule:
-    if track.hidden and track.seed is None and selection.seed is None:
+    if track.rules.hidden and track.seed is None and selection.seed is None:
         # Such a track draws a new seed for each run, so only the run knows it.
         if run_seed is None:
             raise InputError(f"the hidden track {track.name} holds no seed. Pass the run's --seed")
+        warnings.warn(f"{track.path} holds no seed, so the run's own is not checked", stacklevel=1)
         selection = msgspec.structs.replace(selection, seed=run_seed)
     return make_schedule(track, selection)
 

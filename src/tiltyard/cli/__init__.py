@@ -2,9 +2,10 @@
 
 import sys
 import traceback
+import warnings
 
 from tiltyard.cli.commands import app
-from tiltyard.cli.display import show_error
+from tiltyard.cli.display import show_error, show_text
 from tiltyard.core.errors import InputError, TiltyardError
 
 BAD_INPUT, OUR_FAULT = 2, 3
@@ -12,6 +13,9 @@ BAD_INPUT, OUR_FAULT = 2, 3
 
 def main() -> None:
     """Run the command line, and exit with the status that the docs promise."""
+    warnings.showwarning = lambda message, *_, **__: show_text(
+        f"warning: {message}", "yellow", stderr=True
+    )
     try:
         app(prog_name="tiltyard")
     except TiltyardError as error:

@@ -29,7 +29,9 @@ def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
     """
     match space:
         case spaces.Discrete():
-            return partial(_check_integer, name, int(space.start), int(space.start + space.n - 1))
+            return partial(
+                _check_integer, name, int(space.start), int(space.start) + int(space.n) - 1
+            )
         case spaces.Box():
             return partial(_check_array, name, space.low, space.high)
         case spaces.MultiDiscrete():

@@ -3,7 +3,8 @@
 import difflib
 import numbers
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import gymnasium
 
@@ -23,6 +24,27 @@ class InputError(TiltyardError, ValueError):
 
 class ActionError(InputError):
     """An action lies outside the action space, or is illegal in the present state."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional engine or library is not installed. The message gives the command."""
+
+    def __init__(self, package: str, extra: str) -> None:
+        super().__init__(
+            f'{package} is not installed. In Tiltyard\'s folder, run: pip install ".[{extra}]"'
+        )
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        return InputError, (str(self),)
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional package into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(str(error.name), extra) from None
 
 
 class ResetNeededError(TiltyardError, gymnasium.error.ResetNeeded):
@@ -59,3 +81,10 @@ def require_count(name: str, value: object) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < 1:
         raise InputError(f"{name} is {show(value)}, but must be a whole number of at least 1")
     return int(value)
+
+
+def checked_render_mode(render_mode: str | None) -> str | None:
+    """Return the mode, if it is one that the worlds have."""
+    if render_mode not in (None, "rgb_array"):
+        raise InputError(unknown("render_mode", render_mode, ["rgb_array"]))
+    return render_mode

@@ -29,7 +29,8 @@ def blaming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{source}: {error}") from None
+        error.args = (f"{source}: {error}",)
+        raise
     except OSError as error:
         raise InputError(f"{source}: cannot be read ({error.strerror or error})") from None
     except UnicodeDecodeError as error:

@@ -39,6 +39,11 @@ def _tidy(value: object, expected: types.Type, path: str) -> object:
     """Spell keys and fixed words as the record does, and refuse those that it lacks."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
+    if isinstance(expected, types.UnionType) and value is not None:
+        words = [each for each in expected.types if isinstance(each, types.LiteralType)]
+        expected = (
+            words[0] if words and len(expected.types) == 2 and expected.includes_none else expected
+        )
     if isinstance(expected, types.LiteralType):
         word = value.strip().lower() if isinstance(value, str) else value
         if word not in expected.values:

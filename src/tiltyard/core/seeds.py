@@ -1,9 +1,12 @@
 """Seeds derived from one master seed, so that none reveals another."""
 
 import hashlib
+import numbers
 import secrets
 
 import msgspec
+
+from tiltyard.core.errors import InputError, show
 
 MASTER_SEED_BITS = 128
 
@@ -17,6 +20,15 @@ def derive_seed(master: int, *labels: str | int, bits: int = 64) -> int:
     key = master.to_bytes(MASTER_SEED_BITS // 8, "little")
     digest = hashlib.blake2b(msgspec.msgpack.encode(labels), key=key, digest_size=bits // 8)
     return int.from_bytes(digest.digest(), "little")
+
+
+def checked_seed(seed: object) -> int | None:
+    """Return the seed of an environment's `reset` as an `int` or None, or raise `InputError`."""
+    if seed is None:
+        return None
+    if not isinstance(seed, numbers.Integral) or int(seed) < 0:
+        raise InputError(f"seed is {show(seed)}, but must be a whole number of at least 0")
+    return int(seed)
 
 
 def secret_seed() -> int:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import gymnasium
@@ -16,6 +17,8 @@ from tiltyard.core.records import convert
 
 OptionsT = TypeVar("OptionsT", bound=msgspec.Struct)
 TaskT = TypeVar("TaskT")
+
+SPLITS = ("train", "val", "test")
 
 Choices = Mapping[str, Any]
 """The options that a submission has set for its own seat, among those its track offers."""
@@ -82,7 +85,7 @@ class Episode(ABC):
 
     @abstractmethod
     def idle_action(self, seat: str) -> Any:
-        """Return the action to play for a seat whose policy has failed."""
+        """Return what `step` takes for a seat whose policy has failed. It need be in no space."""
 
     @abstractmethod
     def step(self, actions: Mapping[str, Any]) -> None:
@@ -123,7 +126,8 @@ class World(ABC, Generic[OptionsT, TaskT]):
         options_type: A msgspec struct of what a track's `[options]` may hold.
         forfeit: The score of a failed episode, unless the track gives one.
         forfeit_metrics: The metrics of a failed episode.
-        engines: The distributions whose versions can change a replay.
+        engines: The distributions whose versions can change a replay. If they are optional, the
+            extra that installs them has the world's name.
         tracks: The folder of the world's built-in track files.
         baselines: The built-in agents, by name.
         rewards: The reward classes that an expression in text may name.
@@ -135,7 +139,7 @@ class World(ABC, Generic[OptionsT, TaskT]):
     forfeit_metrics: ClassVar[Mapping[str, float]] = {}
     engines: ClassVar[tuple[str, ...]] = ()
     tracks: ClassVar[Path | None] = None
-    baselines: ClassVar[Mapping[str, Baseline]] = {}
+    baselines: Mapping[str, Baseline] = MappingProxyType({})
     rewards: ClassVar[tuple[type[Reward], ...]] = ()
 
     def __init__(self, options: Mapping[str, Any]) -> None:

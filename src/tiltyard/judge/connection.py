@@ -7,7 +7,6 @@ import sys
 import threading
 from importlib.util import find_spec
 from pathlib import Path
-from time import perf_counter
 
 from tiltyard.core.errors import JudgeError
 from tiltyard.core.files import MEGABYTE
@@ -48,7 +47,7 @@ class GuestProcess:
         self.is_lost = False
         self._channel = Channel(process.stdout, process.stdin, protocol.Reply, MAX_ACTION_BYTES)
         self._output = OutputReader(process.stderr)
-        process.deadline = perf_counter() + _BOOT_SECONDS
+        process.deadline = process.clock() + _BOOT_SECONDS
         try:
             self._channel.receive()
         except (EOFError, WireError):
@@ -73,7 +72,7 @@ class GuestProcess:
         """Return what the process has printed since the last call."""
         self._output.expect_end()
         try:
-            self.ask(protocol.Flush(), perf_counter() + _FLUSH_SECONDS)
+            self.ask(protocol.Flush(), self.process.clock() + _FLUSH_SECONDS)
             output = self._output.take(_FLUSH_SECONDS)
         except (EOFError, WireError):
             output = None

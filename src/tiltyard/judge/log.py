@@ -17,7 +17,7 @@ from typing import IO, Annotated, Any, Literal
 import msgspec
 import zstandard
 
-from tiltyard.core.errors import TiltyardError
+from tiltyard.core.errors import TiltyardError, needing_extra
 from tiltyard.core.files import MEGABYTE
 from tiltyard.core.registry import world_class
 from tiltyard.judge.guest.wire import Decoder, WireError, encode
@@ -54,7 +54,8 @@ class Versions(msgspec.Struct, frozen=True):
 def current_versions(world: str) -> Versions:
     """Return what runs the world in this process."""
     world_type = world_class(world)
-    engines = {name: version(name) for name in world_type.engines}
+    with needing_extra(world):
+        engines = {name: version(name) for name in world_type.engines}
     machine = "-".join(filter(None, (sys.platform, platform.machine(), *platform.libc_ver())))
     return Versions(version("tiltyard"), world_type.version, engines, machine)
 

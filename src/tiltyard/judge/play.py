@@ -26,7 +26,7 @@ def play(
 ) -> None:
     """Play a match to its end. Without a `reward`, policies are told 0 at every step."""
     record = _Recorder(match, log)
-    followers = {seat: SeatReward(reward, match, seat) for seat in players} if reward else {}
+    followers = {seat: SeatReward(reward, match, seat) for seat in players if reward is not None}
     rewards: dict[str, float | None] = dict.fromkeys(players)
     for seat, player in players.items():
         try:

@@ -1,10 +1,14 @@
 """Players: a policy as the judge meets it, in the judge's process or in a sandbox."""
 
+import random
 import signal
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Protocol
+
+import numpy as np
 
 from tiltyard.core.world import Policy, Spaces
 from tiltyard.judge.connection import GuestProcess
@@ -57,7 +61,8 @@ class TrustedPlayer:
     """A baseline, or a caller's own object. It runs in this process, without limits."""
 
     def __init__(self, make: Callable[[Any, Any], Policy], spaces: Spaces) -> None:
-        self._make = lambda: Driver(make(*spaces))
+        self._make = partial(Driver, make, *spaces)
+        self._callers_generators = random.getstate(), np.random.get_state()  # noqa: NPY002
         self._driver: Any = None
         self.thinking_seconds = 0.0
 
@@ -80,6 +85,8 @@ class TrustedPlayer:
 
     def close(self) -> None:
         self._driver = None
+        random.setstate(self._callers_generators[0])
+        np.random.set_state(self._callers_generators[1])  # noqa: NPY002
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         began = perf_counter()
@@ -138,13 +145,13 @@ class SandboxedPlayer:
     def _ask(self, request: protocol.Request, limit: str, seconds: float) -> Any:
         guest = self._guest
         assert guest
-        began = perf_counter()
+        began = guest.process.clock()
         reply: protocol.Reply | Exception
         try:
             reply = guest.ask(request, began + seconds - self.thinking_seconds)
         except (EOFError, WireError) as error:
             reply = error
-        self.thinking_seconds += perf_counter() - began
+        self.thinking_seconds += guest.process.clock() - began
         if type(reply) is protocol.Done and self.thinking_seconds <= seconds:
             return reply.action
         if isinstance(reply, protocol.Unsendable):

@@ -34,7 +34,6 @@ class Setup(msgspec.Struct, frozen=True, tag=True):
 
     rules: Rules
     limits: Limits
-    reveal_reward: bool
     backend: Backend
     folder: str
     submission: Side
@@ -62,6 +61,7 @@ class Referee:
     def __init__(self, setup: Setup, policy: PolicyFactory | None = None) -> None:
         self._setup, self._policy = setup, policy
         self._world = setup.rules.make_world()
+        self._versions = current_versions(setup.rules.world)
         self._players: dict[tuple[bool, str], Player] = {}
 
     def warm_up(self) -> None:
@@ -85,14 +85,14 @@ class Referee:
         players = {seat: self._player(seat == slot.seat, seat) for seat in world.seats}
         header = Header(
             setup.rules,
-            current_versions(setup.rules.world),
+            self._versions,
             slot,
             {seat: self._side(seat == slot.seat).entrant.choices for seat in world.seats},
             task_hash(job.task),
             job.task if len(job.task) <= MAX_INLINE_TASK_BYTES else None,
         )
         match = Match(world, header, world.decode_task(job.task))
-        reward = world.default_reward() if setup.reveal_reward else None
+        reward = world.default_reward() if setup.rules.reveal_reward else None
         path = Path(setup.folder, job.log)
         with path.open("wb") as stream:
             log = LogWriter(stream)
@@ -111,7 +111,7 @@ class Referee:
 
     def close(self) -> None:
         """End the policies' processes."""
-        for player in self._players.values():
+        for player in reversed(self._players.values()):
             player.close()
 
     def _side(self, judged: bool) -> Side:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tiltyard.core.errors import ActionError, InputError, show
+from tiltyard.core.errors import ActionError, InputError, MissingExtraError, show
 from tiltyard.core.world import AnyWorld, Reward
 from tiltyard.judge.log import (
     End,
@@ -107,6 +107,8 @@ def _set_up(log: Path, header: Header) -> tuple[AnyWorld, Any, Match]:
         if world.describe_task(task).id != header.slot.task:
             raise InputError(f"its task is not {show(header.slot.task)}")
         return world, task, Match(world, header, task)
+    except MissingExtraError:
+        raise
     except (InputError, RecursionError) as error:
         raise LogError(f"the log's header is wrong: {error}") from None
 
@@ -116,7 +118,7 @@ class _Replay:
         self._match = match
         self._seats = header.choices.keys()
         self._may_drift = header.versions != current_versions(header.rules.world)
-        self._reward = SeatReward(reward, match, header.slot.seat) if reward else None
+        self._reward = SeatReward(reward, match, header.slot.seat) if reward is not None else None
         self.drifted = False
         self.total_reward = 0.0
         self.terms = dict.fromkeys(self._reward.bound.names if self._reward else (), 0.0)

@@ -1,7 +1,9 @@
 """Which episodes a run has: its tasks, their repeats and seats, and each one's seeds."""
 
 import hashlib
+import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -10,12 +12,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from tiltyard.core.errors import InputError, require_count, unknown
+from tiltyard.core.errors import InputError, require_count, show, unknown
 from tiltyard.core.files import StrPath
 from tiltyard.core.seeds import derive_seed, secret_seed
+from tiltyard.core.world import SPLITS
 from tiltyard.judge.track import MAX_EPISODES, Track, master_seed
-
-_GENERATED_SPLITS = ("train", "val", "test")
 
 
 class Selection(msgspec.Struct, frozen=True):
@@ -73,9 +74,11 @@ def make_schedule(track: Track, selection: Selection) -> Schedule:
     """Load or generate a run's tasks."""
     limit = None if selection.limit is None else require_count("limit", selection.limit)
     episodes = track.episodes if selection.episodes is None else selection.episodes
+    if not isinstance(selection.tasks, str | os.PathLike | None):
+        raise InputError(f"tasks is {show(selection.tasks)}, but must be a path. Save them first")
     seed = _seed(track, selection)
     source = track.tasks_path if selection.tasks is None else Path(selection.tasks).expanduser()
-    split = selection.split or track.split
+    split = (selection.split or track.split or "").lower() or None
     world = track.world
     if source:
         tasks = list(world.load_tasks(source, split))[:limit]
@@ -93,18 +96,25 @@ def make_schedule(track: Track, selection: Selection) -> Schedule:
 
 def _seed(track: Track, selection: Selection) -> int:
     if selection.seed is not None:
-        return master_seed(selection.seed, hidden=track.hidden)
+        return master_seed(selection.seed, hidden=track.rules.hidden)
     if track.seed is not None:
         return track.seed
-    return secret_seed() if track.hidden else 0
+    if not track.rules.hidden:
+        return 0
+    warnings.warn(
+        f"{track.path} is hidden and has no `seed`, so each run draws its own, and generates other "
+        "tasks. To compare submissions, give the track a seed",
+        stacklevel=1,
+    )
+    return secret_seed()
 
 
 def _generated_ids(track: Track, split: str | None) -> list[str]:
     if track.task_count is None:
         raise InputError(f"{track.path}: give [tasks] a `path` or a `count`, or pass --tasks")
-    if split and split.lower() not in _GENERATED_SPLITS:
-        raise InputError(unknown("split", split, _GENERATED_SPLITS))
-    return [f"{(split or 'generated').lower()}-{index}" for index in range(track.task_count)]
+    if split and split not in SPLITS:
+        raise InputError(unknown("split", split, SPLITS))
+    return [f"{split or 'generated'}-{index}" for index in range(track.task_count)]
 
 
 def slots(task: str, episodes: int, seats: Sequence[str], seed: int) -> Iterator[Slot]:

@@ -3,10 +3,12 @@
 Masking a secret inside a readable folder is fragile, so the policy gets the copy alone.
 """
 
+import filecmp
 import hashlib
 import os
+import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Annotated, Any, NamedTuple
@@ -15,7 +17,7 @@ import msgspec
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import MAX_TREE_FILES, MEGABYTE, FileTree, blaming, read_toml
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert, fold_key
 from tiltyard.judge.track import Track
 
 MAX_PACKAGE_BYTES = 8192 * MEGABYTE
@@ -24,6 +26,9 @@ POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
 
 _LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
 _LITTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_ENVIRONMENT_OR_RUN = re.compile(
+    r"(.+/(?=pyvenv)|(?:.*/)?output/)(?:pyvenv\.cfg|episodes/.*\.tlog)"
+)
 
 
 class Entrant(msgspec.Struct, frozen=True):
@@ -51,7 +56,7 @@ class _File(NamedTuple):
     stream: IO[bytes]
 
 
-def stage_package(package: Path, stage: Path, track: Track, secrets: Iterable[Path]) -> Entrant:
+def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Path]) -> Entrant:
     """Copy a folder or zip, and the guest's code, into a new folder.
 
     Args:
@@ -66,20 +71,29 @@ def stage_package(package: Path, stage: Path, track: Track, secrets: Iterable[Pa
         raise InputError(f"{package}: give the folder that holds {POLICY_FILE}, not the file")
     copy = stage / PACKAGE_FOLDER
     files = _folder_files(package, secrets) if package.is_dir() else _zip_files(package)
-    sha256 = _copy(files, copy, package)
+    sha256 = _copy(files, copy, package, list(filter(Path.is_file, secrets)))
     shutil.copytree(Path(__file__).with_name("guest"), stage / GUEST_MODULE)
     settings = _Settings()
     with blaming(package / SETTINGS_FILE):
         for path in copy.iterdir():
             if path.name.lower() == SETTINGS_FILE:
-                settings = convert(read_toml(path), _Settings)
+                settings = _read_settings(path, track)
+            elif path.name.lower() == f"{SETTINGS_FILE}.txt":
+                raise InputError(f"it is named {path.name}. Take the .txt off")
         choices = track.choose(settings.options)
     name = package.resolve().name if package.is_dir() else package.stem
     return Entrant(settings.name or name, "package", sha256, choices)
 
 
-def _copy(files: Iterator[_File], folder: Path, package: Path) -> str:
-    """Write the files, and return a hash of their names and contents."""
+def _read_settings(path: Path, track: Track) -> _Settings:
+    settings = read_toml(path)
+    for key in filter(lambda key: fold_key(key) in track.choices, settings):
+        raise InputError(f"put {key} under a line that reads [options]")
+    return convert(settings, _Settings)
+
+
+def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Path]) -> str:
+    """Write all but copies of the secrets, and return a hash of their names and contents."""
     hashes, size = {}, 0
     for name, stream in files:
         content = hashlib.sha256()
@@ -90,6 +104,10 @@ def _copy(files: Iterator[_File], folder: Path, package: Path) -> str:
                     raise InputError(f"{package}: over the limit of {MAX_PACKAGE_BYTES >> 30} GB")
                 content.update(chunk)
                 copy.write(chunk)
+        if any(filecmp.cmp(folder / name, secret, shallow=False) for secret in secrets):
+            (folder / name).unlink()
+            continue
+        (folder / name).chmod(0o755)  # A zip made on Windows cannot say which are programs.
         hashes[os.fsencode(name)] = content.digest()
         if len(hashes) > MAX_TREE_FILES:
             raise InputError(f"{package}: holds more than {MAX_TREE_FILES:,} files")
@@ -110,6 +128,7 @@ def _zip_files(package: Path) -> Iterator[_File]:
             raise _no_policy(package, tree)
         root = policies[depths.index(min(depths))].removesuffix(POLICY_FILE)
         names = {name.removeprefix(root) for name in tree if name.startswith(root)}
+        unwanted = tuple({found[1] for found in map(_ENVIRONMENT_OR_RUN.fullmatch, names) if found})
         for name in sorted(names):
             parts = name.split("/")
             parents = {"/".join(parts[:count]) for count in range(len(parts))}
@@ -119,7 +138,7 @@ def _zip_files(package: Path) -> Iterator[_File]:
                 or not names.isdisjoint(parents)
             ):
                 raise InputError(f"{package}: {name!r} is not a plain path inside the zip")
-            if _LITTER.isdisjoint(parts):
+            if _LITTER.isdisjoint(parts) and not name.startswith(unwanted):
                 with tree.open(root + name) as stream:
                     yield _File(name, stream)
 

@@ -59,7 +59,7 @@ class _TrackFile(_Table, frozen=True):
 
 
 class Rules(msgspec.Struct, frozen=True):
-    """All of a track that a replay needs. Logs and results hold a copy.
+    """How a track's episodes are played and scored. Logs and results hold a copy.
 
     Attributes:
         options: All of the world's options, so that a later change of a default changes nothing.
@@ -69,6 +69,12 @@ class Rules(msgspec.Struct, frozen=True):
     world: str
     options: dict[str, Any]
     forfeit: float
+    hidden: bool
+    reveal_reward: bool
+
+    def completed(self) -> "Rules":
+        """Return these rules with the defaults of options that the world has gained since."""
+        return msgspec.structs.replace(self, options=_plain(self.make_world().options))
 
     def make_world(self) -> AnyWorld:
         """Return the world under these options."""
@@ -83,9 +89,7 @@ class Track:
     description: str
     rules: Rules
     world: AnyWorld
-    hidden: bool
     seed: int | None
-    reveal_reward: bool
     opponent: str | None
     tasks_path: Path | None
     split: str | None
@@ -128,9 +132,10 @@ def load_track(track: StrPath) -> Track:
     path = Path(track).expanduser()
     if isinstance(track, str) and re.fullmatch(r"[\w-]+", track):
         builtin = builtin_tracks()
-        if track.lower() not in builtin and not path.is_file():
+        name = track.lower().replace("_", "-")
+        if name not in builtin and not path.is_file():
             raise InputError(f"{unknown('track', track, builtin)}, or give a .toml file")
-        path = builtin.get(track.lower(), path)
+        path = builtin.get(name, path)
     with blaming(path):
         return _checked(path, convert(read_toml(path), _TrackFile))
 
@@ -152,11 +157,16 @@ def _checked(path: Path, file: _TrackFile) -> Track:
     return Track(
         path=path,
         description=file.description,
-        rules=Rules(file.name or path.stem, world_name, options, float(forfeit)),
+        rules=Rules(
+            file.name or path.stem,
+            world_name,
+            options,
+            float(forfeit),
+            file.hidden,
+            file.reveal_reward,
+        ),
         world=world,
-        hidden=file.hidden,
         seed=None if file.seed is None else master_seed(file.seed, hidden=file.hidden),
-        reveal_reward=file.reveal_reward,
         opponent=file.opponent,
         tasks_path=path.parent / tasks_path if tasks_path else None,
         split=file.tasks.split,
@@ -189,7 +199,11 @@ def _plain(options: msgspec.Struct) -> dict[str, Any]:
 def master_seed(value: int | str, *, hidden: bool) -> int:
     """Check a seed, given as a number or, since TOML's integers are short, as its text."""
     try:
-        seed = int(value, 0) if isinstance(value, str) else value.__index__()
+        seed = (
+            int(value, 10 if value.isdecimal() else 0)
+            if isinstance(value, str)
+            else value.__index__()
+        )
     except (ValueError, AttributeError):
         seed = -1
     if not 0 <= seed < 2**MASTER_SEED_BITS:

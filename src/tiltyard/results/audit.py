@@ -39,6 +39,7 @@ def audit_run(folder: RunFolder, claimed: Result, answers: Sequence[Replayed | R
         # Claimed episodes and replayed ones differ here only by drift, which is no fault.
         problems += _differences("score", claimed.score, total_score(world, claimed.episodes))
         problems += _differences("metrics", claimed.metrics, mean_metrics(claimed.episodes))
+        problems += _differences("interval", claimed.interval, None)
         problems += _summary_faults(folder, claimed)
     return msgspec.structs.replace(
         claimed,
@@ -111,7 +112,7 @@ def _summary_faults(folder: RunFolder, run: Result) -> Iterator[str]:
 def run_track_faults(run: Result, track: Track, schedule: Schedule) -> Iterator[str]:
     """Find where a run is not the one that a track prescribes."""
     assert run.tasks
-    yield from _differences("rules", run.rules, track.rules)
+    yield from _differences("rules", run.rules and run.rules.completed(), track.rules)
     yield from _differences("limits", run.limits, track.limits)
     for entrant in filter(None, (run.submission, run.opponent)):
         yield from _choice_faults(entrant.choices, track)
@@ -129,12 +130,14 @@ def run_track_faults(run: Result, track: Track, schedule: Schedule) -> Iterator[
             f"track's {len(schedule.tasks)}. If that is intended, pass the run's --tasks, --split "
             "and --limit"
         )
+    elif bool(run.tasks.source) != bool(schedule.source) or run.tasks.split != schedule.split:
+        yield "tasks.source or tasks.split misnames the tasks"
 
 
 def log_track_faults(replayed: Replayed, track: Track, schedule: Schedule) -> Iterator[str]:
     """Find where a single log is not one of the episodes that a track prescribes."""
     header = replayed.header
-    yield from _differences("rules", header.rules, track.rules)
+    yield from _differences("rules", header.rules.completed(), track.rules)
     for choices in header.choices.values():
         yield from _choice_faults(choices, track)
     tasks = {(task.id, task_hash(task.data)) for task in schedule.tasks}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tiltyard.core.world import Reward
 from tiltyard.reward.operations import Floats, Mask, Operation, as_float
 from tiltyard.reward.program import WHERE, Program, Step, private_copy
+from tiltyard.reward.terms import RewardFunction
 
 # For each row, the slot in which an error arose, or _FINE.
 _Culprits = NDArray[np.intp]
@@ -229,10 +230,13 @@ def _plain_ufunc(operation: Operation) -> np.ufunc | None:
 
 
 def _is_batched(leaf: Reward) -> bool:
-    """Return whether a reward has batch methods that no subclass has left behind."""
-    for cls in type(leaf).__mro__:
-        if "extract_batch" in vars(cls):
-            return True
-        if "extract" in vars(cls) or "before_reset" in vars(cls):
-            return False
-    return False
+    """Return whether each of a reward's methods has a batch form that is not an inherited relic."""
+
+    def depth(method: str) -> float:
+        classes = (cls for cls in type(leaf).__mro__ if cls is not RewardFunction)
+        return next((at for at, cls in enumerate(classes) if method in vars(cls)), math.inf)
+
+    methods = ("extract", "before_reset")
+    return hasattr(leaf, "extract_batch") and all(
+        depth(f"{each}_batch") <= depth(each) for each in methods
+    )

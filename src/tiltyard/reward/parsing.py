@@ -214,7 +214,8 @@ class _Parser:
         if token.text in self._callables:
             return self._call_with_arguments(token, self._callables[token.text])
         if token.text not in self._values:
-            self._fail(token, unknown("name", token.text, self._callables))
+            hint = "" if self._callables.keys() - _FUNCTIONS else ", or name the world to parse for"
+            self._fail(token, unknown("name", token.text, self._callables) + hint)
         return self._values[token.text]
 
     def _keyword(self, sign: str) -> str | None:

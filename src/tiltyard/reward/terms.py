@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Operand: TypeAlias = Reward | float
 
 # Environments and Gymnasium's wrappers put these in `info` themselves.
-RESERVED_NAMES = ("episode", "final_info", "final_obs", "metrics", "task")
+RESERVED_NAMES = ("episode", "final_info", "final_obs", "live", "metrics", "task", "total_points")
 
 
 def _unary(key: str) -> Callable[[RewardFunction], Expression]:
@@ -52,7 +52,12 @@ class RewardFunction:
     `states` are arrays, and the boolean mask `rows` marks the rows that the call is about.
 
     Each function of `math` that Ecole offers is a method: `exp`, `log`, `sqrt`, `tanh`, `isnan`...
+
+    Attributes:
+        is_condition: The value is always 0 or 1, so it can be joined with `& | ^ ~`.
     """
+
+    is_condition = False
 
     def before_reset(self, state: Any) -> None:
         """Prepare for the episode that begins in `state`."""
@@ -69,6 +74,12 @@ class RewardFunction:
             if name in vars(self) and repr(vars(self)[name]) != repr(parameter.default)
         ]
         return f"{type(self).__name__}({', '.join(arguments)})"
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            f"{show(self)} has no truth value before an episode runs. Use reward.where, "
+            "reward.minimum or reward.maximum, and join conditions with & | ~"
+        )
 
     def apply(self, function: Callable[[float], Any]) -> Expression:
         """Return `float(function(value))`. In a batch, it is called on each row."""
@@ -163,6 +174,8 @@ class Constant(RewardFunction):
 class IsDone(RewardFunction):
     """1 on the step that ends the episode, for whatever reason, and 0 before."""
 
+    is_condition = True
+
     def extract(self, state: Any, done: bool = False) -> float:
         return 1.0 if done else 0.0
 
@@ -185,6 +198,8 @@ class Expression(RewardFunction):
         self.operation = operation
         self.operands = tuple(operands)
         self.detail = detail
+        is_alias = operation is OPERATIONS["named"] and getattr(operands[0], "is_condition", False)
+        self.is_condition = operation.is_condition or is_alias
         self._bound: BoundReward | None = None
 
     def before_reset(self, state: Any) -> None:
@@ -207,15 +222,11 @@ class Expression(RewardFunction):
         return to_text(self)
 
     def __bool__(self) -> bool:
-        # Containers compare their items with ==, so there it has to mean identity.
-        if self.operation.symbol in ("==", "!="):
-            return (self.operands[0] is self.operands[1]) == (self.operation.symbol == "==")
-        if self.operation.is_condition:
-            raise TypeError(
-                f"{show(self)} has no truth value before an episode runs. Use reward.where, "
-                "reward.minimum or reward.maximum, and join conditions with & and |"
-            )
-        return True
+        # Containers compare their items with ==, so between rewards it has to mean identity.
+        is_equality = self.operation.symbol in ("==", "!=")
+        if not is_equality or any(type(operand) is Constant for operand in self.operands):
+            return super().__bool__()
+        return (self.operands[0] is self.operands[1]) == (self.operation.symbol == "==")
 
     def __reduce__(self) -> tuple[Any, ...]:
         terms = flatten(self)
@@ -256,7 +267,9 @@ def flatten(root: Reward) -> list[Reward]:
 def combine(key: str, *operands: object) -> Expression:
     """Return the expression that applies an operation to rewards and numbers."""
     terms = [as_reward(operand) for operand in operands]
-    if f"logical_{key}" in OPERATIONS and all(map(_is_condition, terms)):
+    if f"logical_{key}" in OPERATIONS and all(
+        getattr(term, "is_condition", False) for term in terms
+    ):
         key = f"logical_{key}"
     return Expression(OPERATIONS[key], terms)
 
@@ -288,9 +301,3 @@ def _is_reward(value: object) -> TypeGuard[Reward]:
 
 def _is_operand(value: object) -> bool:
     return _is_number(value) or _is_reward(value)
-
-
-def _is_condition(term: Reward) -> bool:
-    if isinstance(term, Expression):
-        return term.operation.is_condition
-    return isinstance(term, IsDone)

@@ -89,7 +89,7 @@ def _bubblewrap(confinement: Confinement) -> list[str]:
 
 def checked_sandbox_name(name: str) -> str:
     """Return the name of a backend or `auto`, or raise `InputError`."""
-    if name.lower() not in ("auto", *BACKENDS):
+    if not isinstance(name, str) or name.lower() not in ("auto", *BACKENDS):
         raise InputError(unknown("sandbox", name, ("auto", *BACKENDS)))
     return name.lower()
 

@@ -4,6 +4,7 @@ import contextlib
 import math
 import mmap
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from tiltyard.core.errors import JudgeError
 from tiltyard.sandbox.backends import Backend, Confinement, launch
 
 _POLL_SECONDS = 0.05
-_EXIT_SECONDS = 1.0
+_EXIT_SECONDS = _PAUSE_SECONDS = 1.0
 
 
 class ConfinedProcess:
@@ -27,7 +28,7 @@ class ConfinedProcess:
 
     Attributes:
         stdin: With `stdout` and `stderr`, the descriptors of this side of the pipes.
-        deadline: The `time.perf_counter` at which to kill the process. The caller moves it.
+        deadline: The `clock` at which to kill the process. The caller moves it.
         exceeded: The limit for which the process was killed, if any.
     """
 
@@ -35,6 +36,8 @@ class ConfinedProcess:
         self, backend: Backend, command: list[str], confinement: Confinement, memory_bytes: int
     ) -> None:
         self.deadline = math.inf
+        self._clock_lock = threading.Lock()
+        self._last_tick, self._elapsed = time.perf_counter(), 0.0
         self.exceeded: Literal["time", "memory"] | None = None
         self._scratch = tempfile.TemporaryDirectory(prefix="tiltyard-", ignore_cleanup_errors=True)
         arguments, environment = launch(backend, command, confinement, Path(self._scratch.name))
@@ -61,6 +64,16 @@ class ConfinedProcess:
         self._watcher = threading.Thread(target=self._watch, args=(memory_bytes,), daemon=True)
         self._watcher.start()
 
+    def clock(self) -> float:
+        """Return the seconds since the start, without any for which the judge was suspended."""
+        with self._clock_lock:
+            now = time.perf_counter()
+            # The watcher ticks all the time, so a long gap means that this process did not run.
+            if now - self._last_tick < _PAUSE_SECONDS:
+                self._elapsed += now - self._last_tick
+            self._last_tick = now
+            return self._elapsed
+
     def stop(self, *, patient: bool = False) -> int:
         """End the process and all that it started, and return its exit status.
 
@@ -83,10 +96,15 @@ class ConfinedProcess:
 
     def _watch(self, memory_bytes: int) -> None:
         while not self._stopping.wait(_POLL_SECONDS) and self._process.poll() is None:
-            if time.perf_counter() > self.deadline:
+            if self.clock() > self.deadline:
                 self.exceeded = "time"
                 break
-            if sum(map(_resident_bytes, _family(self._process.pid))) > memory_bytes:
+            # The quick measure counts a shared page once for each process, so it only screens.
+            family = _family(self._process.pid)
+            if all(
+                sum(map(measure, family)) > memory_bytes
+                for measure in (_resident_bytes, _own_bytes)
+            ):
                 self.exceeded = "memory"
                 break
         self._kill()
@@ -118,3 +136,12 @@ def _resident_bytes(pid: int) -> int:
         return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
     except OSError:
         return 0
+
+
+def _own_bytes(pid: int) -> int:
+    """Return a process's share of the pages that it maps."""
+    try:
+        share = re.search(rb"^Pss: +(\d+) kB", Path(f"/proc/{pid}/smaps_rollup").read_bytes(), re.M)
+    except OSError:
+        share = None
+    return int(share[1]) * 1024 if share else _resident_bytes(pid)

@@ -5,15 +5,15 @@ from collections.abc import Sequence, Sized
 from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
 from tiltyard.core.actions import action_checker
 from tiltyard.core.errors import InputError, ResetNeededError, require_count, show, unknown
+from tiltyard.core.seeds import checked_seed
 from tiltyard.core.world import Reward, Spaces
-from tiltyard.reward import RewardLike, bind_batch
+from tiltyard.reward import BatchReward, RewardLike, bind_batch
 from tiltyard.worlds.threads import RowThreads
 
 Mask = NDArray[np.bool_]
@@ -23,6 +23,9 @@ Info = dict[str, Any]
 class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     """Seeding, action checks, rewards and autoreset, as Gymnasium's `SyncVectorEnv` has them.
 
+    With `num_seats`, rewards and flags have the shape (environments, seats). A seat's flag stays
+    set once it has left, and an environment's episode ends when all its seats have.
+
     Attributes:
         world: The name of the world, whose rewards a text may name.
         states: The batch as rewards read it.
@@ -30,6 +33,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
 
     world: ClassVar[str]
     states: Any
+    closed = True  # Until constructed: Gymnasium 1.2 closes even what has failed to be.
 
     def __init__(
         self,
@@ -38,29 +42,41 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         reward_function: RewardLike,
         autoreset_mode: AutoresetMode | str,
         num_threads: int | None,
+        num_seats: int | None = None,
     ) -> None:
         self.num_envs = num_envs = require_count("num_envs", num_envs)
         self.single_observation_space, self.single_action_space = spaces
         self.observation_space = batch_space(spaces.observation, num_envs)
         self.action_space = batch_space(spaces.action, num_envs)
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self.metadata = dict(self.metadata)
+        self.set_autoreset_mode(autoreset_mode)
         self._check = action_checker(self.action_space, "actions")
-        self._reward = bind_batch(reward_function, num_envs, self.world)
+        bound = bind_batch(reward_function, num_envs * (num_seats or 1), self.world)
+        self._reward = _SeatedReward(bound, num_envs, num_seats) if num_seats else bound
+        self._nobody = np.zeros((num_envs, num_seats) if num_seats else num_envs, bool)
         self._threads = RowThreads(num_threads)
-        self._generators: dict[int, np.random.Generator] = {}
-        self._started = False
+        self._no_seeds = [None] * num_envs
         self._ended = np.zeros(num_envs, bool)
         self._everyone = np.ones(num_envs, bool)
+        self.closed = False
 
     @property
     def reward_function(self) -> Reward:
         """This batch's own copy of the reward."""
         return self._reward.function
 
+    def set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
+        """Change when episodes restart. Call `reset` afterwards."""
+        try:
+            self.metadata["autoreset_mode"] = self.autoreset_mode = AutoresetMode(mode)
+        except ValueError:
+            known = [each.value for each in AutoresetMode]
+            raise InputError(unknown("autoreset_mode", mode, known)) from None
+        self._started = False
+
     @abstractmethod
-    def _restart(self, rows: Mask, generators: list[np.random.Generator], options: Info) -> Info:
-        """Begin an episode in each marked row, given their generators. Return the rows' info."""
+    def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
+        """Begin an episode in each marked row, given all rows' seeds. Return the rows' info."""
 
     @abstractmethod
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
@@ -80,14 +96,10 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         """Reset all rows, or those of `options["reset_mask"]`. Row i gets the seed `seed + i`."""
         options = dict(options or {})
         rows = self._rows_to_reset(options.pop("reset_mask", None))
-        seeds = self._row_seeds(seed)
-        for row in np.flatnonzero(rows).tolist():
-            if seeds[row] is not None or row not in self._generators:
-                self._generators[row], _ = seeding.np_random(seeds[row])
-        info = self._begin(rows, options)
+        info = self._begin(rows, self._row_seeds(seed), options)
         self._ended = self._ended & ~rows
         self._started = False
-        self._reward.extract(self.states, self._ended, rows)
+        self._reward.extract(self.states, self._nobody, rows)
         self._started = True
         return self._observe(), info
 
@@ -102,28 +114,28 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
                     f"environments {show(np.flatnonzero(self._ended).tolist())} have ended. "
                     'Call reset(options={"reset_mask": mask}) first'
                 )
-            stepping, info = ~self._ended, self._begin(self._ended, {})
+            stepping, info = ~self._ended, self._begin(self._ended, self._no_seeds, {})
         terminated, truncated = self._advance(actions, stepping)
-        self._ended = done = terminated | truncated
+        done = terminated | truncated
+        self._ended = ended = done if done.ndim == 1 else np.asarray(done.all(axis=1))
         self._started = False  # An error in the reward ends the episodes.
         rewards = self._reward.extract(self.states, done, self._everyone, truncated)
         if restarting:
             rewards[~stepping] = 0.0
         if self._reward.names and restarting < self.num_envs:
             info |= masked(self._reward.terms(stepping), stepping)
-        if np.count_nonzero(done):
-            info |= self._final_info(done)
+        if np.count_nonzero(ended):
+            info |= self._final_info(ended)
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                info = self._restart_at_once(done, info)
+                info = self._restart_at_once(ended, info)
         self._started = True
         return self._observe(), rewards, terminated, truncated, info
 
     def close_extras(self, **kwargs: Any) -> None:
         self._threads.close()
 
-    def _begin(self, rows: Mask, options: Info) -> Info:
-        generators = [self._generators[row] for row in rows.nonzero()[0].tolist()]
-        info = self._restart(rows, generators, options)
+    def _begin(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
+        info = self._restart(rows, seeds, options)
         self._reward.before_reset(self.states, rows)
         return info
 
@@ -133,9 +145,9 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
             if rows[row]:
                 final_observations[row] = observation
         final = {"final_obs": final_observations, "final_info": _only_rows(info, rows)}
-        info = _only_rows(info, ~rows) | masked(final, rows) | self._begin(rows, {})
+        info = _only_rows(info, ~rows) | masked(final, rows) | self._begin(rows, self._no_seeds, {})
         self._ended = np.zeros_like(rows)
-        self._reward.extract(self.states, self._ended, rows)
+        self._reward.extract(self.states, self._nobody, rows)
         return info
 
     def _rows_to_reset(self, mask: Any) -> Mask:
@@ -150,13 +162,37 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
         if seed is None:
-            return [None] * self.num_envs
+            return self._no_seeds
         if isinstance(seed, int | np.integer):
-            super().reset(seed=int(seed))
+            super().reset(seed=checked_seed(seed))
             return range(seed, seed + self.num_envs)
         if not isinstance(seed, Sized) or len(seed) != self.num_envs:
             raise InputError(f"seed is {show(seed)}. Give one integer, or {self.num_envs} of them")
-        return [None if each is None else int(each) for each in seed]
+        return [checked_seed(each) for each in seed]
+
+
+class _SeatedReward:
+    """Gives each seat of each environment a row of a `BatchReward`."""
+
+    def __init__(self, bound: BatchReward, num_envs: int, num_seats: int) -> None:
+        self.function, self.names = bound.function, bound.names
+        self._bound = bound
+        self._playing = self._paid = np.zeros((num_envs, num_seats), bool)
+
+    def before_reset(self, states: Any, rows: Mask) -> None:
+        self._playing = self._playing | rows[:, None]
+        self._bound.before_reset(states, rows.repeat(self._playing.shape[1]))
+
+    def extract(self, states: Any, done: Mask, rows: Mask, truncated: Mask | None = None) -> Any:
+        self._paid = self._playing & rows[:, None]
+        self._playing = self._playing & ~done
+        flat_truncated = None if truncated is None else truncated.ravel()
+        rewards = self._bound.extract(states, done.ravel(), self._paid.ravel(), flat_truncated)
+        return rewards.reshape(done.shape)
+
+    def terms(self, rows: Mask) -> Info:
+        terms = self._bound.terms((self._paid & rows[:, None]).ravel())
+        return {name: values.reshape(self._paid.shape) for name, values in terms.items()}
 
 
 def masked(values: Info, rows: Mask) -> Info:
@@ -168,15 +204,12 @@ def _only_rows(info: Info, rows: Mask) -> Info:
     kept: Info = {}
     for key, value in info.items():
         if not key.startswith("_") and (present := info[f"_{key}"] & rows).any():
-            value = _only_rows(value, rows) if isinstance(value, dict) else np.where(rows, value, 0)
+            value = _only_rows(value, rows) if isinstance(value, dict) else _blanked(value, ~rows)
             kept |= masked({key: value}, present)
     return kept
 
 
-def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    try:
-        return AutoresetMode(mode)
-    except ValueError:
-        raise InputError(
-            unknown("autoreset_mode", mode, [each.value for each in AutoresetMode])
-        ) from None
+def _blanked(values: NDArray[Any], rows: Mask) -> NDArray[Any]:
+    blanked = values.copy()
+    blanked[rows] = 0
+    return blanked

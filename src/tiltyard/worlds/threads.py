@@ -42,12 +42,24 @@ class RowThreads:
         helpers = min(self.num_threads, shares) - 1
         if helpers < 1:
             return work
-        if (
-            self._pool is None or self._pool_process != os.getpid()
-        ):  # Threads do not survive a fork.
+        return partial(_finish, work, [self._executor().submit(work) for _ in range(helpers)])
+
+    def each(self, function: Callable[[int], None], rows: list[int]) -> None:
+        """Call a function, which spends its time outside the GIL, on each row."""
+        shared = iter(rows)
+
+        def work(_cursor: object) -> None:
+            for row in shared:
+                function(row)
+
+        self.start(work, (), len(rows))()
+
+    def _executor(self) -> ThreadPoolExecutor:
+        # Threads do not survive a fork.
+        if self._pool is None or self._pool_process != os.getpid():
             self._pool = ThreadPoolExecutor(self.num_threads - 1, "tiltyard")
             self._pool_process = os.getpid()
-        return partial(_finish, work, [self._pool.submit(work) for _ in range(helpers)])
+        return self._pool
 
     def close(self) -> None:
         """End the threads."""

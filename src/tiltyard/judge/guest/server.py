@@ -2,15 +2,12 @@
 
 import contextlib
 import os
-import random
 import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import protocol
-from .driver import Driver, describe_exception
+from .driver import Driver, describe_exception, seed_globals
 from .spaces import has_tuples, lists_to_tuples, rebuild
 from .wire import Channel
 
@@ -49,7 +46,6 @@ class _Server:
                 observation = lists_to_tuples(observation)
             return self._driver.act(observation, request.reward)
         if isinstance(request, protocol.Begin):
-            _seed_globals(request.seed)
             self._driver.begin(request.seed, request.seat)
         elif isinstance(request, protocol.Finish):
             self._driver.finish(request.reward)
@@ -63,19 +59,13 @@ class _Server:
         self._driver = None
         observation_space = rebuild(request.observation_space)
         self._has_tuples = has_tuples(observation_space)
-        _seed_globals(0)
+        seed_globals(0)
         if sys.path[0] != self._folder:
             sys.path.insert(0, self._folder)
         module = __import__("policy")
         if not hasattr(module, "Policy"):
             raise AttributeError("policy.py must define a class named Policy")
-        self._driver = Driver(module.Policy(observation_space, rebuild(request.action_space)))
-
-
-def _seed_globals(seed: int) -> None:
-    """Make a policy repeatable even if it draws from the global generators."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
+        self._driver = Driver(module.Policy, observation_space, rebuild(request.action_space))
 
 
 def serve() -> None:

@@ -5,6 +5,11 @@ from typing import Any
 from gymnasium import spaces
 
 
+class _AnyScript(spaces.Text):
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str) and self.min_length <= len(x) <= self.max_length
+
+
 def describe(space: spaces.Space[Any]) -> list[Any]:
     """Return a space as its kind followed by its parameters."""
     match space:
@@ -17,7 +22,13 @@ def describe(space: spaces.Space[Any]) -> list[Any]:
         case spaces.MultiBinary():
             return ["MultiBinary", space.n]
         case spaces.Text():
-            return ["Text", space.min_length, space.max_length, "".join(space.character_list)]
+            return [
+                "Text",
+                space.min_length,
+                space.max_length,
+                "".join(space.character_list),
+                "\N{SNOWMAN}" in space,
+            ]
         case spaces.Dict():
             return ["Dict", {key: describe(part) for key, part in space.items()}]
         case spaces.Tuple():
@@ -38,8 +49,10 @@ def rebuild(description: list[Any]) -> spaces.Space[Any]:
             return spaces.MultiDiscrete(sizes, sizes.dtype, start=start)
         case ["MultiBinary", shape]:
             return spaces.MultiBinary(shape)
-        case ["Text", shortest, longest, characters]:
-            return spaces.Text(longest, min_length=shortest, charset=characters)
+        case ["Text", shortest, longest, characters, any_script]:
+            return (_AnyScript if any_script else spaces.Text)(
+                longest, min_length=shortest, charset=characters
+            )
         case ["Dict", parts]:
             return spaces.Dict([(key, rebuild(part)) for key, part in parts.items()])
         case ["Tuple", *parts]:

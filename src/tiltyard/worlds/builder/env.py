@@ -5,11 +5,11 @@ from typing import Any, Unpack
 import gymnasium
 
 from tiltyard.core.actions import action_checker
-from tiltyard.core.errors import InputError, ResetNeededError, unknown
+from tiltyard.core.errors import ResetNeededError, checked_render_mode
 from tiltyard.core.records import convert
+from tiltyard.core.seeds import checked_seed
 from tiltyard.reward import Reward, RewardLike, bind
 from tiltyard.worlds.builder.actions import action_space
-from tiltyard.worlds.builder.engine.drawing import Image
 from tiltyard.worlds.builder.episode import SEAT, BuilderEpisode
 from tiltyard.worlds.builder.observations import observation_space
 from tiltyard.worlds.builder.options import OptionArguments, Options
@@ -18,13 +18,6 @@ from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
 from tiltyard.worlds.builder.state import State
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
-
-
-def checked_render_mode(render_mode: str | None) -> str | None:
-    """Return the mode, if the builder has it."""
-    if render_mode not in (None, "rgb_array"):
-        raise InputError(unknown("render_mode", render_mode, ["rgb_array"]))
-    return render_mode
 
 
 class BuilderEnv(gymnasium.Env[dict[str, Any], Any]):
@@ -82,7 +75,7 @@ class BuilderEnv(gymnasium.Env[dict[str, Any], Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Begin an episode. `options={"task": ...}` picks a `Task`, an id or a position."""
-        super().reset(seed=seed)
+        super().reset(seed=checked_seed(seed))
         wanted = self._sampler.chosen(options)
         task = self._sampler.draw(self.np_random) if wanted is None else self._sampler.find(wanted)
         if self._episode is None:
@@ -109,7 +102,7 @@ class BuilderEnv(gymnasium.Env[dict[str, Any], Any]):
             info["metrics"] = episode.score()._asdict()
         return episode.observe(SEAT), reward, terminated, truncated, info
 
-    def render(self) -> Image | None:
+    def render(self) -> Any:
         return self._begun().picture() if self.render_mode else None
 
     def _begun(self) -> BuilderEpisode:

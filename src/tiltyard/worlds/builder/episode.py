@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tiltyard.core.jit import new_cursor
+from tiltyard.core.text import as_numbers
 from tiltyard.core.world import Episode, Outcome
 from tiltyard.worlds.builder.actions import action_space, controls_reader, no_op
 from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
@@ -73,6 +74,8 @@ class BuilderEpisode(Episode):
     def observe(self, seat: str) -> dict[str, Any]:
         task, columns = self._tasks[0], self._state.columns
         observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
+        if (form := self._options.text_form) != "text":
+            observation = {key: as_numbers(text, form).copy() for key, text in observation.items()}
         for key, field in self._observed:
             observation[key] = columns[field][0].copy()
         if self._options.render:

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from tiltyard.core.errors import require_count
+from tiltyard.core.seeds import checked_seed
 from tiltyard.worlds.builder.engine.layout import BOTTOM, NUM_COLOURS, RADIUS, SHAPE, Cell, Grid
 from tiltyard.worlds.builder.engine.physics import in_zone
 from tiltyard.worlds.builder.grids import COLOURS, grid_index
@@ -63,7 +64,10 @@ def generate_tasks(
     >>> print(generate_tasks(1, seed=3)[0].dialog)
     <Architect> Add one red block in the north-west corner.
     """
-    make, generator = TaskGenerator(max_blocks, max_turns), np.random.default_rng(seed)
+    make, generator = (
+        TaskGenerator(max_blocks, max_turns),
+        np.random.default_rng(checked_seed(seed)),
+    )
     return [make(generator) for _ in range(require_count("count", count))]
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from tiltyard.core.text import text_space
 from tiltyard.worlds.builder.engine.layout import CELLS, FULL_STOCK, NUM_COLOURS, SHAPE
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS
-from tiltyard.worlds.text import AnyText
 
 # x, y, z, pitch and yaw.
 _POSE_LOW = np.array([-8, -4, -8, -90, 0], np.float32)
@@ -37,7 +37,10 @@ def observation_space(options: Options) -> spaces.Dict:
         "target_grid": spaces.Box(0, NUM_COLOURS, SHAPE, np.int8),
     }
     parts = {key: arrays[key] for key in observed_fields(options)}
-    parts |= {key: AnyText(MAX_DIALOG_CHARACTERS) for key in ("dialog", "instruction")}
+    parts |= {
+        key: text_space(options.text_form, MAX_DIALOG_CHARACTERS)
+        for key in ("dialog", "instruction")
+    }
     if options.render:
         parts["pov"] = spaces.Box(0, 255, options.image_shape, np.uint8)
     return spaces.Dict(parts)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypedDict
 import msgspec
 
 from tiltyard.core.errors import InputError
+from tiltyard.core.text import TextForm
 
 _Pixels = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 
@@ -23,6 +24,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     render_size: tuple[_Pixels, _Pixels] = (64, 64)
     vector_state: bool = False
     target_in_obs: bool = False
+    text_form: TextForm = "text"
     right_placement_scale: float = 1.0
     wrong_placement_scale: float = 0.1
 
@@ -61,5 +63,6 @@ class OptionArguments(TypedDict, total=False):
     render_size: tuple[int, int]
     vector_state: bool
     target_in_obs: bool
+    text_form: TextForm
     right_placement_scale: float
     wrong_placement_scale: float

@@ -26,7 +26,7 @@ class WrongPlacements(RewardFunction):
 
 
 class F1Change(RewardFunction):
-    """The change in F1. Over an episode it sums to the final F1."""
+    """The change in F1. Where there is something to build, it sums to the final F1."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.f1_change
@@ -36,6 +36,8 @@ class F1Change(RewardFunction):
 
 class Completion(RewardFunction):
     """1 on the step that completes the task. Giving up and running out of steps get 0."""
+
+    is_condition = True
 
     def extract(self, state: State, done: Any = False) -> float:
         return float(state.complete)

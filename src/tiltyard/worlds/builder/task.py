@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiltyard.core.errors import InputError, show
+from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.core.files import blaming
+from tiltyard.core.world import SPLITS
 from tiltyard.worlds.builder.engine.layout import SHAPE, Grid
 from tiltyard.worlds.builder.grids import as_grid, to_blocks, to_grid
 
@@ -65,7 +66,7 @@ class Task:
             instruction=_text("instruction", instruction, MAX_DIALOG_CHARACTERS),
             id=_text("id", id, MAX_NAME_CHARACTERS),
             group=_text("group", id if group is None else group, MAX_NAME_CHARACTERS),
-            split=None if split is None else _text("split", split, MAX_NAME_CHARACTERS),
+            split=None if split is None else _split(split),
         )
 
     @property
@@ -95,6 +96,13 @@ class Task:
 
 def _rebuild(fields: dict[str, Any]) -> Task:
     return Task(**fields)
+
+
+def _split(name: object) -> str:
+    folded = str(name).strip().lower()
+    if folded not in SPLITS:
+        raise InputError(unknown("split", name, SPLITS))
+    return folded
 
 
 def _text(name: str, value: object, limit: int) -> str:

@@ -13,7 +13,8 @@ _LEGEND = (
     "Cells are (x, y, z). x runs from -5 (west) to 5 (east), y from -1 (on the ground) to 7, "
     "and z from -5 (north) to 5 (south)."
 )
-_COMMAND = re.compile(r"[\W\d]{0,20}?(add|place|put|remove|break)\b(.*)", re.IGNORECASE)
+_COMMAND = re.compile(r"\b(add|place|put|remove|break)\b")
+_DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
 _REMOVALS = ("remove", "break")
 
 
@@ -37,7 +38,7 @@ def grid_to_text(grid: ArrayLike) -> str:
 def parse_edits(text: str) -> list[Block]:
     r"""Return the edits on lines such as `add red (0, -1, 2)` and `remove 0 0 0`.
 
-    Lines that begin otherwise, or hold no number, are skipped as a model's chatter.
+    Lines with no such verb, or under two numbers after it, are skipped as a model's chatter.
 
     >>> parse_edits("Sure!\n1. Add a red block at (0, -1, 2)\n2. remove 0 0 0")
     [Block(x=0, y=-1, z=2, colour=3), Block(x=0, y=0, z=0, colour=0)]
@@ -46,12 +47,12 @@ def parse_edits(text: str) -> list[Block]:
         InputError: A line asks for an edit, but does not give one cell and one colour.
     """
     edits = []
-    for number, line in enumerate(text.replace("\N{MINUS SIGN}", "-").lower().splitlines(), 1):
-        command = _COMMAND.fullmatch(line)
-        if not command or not (cell := re.findall(r"-?\d{1,9}(?:\.\d+)?", command[2])):
+    for number, line in enumerate(text.translate(_DASHES).lower().splitlines(), 1):
+        _, *command = _COMMAND.split(line, maxsplit=1)
+        if not command or len(cell := re.findall(r"-?\d+(?:\.\d+)?", command[1])) < 2:
             continue
-        words = set(re.findall(r"[a-z]+", command[2]))
-        colours = ["empty"] if command[1] in _REMOVALS else list(words.intersection(COLOURS[1:]))
+        words = set(re.findall(r"[a-z]+", command[1]))
+        colours = ["empty"] if command[0] in _REMOVALS else list(words.intersection(COLOURS[1:]))
         with blaming(f"line {number}"):
             if len(cell) != 3 or len(colours) != 1:
                 raise InputError(f"{show(line)} is not `add COLOUR X Y Z` or `remove X Y Z`")

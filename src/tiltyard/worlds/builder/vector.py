@@ -1,20 +1,22 @@
 """Many builder environments in one set of arrays: what `gymnasium.make_vec` returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import numpy as np
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
 
-from tiltyard.core.errors import InputError, ResetNeededError
+from tiltyard.core.errors import InputError, ResetNeededError, checked_render_mode
 from tiltyard.core.records import convert
+from tiltyard.core.text import TextBatch
 from tiltyard.core.world import Spaces
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.batched import BatchedEnv, Info, Mask, masked
 from tiltyard.worlds.builder.actions import action_space, controls_reader
 from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
 from tiltyard.worlds.builder.engine.stepping import restart, step_rows
-from tiltyard.worlds.builder.env import METADATA, checked_render_mode
+from tiltyard.worlds.builder.env import METADATA
 from tiltyard.worlds.builder.episode import PICTURE_SHAPE, new_records
 from tiltyard.worlds.builder.observations import observation_space, observed_fields
 from tiltyard.worlds.builder.options import OptionArguments, Options
@@ -60,15 +62,17 @@ class BuilderVectorEnv(BatchedEnv):
         reward = default_reward(settings) if reward_function is None else reward_function
         super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads)
         self._sampler = TaskSampler(tasks)
+        self._generators: dict[int, np.random.Generator] = {}
         self._read_controls = controls_reader(settings)
         self._observed = observed_fields(settings)
         self._records = new_records(settings, num_envs)
         self._tasks: list[Any] = [None] * num_envs
-        self._texts = {key: [""] * num_envs for key in ("dialog", "instruction")}
-        self._observed_texts: dict[str, tuple[str, ...]] = {}
+        self._texts = {
+            key: TextBatch(settings.text_form, num_envs) for key in ("dialog", "instruction")
+        }
         self.states = State(self._records, self._tasks)
 
-    def render(self) -> tuple[Image, ...] | None:
+    def render(self) -> Any:
         if not self._started:
             raise ResetNeededError("no episode has begun. Call reset first")
         if not self.render_mode:
@@ -77,8 +81,12 @@ class BuilderVectorEnv(BatchedEnv):
         finish_drawing()
         return tuple(pictures)
 
-    def _restart(self, rows: Mask, generators: list[np.random.Generator], options: Info) -> Info:
+    def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
         indices = rows.nonzero()[0].tolist()
+        for row in indices:
+            if seeds[row] is not None or row not in self._generators:
+                self._generators[row], _ = seeding.np_random(seeds[row])
+        generators = [self._generators[row] for row in indices]
         wanted = self._sampler.chosen(options)
         tasks = (
             list(map(self._sampler.draw, generators))
@@ -91,7 +99,6 @@ class BuilderVectorEnv(BatchedEnv):
             self._tasks[row], ids[row] = task, task.id
             self._texts["dialog"][row] = task.dialog
             self._texts["instruction"][row] = task.instruction
-        self._observed_texts = {key: tuple(texts) for key, texts in self._texts.items()}
         return masked({"task": ids}, rows)
 
     def _find(self, wanted: object, indices: list[int]) -> list[Task]:
@@ -107,7 +114,7 @@ class BuilderVectorEnv(BatchedEnv):
         return self.states.terminated.copy(), self.states.truncated.copy()
 
     def _observe(self) -> dict[str, Any]:
-        observation: dict[str, Any] = dict(self._observed_texts)
+        observation: dict[str, Any] = {key: texts.observe() for key, texts in self._texts.items()}
         finish_drawing = None
         if self._options.render:
             observation["pov"], finish_drawing = self._start_drawing(self._options.image_shape)

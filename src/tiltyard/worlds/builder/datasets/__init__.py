@@ -54,9 +54,9 @@ def _read(path: Path) -> list[Task]:
 
 
 def _select(tasks: list[Task], split: str) -> list[Task]:
-    splits = dict.fromkeys(task.split.lower() for task in tasks if task.split)
+    splits = dict.fromkeys(task.split for task in tasks if task.split)
     if not splits:
         raise InputError(f"no task has a split. Leave out {split!r}, or give tasks a `split` key")
     if split.lower() not in splits:
         raise InputError(unknown("split", split, splits))
-    return [task for task in tasks if task.split and task.split.lower() == split.lower()]
+    return [task for task in tasks if task.split == split.lower()]

@@ -1,5 +1,6 @@
 """Tiltyard's own task files: one JSON object on each line."""
 
+import difflib
 import io
 import json
 from collections.abc import Iterable, Iterator
@@ -57,9 +58,13 @@ def _task(line: str) -> Task:
         ) from None
     if not isinstance(data, dict):
         raise InputError(f"{show(data)} is no task. Write one on each line, as {_EXAMPLE}")
-    # Users keep notes of their own beside a task, but a misspelt `start` must not pass as one.
-    keys = set(map(fold_key, data))
-    if "start" not in keys and (surplus := keys.difference(TaskRecord.__struct_fields__)):
-        message = unknown("key", min(surplus), TaskRecord.__struct_fields__)
-        raise InputError(f"{message}. Other keys are allowed only in a task that gives its start")
+    # Users keep notes of their own beside a task, but a misspelt key must not pass as one.
+    keys, known = set(map(fold_key, data)), TaskRecord.__struct_fields__
+    absent = [key for key in known if key not in keys]
+    for key in sorted(keys.difference(known)):
+        if "start" in absent or difflib.get_close_matches(key, absent, cutoff=0.8):
+            raise InputError(
+                f"{unknown('key', key, known)}. A task that gives its start may have keys of "
+                "your own, if they are unlike these"
+            )
     return convert(data, TaskRecord).to_task()
