@@ -1,0 +1,5 @@
+"""Fits any world to a training library: `rllib` and `sb3`, each with the extra of that name."""
+
+from tiltyard.adapters.observations import network_input
+
+__all__ = ["network_input"]

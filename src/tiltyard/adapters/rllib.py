@@ -1,0 +1,127 @@
+"""Environments for RLlib's default networks, and a Ray that stays on this machine.
+
+Importing this module turns off Ray's usage reports, unless the environment already decides.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import gymnasium
+
+from tiltyard.adapters.observations import Floats, network_input
+from tiltyard.core.errors import InputError, needing_extra
+
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+
+with needing_extra("rllib"):
+    import ray
+    from ray.rllib.env.multi_agent_env import MultiAgentEnv
+
+__all__ = ["MultiAgentAdapter", "SingleAgentEnv", "local_ray"]
+
+
+class MultiAgentAdapter(MultiAgentEnv):  # type: ignore[misc]
+    """Any PettingZoo `ParallelEnv` as a `MultiAgentEnv`. Observations pass through `network_input`.
+
+    An agent that leaves is reported once, with its last observation, and then left out.
+
+    Attributes:
+        parallel_env: The environment inside.
+    """
+
+    def __init__(self, parallel_env: Any) -> None:
+        self.parallel_env = parallel_env
+        self.possible_agents = list(parallel_env.possible_agents)
+        self.agents = list(self.possible_agents)
+        inputs = {seat: network_input(parallel_env.observation_space(seat)) for seat in self.agents}
+        self.observation_spaces = {seat: space for seat, (space, _) in inputs.items()}
+        self.action_spaces = {seat: parallel_env.action_space(seat) for seat in self.agents}
+        self._converters = {seat: convert for seat, (_, convert) in inputs.items()}
+        self.render_mode = getattr(parallel_env, "render_mode", None)
+        super().__init__()
+
+    @property
+    def reward_function(self) -> Any:
+        """That of the environment inside."""
+        return self.parallel_env.reward_function
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Floats], dict[str, Any]]:
+        observations, infos = self.parallel_env.reset(seed=seed, options=options)
+        self.agents = list(self.parallel_env.agents)
+        return self._convert(observations), infos
+
+    def step(self, action_dict: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        observations, rewards, terminateds, truncateds, infos = self.parallel_env.step(action_dict)
+        # RLlib expects those who leave now to be listed still.
+        self.agents = list(observations)
+        over = not self.parallel_env.agents
+        cut_short = over and any(truncateds.values())
+        terminateds = {**terminateds, "__all__": over and not cut_short}
+        truncateds = {**truncateds, "__all__": cut_short}
+        return self._convert(observations), rewards, terminateds, truncateds, infos
+
+    def render(self) -> Any:
+        return self.parallel_env.render()
+
+    def close(self) -> None:
+        self.parallel_env.close()
+
+    def _convert(self, observations: Mapping[str, Any]) -> dict[str, Floats]:
+        return {seat: self._converters[seat](each) for seat, each in observations.items()}
+
+
+class SingleAgentEnv(gymnasium.ObservationWrapper[Floats, Any, Any]):
+    """Any Gymnasium environment, for `.environment(SingleAgentEnv, env_config={"id": ...})`.
+
+    The other keys of the config go to `gymnasium.make`. Observations pass through `network_input`.
+    """
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        if "id" not in config:
+            raise InputError('env_config needs an id, as in {"id": "tiltyard/Builder-v0"}')
+        super().__init__(gymnasium.make(**config))
+        self.observation_space, self._convert = network_input(self.env.observation_space)
+
+    def observation(self, observation: Any) -> Floats:
+        return self._convert(observation)
+
+
+@contextmanager
+def local_ray(**arguments: Any) -> Iterator[None]:
+    """Run Ray on loopback, with no dashboard, no usage reports and no probing of cloud metadata.
+
+    Ray probes unless its home folder holds a cluster's configuration, so its processes get a
+    temporary one.
+
+    Args:
+        **arguments: For `ray.init`, such as `num_cpus`.
+    """
+    with tempfile.TemporaryDirectory(prefix="tiltyard-ray-", ignore_cleanup_errors=True) as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+        private = {
+            "HOME": home,
+            "USERPROFILE": home,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        }
+        # Ray has read the last of them already, and would swap loopback for an outward address.
+        constants = ray._private.ray_constants
+        with (
+            mock.patch.dict(os.environ, private),
+            mock.patch.object(constants, "ENABLE_RAY_CLUSTER", False),
+        ):
+            ray.init(
+                address="local", include_dashboard=False, _node_ip_address="127.0.0.1", **arguments
+            )
+        try:
+            yield
+        finally:
+            ray.shutdown()
