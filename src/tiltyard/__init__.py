@@ -39,10 +39,13 @@ gymnasium.register(
     entry_point="tiltyard.worlds.builder.env:BuilderEnv",
     vector_entry_point="tiltyard.worlds.builder.vector:BuilderVectorEnv",
 )
+gymnasium.register("tiltyard/Atari-v0", entry_point="tiltyard.worlds.atari.env:AtariEnv")
 
 
 def __getattr__(name: str) -> object:
     # Those who only train should not pay for importing the judge.
     if name in __all__:
         return getattr(import_module("tiltyard.api"), name)
+    if name in ("adapters", "results", "reward", "testing", "worlds"):
+        return import_module(f"tiltyard.{name}")
     raise AttributeError(f"module 'tiltyard' has no attribute {name!r}")

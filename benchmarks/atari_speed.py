@@ -1,0 +1,138 @@
+"""Atari's speed beside PettingZoo with SuperSuit and beside the bare emulator, and its memory.
+
+pip install supersuit pygame-ce
+python benchmarks/atari_speed.py
+"""
+
+import importlib
+import mmap
+import warnings
+from pathlib import Path
+
+import numba
+import numpy as np
+import supersuit
+from timing import rates, ratio
+
+from tiltyard.worlds import atari
+from tiltyard.worlds.atari.emulator import Emulator
+from tiltyard.worlds.atari.engine.native import act, game_over
+from tiltyard.worlds.atari.games import find_game
+from tiltyard.worlds.atari.roms import find_rom
+
+GAMES = 8
+STEPS = 100  # Of four frames.
+
+
+def random_actions(game, *shape):
+    return np.random.default_rng(0).integers(len(find_game(game).actions), size=(*shape, 2))
+
+
+def pettingzoo_env(game):
+    found = find_game(game)
+    with warnings.catch_warnings(action="ignore"):
+        module = importlib.import_module(f"pettingzoo.atari.{game}_v{found.version}")
+    return module.parallel_env(auto_rom_install_path=str(find_rom(found.rom, None).parent))
+
+
+def supersuit_env(game):
+    env = supersuit.max_observation_v0(pettingzoo_env(game), 2)
+    env = supersuit.sticky_actions_v0(env, 0.25)
+    env = supersuit.color_reduction_v0(supersuit.frame_skip_v0(env, 4), "full")
+    return supersuit.frame_stack_v1(supersuit.resize_v1(env, 84, 84), 4)
+
+
+def parallel_job(envs, game, steps, frames_per_step):
+    seats = envs[0].possible_agents
+    actions = [dict(zip(seats, row, strict=True)) for row in random_actions(game, steps).tolist()]
+    for seed, env in enumerate(envs, 1):
+        env.reset(seed=seed)
+
+    def job():
+        for action in actions:
+            for env in envs:
+                env.step(action)
+                if not env.agents:
+                    env.reset()
+        return steps * len(envs) * frames_per_step
+
+    return job
+
+
+def vector_job(game, threads):
+    envs = atari.vector_env(game, GAMES, num_threads=threads, preprocess=True)
+    envs.reset(seed=1)
+    actions = list(random_actions(game, STEPS, GAMES))
+
+    def job():
+        for batch in actions:
+            envs.step(batch)
+        return STEPS * GAMES * 4
+
+    return job
+
+
+@numba.njit
+def run_bare(handle, codes, rewards):
+    frames = 0
+    for row in codes:
+        for _ in range(4):
+            frames += not game_over(handle)
+            act(handle, row.ctypes.data, rewards.ctypes.data)
+    return frames
+
+
+def bare_job(game):
+    """The emulator in a compiled loop, with no picture taken."""
+    found = find_game(game)
+    emulator = Emulator(find_rom(found.rom, None), found.select().mode)
+    emulator.load(1)
+    codes = np.array(found.actions, np.int32)[random_actions(game, STEPS * GAMES)]
+
+    def job():
+        emulator.reset()
+        return run_bare(emulator.handle, codes, np.zeros(2, np.int32))
+
+    return job
+
+
+def memory_growth():
+    def resident_megabytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
+
+    env, sizes = atari.parallel_env("tennis", preprocess=True, max_cycles=40), []
+    for episode in range(1100):
+        env.reset(seed=episode if episode % 10 == 0 else None)
+        while env.agents:
+            env.step(dict.fromkeys(env.agents, 1))
+        env.restore(env.save())
+        sizes.append(resident_megabytes())
+    return sizes[-1] - sizes[100]
+
+
+def main():
+    for game in ("pong", "boxing"):
+        speed = rates(
+            {
+                "SuperSuit": parallel_job([supersuit_env(game) for _ in range(GAMES)], game, 25, 4),
+                "preprocessed": vector_job(game, 1),
+                "two threads": vector_job(game, 2),
+                "bare emulator": bare_job(game),
+                "PettingZoo, RGB": parallel_job([pettingzoo_env(game)], game, 1000, 1),
+                "parallel_env, RGB": parallel_job([atari.parallel_env(game)], game, 2000, 1),
+            },
+            rounds=11,
+        )
+        print(game, {name: f"{np.median(rate):,.0f} frames/s" for name, rate in speed.items()})
+        for ours, theirs in (
+            ("preprocessed", "SuperSuit"),
+            ("preprocessed", "bare emulator"),
+            ("parallel_env, RGB", "PettingZoo, RGB"),
+            ("two threads", "preprocessed"),
+        ):
+            print(f"  {ours} against {theirs}: {ratio(speed[ours], speed[theirs]):.2f}x")
+    print(f"memory grows by {memory_growth():.1f} MB over 1,000 episodes")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+"""Games in progress: their emulators, and the arrays that the kernels keep beside them."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tiltyard.core.errors import InputError
+from tiltyard.core.files import StrPath
+from tiltyard.core.seeds import derive_seed
+from tiltyard.worlds.atari.emulator import Emulator, palette
+from tiltyard.worlds.atari.engine.layout import LENS, RAM_SIZE, RECORD, SCREEN_WIDTH, Bytes
+from tiltyard.worlds.atari.engine.stepping import begin, capture_start, parts_of
+from tiltyard.worlds.atari.options import Dynamics, Sight
+from tiltyard.worlds.atari.roms import find_rom
+
+_MAX_EMULATOR_SEED = 2**31 - 1
+_OPTIONS = ("players", "max_cycles", "frame_skip", "sticky_actions", "noop_max")
+
+
+@dataclass(frozen=True, repr=False)
+class SavedGame:
+    """One game at one moment."""
+
+    machine: bytes
+    record: bytes
+    history: bytes
+
+
+def emulator_seed(seed: int) -> int:
+    """Return the seed itself if the emulator can take it. To it, 0 would mean the clock."""
+    if 1 <= seed <= _MAX_EMULATOR_SEED:
+        return seed
+    return 1 + derive_seed(0, "emulator", hex(seed)) % _MAX_EMULATOR_SEED
+
+
+class Consoles:
+    """Games under the same options. Different threads may restart different games.
+
+    Args:
+        dynamics: The options.
+        count: The number of games.
+        depth: The number of steps that the history keeps.
+        resting: The joystick code of each player after leaving.
+        rom_dir: Where the ROMs are, if not in ale-py.
+    """
+
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        count: int,
+        depth: int,
+        resting: Sequence[int],
+        rom_dir: StrPath | None,
+    ) -> None:
+        self.dynamics = dynamics
+        self._rom_dir = rom_dir
+        self._connect(count)
+        self.records = np.zeros(count, RECORD)
+        for name in _OPTIONS:
+            self.records[name] = getattr(dynamics, name)
+        self.records["resting"][:, : len(resting)] = resting
+        self.records["mends_flag_capture"] = dynamics.rom.name == "flag_capture"
+        slot_size = 2 * dynamics.rom.height * SCREEN_WIDTH + RAM_SIZE
+        self.history = np.zeros((count, depth, slot_size), np.uint8)
+
+    def _connect(self, count: int) -> None:
+        path = find_rom(self.dynamics.rom, self._rom_dir)
+        self._emulators = [Emulator(path, self.dynamics.mode) for _ in range(count)]
+        self.handles = np.array([emulator.handle for emulator in self._emulators], np.int64)
+        self._starts: dict[int, tuple[int, SavedGame]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        machines = [each.save() if each.is_loaded else None for each in self._emulators]
+        plain = ("dynamics", "_rom_dir", "records", "history")
+        return {"machines": machines, **{name: vars(self)[name] for name in plain}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        machines = state.pop("machines")
+        vars(self).update(state)
+        self._connect(len(machines))
+        for emulator, machine in zip(self._emulators, machines, strict=True):
+            if machine:
+                emulator.restore(machine)
+
+    def restart(self, row: int, seed: int | None) -> None:
+        """Begin a game. Without a seed, it follows from the games before it."""
+        emulator = self._emulators[row]
+        if seed is None and emulator.is_loaded:
+            emulator.reset()
+            capture_start(self.records, row, emulator.handle, self.history)
+        else:
+            seed = secrets.randbits(64) if seed is None else seed
+            self._switch_on(row, emulator_seed(seed))
+            self.records["random"][row] = derive_seed(0, "joysticks", hex(seed))
+        begin(self.records, row, emulator.handle, self.history)
+
+    def _switch_on(self, row: int, seed: int) -> None:
+        """Load the ROM, unless the start that was saved after the last load is the same."""
+        saved_seed, start = self._starts.get(row, (0, None))
+        if start and (seed == saved_seed or not self.dynamics.rom.uses_seed):
+            self.restore(row, start)
+            return
+        emulator = self._emulators[row]
+        emulator.load(seed)
+        capture_start(self.records, row, emulator.handle, self.history)
+        self._starts[row] = seed, self.save(row)
+
+    def save(self, row: int) -> SavedGame:
+        """Return a game that has begun."""
+        machine = self._emulators[row].save()
+        return SavedGame(machine, self.records[row].tobytes(), self.history[row].tobytes())
+
+    def restore(self, row: int, saved: SavedGame) -> None:
+        """Go back to a game that was saved under the same options."""
+        if (len(saved.record), len(saved.history)) != (RECORD.itemsize, self.history[row].size):
+            raise InputError("the saved game is damaged, or has other options. Save it again")
+        self._emulators[row].restore(saved.machine)
+        self.records[row] = np.frombuffer(saved.record, RECORD)[0]
+        self.history[row] = np.frombuffer(saved.history, np.uint8).reshape(self.history.shape[1:])
+
+    def picture(self, row: int) -> Bytes:
+        """Return a game's screen in RGB."""
+        history = self.history[row]
+        screen = parts_of(history[self.records["steps"][row] % len(history)])[1]
+        return palette(self.dynamics.rom)[:3].T.take(screen.reshape(-1, SCREEN_WIDTH), axis=0)
+
+
+class Viewer:
+    """What the kernels need to observe games in one way.
+
+    Attributes:
+        arrays: The lens, the pictures made so far, and their steps.
+    """
+
+    def __init__(self, sight: Sight, dynamics: Dynamics, count: int) -> None:
+        self.shape = sight.shape
+        self.size = int(np.prod(sight.shape))
+        lens = np.zeros(1, LENS)
+        for name, value in sight._asdict().items():
+            lens[name] = value
+        colours = palette(dynamics.rom)
+        lens["palette"] = colours[:3] if sight.colours == 3 else colours[3]
+        frame_size = sight.colours * sight.height * sight.width
+        frames = np.zeros((count, sight.frame_stack, frame_size), np.uint8)
+        self._tags = np.full((count, sight.frame_stack), -1, np.int64)
+        self.arrays = (lens, frames, self._tags)
+
+    def forget(self, rows: Any = ...) -> None:
+        """Drop the pictures of games that have been restarted or restored."""
+        self._tags[rows] = -1

@@ -1,0 +1,121 @@
+"""One game, as the judge and the unbatched environments run it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tiltyard.core.errors import InputError
+from tiltyard.core.files import StrPath
+from tiltyard.core.world import Episode, Outcome, Spaces
+from tiltyard.worlds.atari.consoles import Consoles, SavedGame, Viewer
+from tiltyard.worlds.atari.engine.batch import observe_first, step_first
+from tiltyard.worlds.atari.engine.layout import NO_OP, PLAYING, PORTS, Bytes
+from tiltyard.worlds.atari.options import Options
+from tiltyard.worlds.atari.state import State
+
+IDLE = None
+"""In place of an action: the raw no-op, which some games' action sets lack."""
+
+
+def seat_spaces(options: Options) -> Spaces:
+    """Return new spaces for one seat."""
+    observation = spaces.Box(0, 255, options.sight().shape, np.uint8)
+    return Spaces(observation, spaces.Discrete(len(options.action_codes())))
+
+
+class AtariEpisode(Episode):
+    """A game in which each seat has its own observations and action set. Call `restart` first."""
+
+    def __init__(self, options: Sequence[Options], rom_dir: StrPath | None = None) -> None:
+        dynamics = options[0].dynamics()
+        if any(each.dynamics() != dynamics for each in options):
+            raise InputError("seats may choose their observations and action sets, and no more")
+        self.seats = dynamics.seats
+        self._ports = {seat: port for port, seat in enumerate(self.seats)}
+        self._action_codes = [each.action_codes() for each in options]
+        sights = [each.sight() for each in options]
+        depth = max(sight.frame_stack for sight in sights)
+        resting = [codes[0] for codes in self._action_codes]
+        self._consoles = Consoles(dynamics, 1, depth, resting, rom_dir)
+        viewers = {sight: Viewer(sight, dynamics, 1) for sight in sights}
+        self._viewers = [viewers[sight] for sight in sights]
+        self._states = State(self._consoles.records)
+        self._codes = np.zeros(PORTS, np.int32)
+        self._live: tuple[str, ...] = ()
+
+    def restart(self, seed: int | None) -> None:
+        """Begin a game."""
+        self._consoles.restart(0, seed)
+        self._after_jump()
+
+    def save(self) -> SavedGame:
+        """Return the game as it stands."""
+        return self._consoles.save(0)
+
+    def restore(self, saved: SavedGame) -> None:
+        """Go back to a saved game."""
+        self._consoles.restore(0, saved)
+        self._after_jump()
+
+    def _after_jump(self) -> None:
+        for viewer in self._viewers:
+            viewer.forget()
+        self._find_live()
+
+    def _find_live(self) -> None:
+        status = self._states.columns["status"][0].tolist()
+        self._live = tuple([seat for seat, port in self._ports.items() if status[port] == PLAYING])
+
+    @property
+    def live(self) -> tuple[str, ...]:
+        return self._live
+
+    def idle_action(self, seat: str) -> None:
+        return IDLE
+
+    def step(self, actions: Mapping[str, Any]) -> None:
+        consoles = self._consoles
+        for seat, action in actions.items():
+            port = self._ports[seat]
+            self._codes[port] = NO_OP if action is IDLE else self._action_codes[port][action]
+        step_first(consoles.records, consoles.handles.item(0), self._codes, consoles.history)
+        self._find_live()
+
+    def observe(self, seat: str) -> Bytes:
+        observation: Bytes = self._observe(self._ports[seat], 1)[0]
+        return observation
+
+    def observe_all(self) -> Bytes:
+        """Return each seat's observation, where all seats see alike."""
+        return self._observe(0, len(self.seats))
+
+    def _observe(self, port: int, count: int) -> Bytes:
+        viewer, consoles = self._viewers[port], self._consoles
+        out = np.empty((count, viewer.size), np.uint8)
+        observe_first(consoles.records, consoles.history, *viewer.arrays, port, out)
+        return out.reshape(count, *viewer.shape)
+
+    def state(self, seat: str) -> State:
+        return self._states[self._ports[seat]]
+
+    def truncated(self, seat: str) -> bool:
+        return bool(self.state(seat).truncated)
+
+    def digest(self) -> bytes:
+        columns = self._states.columns
+        counts = np.array([columns["frames"][0], *columns["total_points"][0]], "<i8")
+        return hashlib.blake2b(columns["ram"].tobytes() + counts.tobytes(), digest_size=8).digest()
+
+    def outcome(self, seat: str) -> Outcome:
+        port, totals = self._ports[seat], [self.state(each).total_points for each in self.seats]
+        # In four-player Pong, every other port is a team-mate.
+        stride = 2 if self._consoles.dynamics.rom.name == "pong" else PORTS
+        best_rival = max(total for other, total in enumerate(totals) if (other - port) % stride)
+        lead = totals[port] - best_rival
+        return Outcome(totals[port], {"win": float(lead > 0), "draw": float(lead == 0)})
+
+    def picture(self) -> Bytes:
+        return self._consoles.picture(0)

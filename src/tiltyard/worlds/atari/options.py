@@ -1,0 +1,135 @@
+"""Atari's options, and what they come to once their defaults are filled in."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+
+from tiltyard.core.errors import InputError
+from tiltyard.worlds.atari.engine.layout import RAM_SIZE, SCREEN_WIDTH
+from tiltyard.worlds.atari.games import ALL_ACTIONS, SEATS, find_game
+from tiltyard.worlds.atari.roms import Rom
+
+METADATA = {"render_modes": ["rgb_array"], "render_fps": 60}
+
+_GAME_OPTIONS = (
+    *("num_players", "game_version", "guided_missile", "has_maze", "is_invisible", "billiard_hit"),
+    *("visibilty_level", "moving_shields", "zigzaging_bombs", "fast_bomb", "invisible_invaders"),
+    "alternating_control",
+)
+
+
+class Dynamics(NamedTuple):
+    """All that decides how a game goes, given the seed and the joysticks."""
+
+    rom: Rom
+    mode: int
+    players: int
+    max_cycles: int
+    frame_skip: int
+    sticky_actions: float
+    noop_max: int
+
+    @property
+    def seats(self) -> tuple[str, ...]:
+        """The players' names, in the order of the console's ports."""
+        return SEATS[: self.players]
+
+
+class Sight(NamedTuple):
+    """What a player is shown. RAM is like a picture of one row and one colour."""
+
+    is_ram: bool
+    height: int
+    width: int
+    colours: int
+    max_pool: bool
+    frame_stack: int
+    marker_size: int
+    channels_first: bool
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of an observation."""
+        if self.is_ram:
+            return (RAM_SIZE * self.frame_stack + self.marker_size,)
+        channels = self.colours * self.frame_stack + self.marker_size
+        picture = (self.height, self.width)
+        return (channels, *picture) if self.channels_first else (*picture, channels)
+
+
+class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """`docs/atari.md` describes each. None leaves an option to the game, or to another option."""
+
+    game: str
+    full_action_space: bool = False
+    max_cycles: Annotated[int, msgspec.Meta(ge=1, le=2**31 - 1)] = 100_000
+
+    preprocess: bool = False
+    frame_skip: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+    sticky_actions: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    noop_max: Annotated[int, msgspec.Meta(ge=0, le=300)] = 0
+
+    obs_type: Literal["rgb_image", "grayscale_image", "ram", "preprocessed"] | None = None
+    max_pool: bool | None = None
+    grayscale: bool | None = None
+    screen_size: Annotated[int, msgspec.Meta(ge=0, le=SCREEN_WIDTH)] | None = None
+    frame_stack: Annotated[int, msgspec.Meta(ge=1, le=32)] | None = None
+    player_marker: bool = False
+    channels_first: bool = False
+
+    num_players: int | None = None
+    game_version: str | None = None
+    guided_missile: bool | None = None
+    has_maze: bool | None = None
+    is_invisible: bool | None = None
+    billiard_hit: bool | None = None
+    visibilty_level: int | None = None
+    moving_shields: bool | None = None
+    zigzaging_bombs: bool | None = None
+    fast_bomb: bool | None = None
+    invisible_invaders: bool | None = None
+    alternating_control: bool | None = None
+
+    def __post_init__(self) -> None:
+        self.sight()
+
+    def dynamics(self) -> Dynamics:
+        """Return the options that all players must share."""
+        game = find_game(self.game)
+        own = {name: getattr(self, name) for name in _GAME_OPTIONS}
+        own["game_version"] = self.game_version and self.game_version.lower()
+        mode, players = game.variant(
+            {key: value for key, value in own.items() if value is not None}
+        )
+        frame_skip = self.frame_skip or (4 if self.preprocess else 1)
+        sticky = 0.25 * self.preprocess if self.sticky_actions is None else self.sticky_actions
+        return Dynamics(game.rom, mode, players, self.max_cycles, frame_skip, sticky, self.noop_max)
+
+    def sight(self) -> Sight:
+        """Return the options of the observation."""
+        dynamics = self.dynamics()
+        kind = self.obs_type or ("preprocessed" if self.preprocess else "rgb_image")
+        standard = kind == "preprocessed"
+        stack = self.frame_stack or (4 if standard else 1)
+        marker_size = dynamics.players if self.player_marker else 0
+        if kind == "ram":
+            for name in ("max_pool", "grayscale", "screen_size"):
+                if getattr(self, name):
+                    raise InputError(f'{name} is for pictures. Leave it out with obs_type "ram"')
+            return Sight(True, 1, RAM_SIZE, 1, False, stack, marker_size, True)
+        side = 84 * standard if self.screen_size is None else self.screen_size
+        grey = kind != "rgb_image" if self.grayscale is None else self.grayscale
+        return Sight(
+            is_ram=False,
+            height=side or dynamics.rom.height,
+            width=side or SCREEN_WIDTH,
+            colours=1 if grey else 3,
+            max_pool=standard if self.max_pool is None else self.max_pool,
+            frame_stack=stack,
+            marker_size=marker_size,
+            channels_first=self.channels_first,
+        )
+
+    def action_codes(self) -> tuple[int, ...]:
+        """Return the joystick code of each action."""
+        return ALL_ACTIONS if self.full_action_space else find_game(self.game).actions

@@ -1,0 +1,53 @@
+"""Atari's rewards. Combine them with the arithmetic of `tiltyard.reward`."""
+
+from typing import Any
+
+from tiltyard.core.errors import InputError, show
+from tiltyard.reward import RewardFunction
+from tiltyard.worlds.atari.engine.layout import RAM_SIZE
+from tiltyard.worlds.atari.state import State
+
+
+class OwnScore(RewardFunction):
+    """What the game paid this player over the step. It is the default, and PettingZoo's reward."""
+
+    def extract(self, state: State, done: Any = False) -> float:
+        return float(state.points)
+
+    def extract_batch(self, states: State, done: Any, rows: Any) -> Any:
+        return states.points
+
+
+class OthersScore(RewardFunction):
+    """What the game paid all other players together over the step, team-mates included."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.others_points
+
+    extract_batch = extract
+
+
+class Lives(RewardFunction):
+    """The player's lives. `Lives().diff()` is -1 when one is lost."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.lives
+
+    extract_batch = extract
+
+
+class RamByte(RewardFunction):
+    """The byte at an index of the RAM, from 0 to 127."""
+
+    def __init__(self, address: int) -> None:
+        if not hasattr(address, "__index__") or not 0 <= address < RAM_SIZE:
+            raise InputError(f"address is {show(address)}, but must be from 0 to {RAM_SIZE - 1}")
+        self.address = int(address)
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.ram[..., self.address]
+
+    extract_batch = extract
+
+
+BUILT_IN = (OwnScore, OthersScore, Lives, RamByte)

@@ -1,0 +1,111 @@
+"""Many games in one call, on threads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from tiltyard.core.errors import InputError, ResetNeededError, checked_render_mode, unknown
+from tiltyard.core.files import StrPath
+from tiltyard.core.world import Spaces
+from tiltyard.reward import RewardLike
+from tiltyard.worlds.atari.consoles import Consoles, Viewer
+from tiltyard.worlds.atari.engine.batch import step_and_observe
+from tiltyard.worlds.atari.engine.layout import TERMINATED, TRUNCATED, Bytes
+from tiltyard.worlds.atari.episode import seat_spaces
+from tiltyard.worlds.atari.options import METADATA, Options
+from tiltyard.worlds.atari.rewards import OwnScore
+from tiltyard.worlds.atari.state import State
+from tiltyard.worlds.batched import BatchedEnv, Info, Mask, masked
+from tiltyard.worlds.players import PerPlayerEnv
+
+
+class AtariVectorEnv(BatchedEnv):
+    """What `atari.vector_env` returns. Its arrays begin with the axes (games, players).
+
+    Game i equals a `parallel_env` with the seed `seed + i`. A player who has left keeps its flag,
+    gets the reward 0 and has its actions ignored, until all have left and the game restarts.
+
+    Attributes:
+        seats: The players' names.
+    """
+
+    world = "atari"
+    metadata = METADATA
+
+    def __init__(
+        self,
+        options: Options,
+        num_envs: int,
+        num_threads: int | None,
+        autoreset_mode: AutoresetMode | str,
+        reward_function: RewardLike | None,
+        render_mode: str | None,
+        rom_dir: StrPath | None,
+    ) -> None:
+        dynamics, sight, codes = options.dynamics(), options.sight(), options.action_codes()
+        self.seats, players = dynamics.seats, dynamics.players
+        self._seat_spaces = seat_spaces(options)
+        self.render_mode = checked_render_mode(render_mode)
+        spaces = Spaces(*(batch_space(space, players) for space in self._seat_spaces))
+        reward = OwnScore() if reward_function is None else reward_function
+        super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, players)
+        self._consoles = Consoles(
+            dynamics, num_envs, sight.frame_stack, codes[:1] * players, rom_dir
+        )
+        self._viewer = Viewer(sight, dynamics, num_envs)
+        self._action_codes = np.array(codes, np.int32)
+        self._observations: Bytes | None = None
+        self.states = State(self._consoles.records)
+
+    def per_player(self, *, seat_major: bool = False) -> PerPlayerEnv:
+        """Return a view with one row for each player, for self-play.
+
+        Args:
+            seat_major: Rows go seat by seat, and not game by game.
+        """
+        return PerPlayerEnv(self, self._seat_spaces, len(self.seats), seat_major)
+
+    def render(self) -> Any:
+        if not self._started:
+            raise ResetNeededError("no game has begun. Call reset first")
+        return (
+            tuple(map(self._consoles.picture, range(self.num_envs))) if self.render_mode else None
+        )
+
+    def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
+        for key in options:
+            raise InputError(unknown("option of reset", key, ["reset_mask"]))
+        indices = rows.nonzero()[0].tolist()
+        self._threads.each(lambda row: self._consoles.restart(row, seeds[row]), indices)
+        self._viewer.forget(rows)
+        self._observations = None
+        return {}
+
+    def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
+        # Observing in the same pass wakes the threads once, and finds the screens in their caches.
+        self._observations = self._run(self._action_codes.take(actions), rows)
+        status = self._by_player("status")
+        return status == TERMINATED, status == TRUNCATED
+
+    def _observe(self) -> Bytes:
+        observations, self._observations = self._observations, None
+        if observations is None:
+            return self._run(np.zeros(self._nobody.shape, np.int32), ~self._everyone)
+        return observations
+
+    def _run(self, codes: Any, rows: Mask) -> Bytes:
+        consoles, viewer = self._consoles, self._viewer
+        out = np.empty((self.num_envs, len(self.seats), viewer.size), np.uint8)
+        games = (consoles.records, consoles.handles, consoles.history)
+        arguments = (*games, codes, rows, *viewer.arrays, out)
+        self._threads.start(step_and_observe, arguments, self.num_envs)()
+        return out.reshape(*out.shape[:2], *viewer.shape)
+
+    def _final_info(self, rows: Mask) -> Info:
+        return masked({"total_points": self._by_player("total_points") * rows[:, None]}, rows)
+
+    def _by_player(self, field: str) -> Any:
+        return self.states.columns[field][:, : len(self.seats)]

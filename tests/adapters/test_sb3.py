@@ -1,0 +1,66 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+
+from tiltyard import InputError
+from tiltyard.worlds import atari, builder
+from tiltyard.worlds.builder.rewards import Steps
+
+sb3 = pytest.importorskip("stable_baselines3")
+
+from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
+
+from tiltyard.adapters.sb3 import vec_env  # noqa: E402
+
+
+def test_it_equals_the_librarys_own_vec_env():
+    options = {"max_steps": 9, "end_action": True, "reward_function": Steps().named("paid")}
+    ours = vec_env(builder.BuilderVectorEnv(3, **options))
+    theirs = DummyVecEnv([lambda: builder.BuilderEnv(text_form="counts", **options)] * 3)
+    assert ours.observation_space == theirs.observation_space
+    assert ours.seed(4) == theirs.seed(4)
+    assert data_equivalence(ours.reset(), dict(theirs.reset()), exact=True)
+    reasons = set()
+    for actions in np.random.default_rng(0).integers(19, size=(40, 3)):
+        (*found, found_infos), (*expected, expected_infos) = (
+            ours.step(actions),
+            theirs.step(actions),
+        )
+        assert data_equivalence(found, [dict(expected[0]), *expected[1:]], exact=True)
+        for done, info, other in zip(found[2], found_infos, expected_infos, strict=True):
+            assert info["paid"] == 1
+            if done:
+                assert data_equivalence(info["terminal_observation"], other["terminal_observation"])
+                assert info["metrics"] == other["metrics"]
+                assert info["TimeLimit.truncated"] == other["TimeLimit.truncated"]
+                reasons.add(info["TimeLimit.truncated"])
+    assert reasons == {False, True}
+
+
+@pytest.mark.parametrize(
+    ("policy", "make"),
+    [
+        (
+            "MultiInputPolicy",
+            lambda: gymnasium.make_vec("tiltyard/Builder-v0", 4, max_steps=20, vector_state=True),
+        ),
+        ("CnnPolicy", lambda: atari.vector_env("pong", 2, preprocess=True, max_cycles=80)),
+        ("MlpPolicy", lambda: atari.vector_env("warlords", obs_type="ram", frame_skip=200)),
+    ],
+)
+def test_ppo_trains(policy, make):
+    if policy != "MultiInputPolicy":
+        pytest.importorskip("multi_agent_ale_py")
+    model = sb3.PPO(policy, vec_env(make()), n_steps=64, n_epochs=1, seed=0, device="cpu")
+    before = model.policy.parameters_to_vector()
+    model.learn(512)
+    after = model.policy.parameters_to_vector()
+    assert np.isfinite(after).all()
+    assert (after != before).mean() > 0.05
+    assert len(model.ep_info_buffer) >= 4
+
+
+def test_dict_actions_are_refused_with_the_fix():
+    with pytest.raises(InputError, match="Choose a discrete or box action space"):
+        vec_env(builder.BuilderVectorEnv(action_space="flying"))
