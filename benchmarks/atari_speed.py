@@ -6,7 +6,9 @@ python benchmarks/atari_speed.py
 
 import importlib
 import mmap
+import operator
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
@@ -72,7 +74,7 @@ def vector_job(game, threads):
     return job
 
 
-@numba.njit
+@numba.njit(nogil=True)
 def run_bare(handle, codes, rewards):
     frames = 0
     for row in codes:
@@ -94,6 +96,12 @@ def bare_job(game):
         return run_bare(emulator.handle, codes, np.zeros(2, np.int32))
 
     return job
+
+
+def two_bare_jobs(game):
+    """What this machine gives two threads that share nothing."""
+    jobs, threads = [bare_job(game), bare_job(game)], ThreadPoolExecutor(2)
+    return lambda: sum(threads.map(operator.call, jobs))
 
 
 def memory_growth():
@@ -118,10 +126,11 @@ def main():
                 "preprocessed": vector_job(game, 1),
                 "two threads": vector_job(game, 2),
                 "bare emulator": bare_job(game),
+                "two bare emulators": two_bare_jobs(game),
                 "PettingZoo, RGB": parallel_job([pettingzoo_env(game)], game, 1000, 1),
                 "parallel_env, RGB": parallel_job([atari.parallel_env(game)], game, 2000, 1),
             },
-            rounds=11,
+            rounds=21,
         )
         print(game, {name: f"{np.median(rate):,.0f} frames/s" for name, rate in speed.items()})
         for ours, theirs in (
@@ -129,6 +138,7 @@ def main():
             ("preprocessed", "bare emulator"),
             ("parallel_env, RGB", "PettingZoo, RGB"),
             ("two threads", "preprocessed"),
+            ("two bare emulators", "bare emulator"),
         ):
             print(f"  {ours} against {theirs}: {ratio(speed[ours], speed[theirs]):.2f}x")
     print(f"memory grows by {memory_growth():.1f} MB over 1,000 episodes")

@@ -68,7 +68,7 @@ def test_a_seeded_reset_equals_a_fresh_load(rom, monkeypatch):
     ]
     assert same(*runs)
     assert same(used.reset(seed=2), runs[0][0])
-    assert loads == ([2, 2] if ROMS[rom].uses_seed else [2])
+    assert loads == ([2, 2] if ROMS[rom].start_varies else [2])
 
 
 def test_every_seed_is_reproducible_and_its_own():
@@ -251,4 +251,15 @@ except ImportError as error:
 """
     assert 'pip install ".[atari]"' in subprocess.check_output(
         [sys.executable, "-c", program], text=True
+    )
+
+
+@pytest.mark.parametrize("rom", [name for name, rom in ROMS.items() if not rom.start_varies])
+def test_a_restored_start_equals_a_real_reset(rom):
+    env = atari.parallel_env(ONE_GAME_PER_ROM[rom], frame_skip=7)
+    env.reset(seed=1)
+    play(env, 100)
+    without_saved_start = copy.deepcopy(env)
+    assert same(
+        *([each.reset(), play(each, 100), each.state()] for each in (env, without_saved_start))
     )

@@ -88,25 +88,29 @@ class Consoles:
     def restart(self, row: int, seed: int | None) -> None:
         """Begin a game. Without a seed, it follows from the games before it."""
         emulator = self._emulators[row]
-        if seed is None and emulator.is_loaded:
-            emulator.reset()
-            capture_start(self.records, row, emulator.handle, self.history)
-        else:
-            seed = secrets.randbits(64) if seed is None else seed
-            self._switch_on(row, emulator_seed(seed))
-            self.records["random"][row] = derive_seed(0, "joysticks", hex(seed))
+        if seed is None and not emulator.is_loaded:
+            seed = secrets.randbits(64)
+        random = (
+            self.records["random"][row] if seed is None else derive_seed(0, "joysticks", hex(seed))
+        )
+        self._reach_start(row, None if seed is None else emulator_seed(seed))
+        self.records["random"][row] = random
         begin(self.records, row, emulator.handle, self.history)
 
-    def _switch_on(self, row: int, seed: int) -> None:
-        """Load the ROM, unless the start that was saved after the last load is the same."""
+    def _reach_start(self, row: int, seed: int | None) -> None:
+        """Reset or, given a seed, reload. Where it is known to give the same, restore instead."""
         saved_seed, start = self._starts.get(row, (0, None))
-        if start and (seed == saved_seed or not self.dynamics.rom.uses_seed):
+        if start and (seed == saved_seed or not self.dynamics.rom.start_varies):
             self.restore(row, start)
             return
         emulator = self._emulators[row]
-        emulator.load(seed)
+        if seed is None:
+            emulator.reset()
+        else:
+            emulator.load(seed)
         capture_start(self.records, row, emulator.handle, self.history)
-        self._starts[row] = seed, self.save(row)
+        if seed is not None:
+            self._starts[row] = seed, self.save(row)
 
     def save(self, row: int) -> SavedGame:
         """Return a game that has begun."""

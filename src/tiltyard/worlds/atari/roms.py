@@ -17,31 +17,31 @@ class Rom(NamedTuple):
 
     Attributes:
         height: Of its picture. Those taller than NTSC's are PAL, with another palette.
-        uses_seed: The emulator's seed can change its RAM or picture.
+        start_varies: Its first RAM or picture depends on the seed, or on the game before.
     """
 
     name: str
     md5: str
     height: int = NTSC_HEIGHT
-    uses_seed: bool = False
+    start_varies: bool = False
 
 
 _ALL = (
     Rom("boxing", "c3ef5c4653212088eda54dc91d787870"),
-    Rom("combat", "0ef64cdbecccb7049752a3de0b7ade14", height=256, uses_seed=True),
+    Rom("combat", "0ef64cdbecccb7049752a3de0b7ade14", height=256, start_varies=True),
     Rom("double_dunk", "368d88a6c071caba60b4f778615aae94"),
-    Rom("entombed", "6b683be69f92958abe0e2a9945157ad5", uses_seed=True),
+    Rom("entombed", "6b683be69f92958abe0e2a9945157ad5", start_varies=True),
     Rom("flag_capture", "30512e0e83903fc05541d2f6a6a62654"),
-    Rom("ice_hockey", "a4c08c4994eb9d24fb78be1793e82e26", uses_seed=True),
+    Rom("ice_hockey", "a4c08c4994eb9d24fb78be1793e82e26", start_varies=True),
     Rom("joust", "3276c777cbe97cdd2b4a63ffc16b7151"),
     Rom("mario_bros", "e908611d99890733be31733a979c62d8"),
-    Rom("maze_craze", "ed2218b3075d15eaa34e3356025ccca3", height=250, uses_seed=True),
+    Rom("maze_craze", "ed2218b3075d15eaa34e3356025ccca3", height=250, start_varies=True),
     Rom("othello", "113cd09c9771ac278544b7e90efe7df2"),
     Rom("pong", "60e0ea3cbe0913d39803477945e9e5ec"),
     Rom("space_invaders", "72ffbef6504b75e69ee1045af9075f66"),
-    Rom("space_war", "b702641d698c60bcdc922dbd8c9dd49c", height=250, uses_seed=True),
-    Rom("surround", "4d7517ae69f95cfbc053be01312b7dba", uses_seed=True),
-    Rom("tennis", "42cdd6a9e42a3639e190722b8ea3fc51", uses_seed=True),
+    Rom("space_war", "b702641d698c60bcdc922dbd8c9dd49c", height=250, start_varies=True),
+    Rom("surround", "4d7517ae69f95cfbc053be01312b7dba", start_varies=True),
+    Rom("tennis", "42cdd6a9e42a3639e190722b8ea3fc51", start_varies=True),
     Rom("video_checkers", "539d26b6e9df0da8e7465f0f5ad863b7"),
     Rom("warlords", "cbe5a166550a8129a5e6d374901dffad"),
     Rom("wizard_of_wor", "7e8aa18bc9502eb57daaf5e7c1e94da7"),

@@ -20,6 +20,13 @@ def observe(
 ) -> None:
     """Write the flat observations of consecutive players into the rows of `out`."""
     area = lens.height * lens.width
+    screen = parts_of(history[steps % len(history)])[1]
+    is_raw = area == len(screen) and not (lens.max_pool or lens.channels_first)
+    if is_raw and lens.colours == 3 and out.shape[1] == 3 * area:
+        _to_rgb(screen, lens.palette, out[0])
+        for row in range(1, len(out)):
+            copy(out[0], out[row])
+        return
     size = lens.colours * area
     marker_area = 1 if lens.is_ram else area
     channels = lens.colours * lens.frame_stack + lens.marker_size
@@ -56,6 +63,29 @@ def _make_frame(lens: Lens, slot: Bytes, frame: Bytes) -> None:
         _brighter(previous if lens.max_pool else screen, screen, lens.palette[colour], full)
         if area != len(screen):
             _shrink(full, plane, lens.height, lens.width)
+
+
+@helper
+def _to_rgb(screen: Bytes, palette: Bytes, out: Bytes) -> None:
+    """Look up a screen in one pass, where eight pixels become three words."""
+    words, out_words = screen.view(np.uint64), out.view(np.uint64)
+    last = first = second = third = ~words[0]
+    for index in range(len(words)):
+        if words[index] != last:
+            last = words[index]
+            for pixel in range(8 * index, 8 * index + 8):
+                for colour in range(3):
+                    out[np.uintp(3 * pixel + colour)] = palette[colour, screen[np.uintp(pixel)]]
+            first, second, third = (
+                out_words[3 * index],
+                out_words[3 * index + 1],
+                out_words[3 * index + 2],
+            )
+        out_words[3 * index], out_words[3 * index + 1], out_words[3 * index + 2] = (
+            first,
+            second,
+            third,
+        )
 
 
 @helper
