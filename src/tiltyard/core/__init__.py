@@ -2,9 +2,11 @@
 
 from tiltyard.core.world import (
     Baseline,
+    BulkEpisode,
     Choices,
     Episode,
     Outcome,
+    Panels,
     Policy,
     Reward,
     Spaces,
@@ -14,9 +16,11 @@ from tiltyard.core.world import (
 
 __all__ = [
     "Baseline",
+    "BulkEpisode",
     "Choices",
     "Episode",
     "Outcome",
+    "Panels",
     "Policy",
     "Reward",
     "Spaces",

@@ -46,6 +46,21 @@ class Outcome(NamedTuple):
     metrics: Mapping[str, float]
 
 
+@dataclass(frozen=True)
+class Panels:
+    """What a report shows of one moment. An episode gives the same titles at every moment.
+
+    Attributes:
+        pictures: RGB pictures, by caption. Each keeps its size.
+        texts: Plain text, by heading.
+        charts: By title, each line's value just now. A value that is not finite is left out.
+    """
+
+    pictures: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)
+    charts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+
 class Reward(Protocol):
     """Anything that turns a world's state into a number. See `tiltyard.reward`."""
 
@@ -115,6 +130,28 @@ class Episode(ABC):
     def picture(self) -> NDArray[np.uint8]:
         """Return an RGB picture for people, of shape (height, width, 3)."""
 
+    def panels(self, seat: str) -> Panels:
+        """Return what a report shows of this moment to the seat's owner. It changes nothing."""
+        score = self.outcome(seat).score
+        return Panels({"Episode": self.picture()}, charts={"Score": {seat: score}})
+
+    def close(self) -> None:  # noqa: B027 (most episodes hold nothing)
+        """Free what the episode holds. The judge uses it no more."""
+
+
+class BulkEpisode(Episode):
+    """An episode of one seat with many cheap steps, which replay takes in blocks.
+
+    Its action space is a `Box` or a `Dict` of them, and every action in that space is legal.
+    """
+
+    @abstractmethod
+    def step_many(self, actions: Any) -> int:
+        """Do as `step` does for each action, and return how many it took before the episode ended.
+
+        Each array of `actions` has one more axis than in the space, in front.
+        """
+
 
 class World(ABC, Generic[OptionsT, TaskT]):
     """A family of episodes under one track's options.
@@ -150,6 +187,10 @@ class World(ABC, Generic[OptionsT, TaskT]):
         if not choices:
             return self.options
         return convert({**msgspec.structs.asdict(self.options), **choices}, self.options_type)
+
+    def engines_for(self, choices: Choices) -> tuple[str, ...]:
+        """Return the `engines` of an episode in which a seat has made these choices."""
+        return self.engines
 
     @property
     def seats(self) -> tuple[str, ...]:

@@ -51,6 +51,7 @@ class _TrackFile(_Table, frozen=True):
     seed: int | str | None = None
     forfeit: float | None = None
     reveal_reward: bool = False
+    script: bool = False
     opponent: str | None = None
     tasks: _Tasks = _Tasks()
     options: dict[str, Any] = {}
