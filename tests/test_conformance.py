@@ -38,6 +38,20 @@ class TestAuction(WorldConformance):
     track = Path(__file__).parent / "plugin/auction.toml"
 
 
+class TestGymnasium(WorldConformance):
+    track = Path(__file__).parent / "foreign/cartpole.toml"
+
+
+@pytest.mark.skipif(not find_spec("pygame"), reason="needs pygame, for PettingZoo's own games")
+class TestPettingZoo(WorldConformance):
+    track = Path(__file__).parent / "foreign/connect-four.toml"
+
+
+SUITES = [each for name, each in list(globals().items()) if name.startswith("Test")]
+
+
 def test_every_registered_world_is_covered():
-    covered = {load_track(suite.track).rules.world for suite in WorldConformance.__subclasses__()}
+    tests = Path(__file__).parent
+    covered = {load_track(suite.track).rules.world for suite in SUITES}
+    covered |= {path.parent.name for path in tests.glob("*/test_conformance.py")}
     assert covered == set(world_names())

@@ -18,19 +18,43 @@ from tiltyard.core.errors import (
 )
 
 if TYPE_CHECKING:
-    from tiltyard.api import evaluate, init, rescore, tracks, verify
+    from tiltyard.api import (
+        Grants,
+        compare,
+        doctor,
+        evaluate,
+        evaluate_entrants,
+        export,
+        init,
+        leaderboard,
+        rescore,
+        seal,
+        tournament,
+        tracks,
+        verify,
+        view,
+    )
 
 __all__ = [
     "ActionError",
+    "Grants",
     "InputError",
     "JudgeError",
     "ResetNeededError",
     "TiltyardError",
+    "compare",
+    "doctor",
     "evaluate",
+    "evaluate_entrants",
+    "export",
     "init",
+    "leaderboard",
     "rescore",
+    "seal",
+    "tournament",
     "tracks",
     "verify",
+    "view",
 ]
 __version__ = version("tiltyard")
 

@@ -80,6 +80,7 @@ class WorldConformance:
                 watched.observe(seat)
             if step == 1:
                 watched.picture()
+                watched.panels(self._world().seats[0])
             assert watched.digest() == unwatched.digest()
             digests.add(watched.digest())
         assert len(digests) > 1, "the digest does not follow the state"
@@ -107,7 +108,7 @@ class WorldConformance:
         for episode in episodes:
             for _ in range(self.steps):
                 if episode.live:
-                    episode.step({seat: episode.idle_action(seat) for seat in episode.live})
+                    episode.step({seat: episode.idle_action(seat) for seat in episode.to_move})
         assert episodes[0].digest() == episodes[1].digest() != self._play()[0].digest()
 
     def test_nonsense_is_no_action(self) -> None:
@@ -134,6 +135,22 @@ class WorldConformance:
         text = repr(bound.function)
         assert repr(reward.parse(text, rewards=world.rewards)) == text
 
+    def test_panels_keep_their_titles_and_sizes(self) -> None:
+        seat, (episode, steps) = self._world().seats[0], self._play()
+
+        def layout() -> object:
+            panels = episode.panels(seat)
+            pictures = {
+                name: (each.dtype.name, each.shape) for name, each in panels.pictures.items()
+            }
+            assert all(kind == "uint8" and shape[2:] == (3,) for kind, shape in pictures.values())
+            return pictures, list(panels.texts), list(panels.charts)
+
+        first = layout()
+        for _ in steps:
+            pass
+        assert layout() == first
+
     def test_a_log_replays_in_a_fresh_process(self, tmp_path: Path) -> None:
         world = self._world()
         baseline = self.baseline or next(iter(world.baselines))
@@ -145,9 +162,12 @@ class WorldConformance:
             limit=1,
             episodes=1,
             output_dir=tmp_path,
+            workers=0,
+            playback=False,
         )
         assert {episode.status for episode in result.episodes} == {"ok"}
         command = [sys.executable, "-m", "tiltyard", "verify", str(tmp_path), "--json"]
+        command += ["--track", str(self.track), "--limit=1", "--episodes=1"]
         printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
         assert msgspec.json.decode(printed, type=Result) == result
 
@@ -176,7 +196,7 @@ class WorldConformance:
             yield
             for _ in range(self.steps):
                 if episode.live:
-                    episode.step({seat: draw(seat) for seat in episode.live})
+                    episode.step({seat: draw(seat) for seat in episode.to_move})
                     yield
 
         return episode, steps()

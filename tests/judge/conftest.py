@@ -1,9 +1,9 @@
 import textwrap
 
 import pytest
+from quick import evaluate
 
-from tiltyard import evaluate
-from tiltyard.sandbox.backends import BACKENDS, self_test
+from tiltyard.sandbox import Sandbox, self_test
 
 TRACK = """
 world = "builder"
@@ -17,9 +17,9 @@ action_space = ["walking", "flying"]
 """
 
 
-@pytest.fixture(params=BACKENDS)
+@pytest.fixture(params=["bubblewrap", "landlock", "none"])
 def backend(request):
-    if fault := self_test(request.param):
+    if fault := self_test(Sandbox(request.param)):
         pytest.skip(f"{request.param}: {fault}")
     return request.param
 

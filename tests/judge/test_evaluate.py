@@ -56,9 +56,10 @@ def test_workers_do_not_change_a_single_byte(judge, make_package, tmp_path):
     one, two = (
         {path.name: path.read_bytes() for path in (tmp_path / run).rglob("*.*")} for run in "12"
     )
-    del one["timing.json"], two["timing.json"]
+    for measured in ("timing.json", "report.html"):
+        del one[measured], two[measured]
     assert one == two
-    assert len(set(one.values())) == 14
+    assert len(set(one.values())) == 16
 
 
 class Seeded:
@@ -162,8 +163,8 @@ def test_a_submission_sets_its_choices_and_imports_its_modules(judge, make_packa
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"Policy.py": ""}, "needs a policy.py at its top. It has Policy.py"),
-        ({"src/policy.py": ""}, "It has src/policy.py"),
+        ({"Policy.py": ""}, "needs one policy.py at its top. It has Policy.py"),
+        ({"a/policy.py": "", "b/policy.py": ""}, "It has a/policy.py, b/policy.py"),
         ({"policy.py": "def f(:"}, r'(?s)cannot start.*File "policy.py", line 1.*SyntaxError'),
         ({"policy.py": "import nothing_such"}, "(?s)No module named 'nothing_such'"),
         ({"policy.py": ""}, "must define a class named Policy"),
@@ -201,11 +202,11 @@ def test_overwriting_is_asked_for_and_removes_only_the_run(judge, output):
     judge(baseline="idle")
     (output / "notes.md").write_text("mine")
     (output / "episodes/notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="holds an earlier run"):
-        judge(baseline="idle", overwrite=False)
+    with pytest.raises(InputError, match="holds an earlier run, which differs in: submission"):
+        judge(baseline="random", overwrite=False)
     judge(baseline="idle", limit=1)
     left = {path.name for path in output.rglob("*.*") if path.suffix != ".json"}
-    assert left == {"notes.md", "notes.txt", "000000-generated-0.tlog"}
+    assert left == {".lock", "report.html", "notes.md", "notes.txt", "000000-generated-0.tlog"}
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from quick import verify
 
-import tiltyard
 from tiltyard.judge.schedule import slots
 
 SECOND_SEED = next(slots("generated-1", 1, ["agent"], 0)).policy_seeds["agent"]
@@ -39,7 +39,7 @@ def test_one_bad_episode(judge, make_package, track, backend, statement, status,
         ("ok", 20, 0),
     ]
     assert message in second.message
-    assert tiltyard.verify(track.parent / "run") == result
+    assert verify(track.parent / "run") == result
 
 
 def test_thinking_time_is_a_bank(judge, make_package, track):
@@ -104,5 +104,6 @@ def test_a_pause_of_the_judge_is_not_the_policys_time(make_package, track, tmp_p
     """
     package = make_package(act, top="import signal")
     arguments = ["-p", package, "--track", track, "-o", tmp_path, "--limit=1", "--sandbox=none"]
+    arguments.append("--workers=0")
     printed = subprocess.check_output([sys.executable, "-m", "tiltyard", "evaluate", *arguments])
     assert b"1 ok" in printed

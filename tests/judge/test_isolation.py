@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tiltyard import InputError, JudgeError
-from tiltyard.sandbox import backends
+from tiltyard.sandbox import selection
 from tiltyard.worlds import builder
 
 confined = pytest.mark.parametrize("backend", ["bubblewrap", "landlock"], indirect=True)
@@ -41,7 +41,7 @@ def test_a_policy_reaches_only_its_own_files(
         print(json.dumps({{
             "own files": works(lambda: open("policy.py")),
             "track": works(lambda: open({str(track)!r})),
-            "logs": works(lambda: os.listdir({str(output / "episodes")!r})),
+            "logs": works(lambda: os.listdir({str(output)!r})),
             "writing": works(lambda: open({str(output / "planted")!r}, "w")),
             "variables": works(lambda: os.environ["ORGANISER_TOKEN"]),
             "network": works(lambda: socket.create_connection({listener.getsockname()!r})),
@@ -137,7 +137,7 @@ def test_a_policy_does_not_outlive_the_judge(make_package, track, tmp_path, back
 
 
 def test_without_a_sandbox_only_trusted_code_runs(judge, make_package, monkeypatch):
-    monkeypatch.setattr(backends, "self_test", lambda name: None if name == "none" else "absent")
+    monkeypatch.setattr(selection, "self_test", lambda _: "absent")
     with pytest.raises(JudgeError, match=r"(?s)bubblewrap: absent.*--sandbox none"):
         judge(package=make_package(), sandbox="auto")
     assert judge(baseline="idle", sandbox="auto").isolation == "none"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from quick import verify
 
 import tiltyard
 
@@ -22,7 +23,7 @@ def test_a_submission_plays_each_seat_on_the_same_seeds(judge, tmp_path):
     assert scores[::2] == scores[1::2]
     assert min(scores) > 0
     assert result.opponent.name == "miser"
-    assert tiltyard.verify(tmp_path / "run") == result
+    assert verify(tmp_path / "run") == result
     assert [
         each.total for each in tiltyard.rescore(tmp_path / "run", reward="Gain()").episodes
     ] == scores
@@ -55,7 +56,7 @@ def test_play_goes_on_when_a_seat_fails_or_leaves(judge, make_package, tmp_path)
     result = judge(baseline="steady", opponent=spendthrift, limit=1)
     assert [(each.status, each.steps) for each in result.episodes] == [("ok", 8)] * 2
     assert result.score < undisturbed[0].score
-    assert tiltyard.verify(tmp_path / "run").verified
+    assert verify(tmp_path / "run").verified
 
 
 def test_failing_never_pays(judge, make_package):
@@ -76,6 +77,6 @@ def test_a_large_task_is_stored_once(judge, track, output):
     track.write_text(f"{AUCTION}[options]\npadding = 1_000_000")
     result = judge(baseline="steady", limit=1, episodes=2, workers=2)
     (stored,) = (output / "tasks").iterdir()
-    assert tiltyard.verify(output) == result
+    assert verify(output) == result
     stored.write_bytes(b"another")
-    assert "the task does not have the hash" in tiltyard.verify(output).problems[0]
+    assert "the task does not have the hash" in verify(output).problems[0]

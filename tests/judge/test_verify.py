@@ -4,10 +4,11 @@ import re
 
 import pytest
 from msgspec.structs import replace
+from quick import verify
 
 import tiltyard
 from tiltyard import InputError
-from tiltyard.judge.log import LogWriter, Steps, open_log
+from tiltyard.judge.log import LogWriter, Steps, read_log
 
 
 @pytest.fixture
@@ -22,12 +23,11 @@ def log(result, output):
 
 def rewrite(log, change):
     """Forge a log whose checksums are right."""
-    with open_log(log) as (header, records):
-        records = change(header, *records)
-    with log.open("wb") as stream:
-        writer = LogWriter(stream)
-        for record in records:
-            writer.write(record)
+    header, records = read_log(log.parent, log.name).open()
+    writer = LogWriter()
+    for record in change(header, *records):
+        writer.write(record)
+    log.write_bytes(writer.data())
 
 
 def edit_result(output, change):
@@ -37,7 +37,7 @@ def edit_result(output, change):
 
 
 def only_problem(run, **arguments):
-    result = tiltyard.verify(run, **arguments)
+    result = verify(run, **arguments)
     assert not result.verified
     (problem,) = result.problems
     return problem
@@ -45,16 +45,16 @@ def only_problem(run, **arguments):
 
 def test_a_run_and_a_log_verify(result, output, log):
     for path in (output.parent, output, output / "result.json"):
-        assert tiltyard.verify(path) == result
-    assert tiltyard.verify(output, workers=2) == result
-    alone = tiltyard.verify(log, track="builder-oracle")
+        assert verify(path) == result
+    assert verify(output, workers=2) == result
+    alone = verify(log, track="builder-oracle")
     assert (alone.verified, alone.score, alone.episodes[0].task) == (True, 1, "generated-1")
 
 
 def test_a_missing_log_is_named_and_forfeits(result, output, log):
     log.unlink()
     assert only_problem(output) == f"episodes/{log.name} (task 'generated-1'): the log is missing"
-    assert tiltyard.verify(output).score < result.score
+    assert verify(output).score < result.score
 
 
 def test_every_flipped_bit_and_every_cut_is_found(log):
@@ -104,9 +104,9 @@ def test_a_log_that_drifts_elsewhere_is_inexact_and_gets_the_replays_score(resul
     for episode in result.episodes:
         rewrite(output / episode.log, lambda h, s, e: [elsewhere(h), s, e])
     edit_result(output, lambda stored: stored["versions"].update(platform="another"))
-    assert tiltyard.verify(output).verified
+    assert verify(output).verified
     rewrite(log, lambda h, s, e: [h, replace(s, actions=s.actions[:1]), e])
-    drifted = tiltyard.verify(output)
+    drifted = verify(output)
     assert (drifted.verified, drifted.problems) == (False, [])
     assert [episode.inexact for episode in drifted.episodes] == [False, True, False]
     assert drifted.episodes[1].steps == 500, "stopping early must not pay"
@@ -136,23 +136,23 @@ def test_other_edits_are_refused_too(result, output):
     (output / "reward.json").write_text('{"mean": 2, "median": 1, "std": 0}')
     assert only_problem(output) == "reward.json: mean is given as 2.0, but should be 1.0"
     edit_result(output, lambda stored: stored.update(seed=1))
-    assert "seeds are not those due" in tiltyard.verify(output).problems[0]
+    assert "seeds are not those due" in verify(output).problems[0]
     edit_result(output, lambda stored: stored["rules"]["options"].update(max_steps=9))
-    assert "rules.options.max_steps is given as 9" in tiltyard.verify(output).problems[0]
+    assert "rules.options.max_steps is given as 9" in verify(output).problems[0]
 
 
 def test_a_track_tells_the_right_tasks_from_others(judge, result, output, log):
-    assert tiltyard.verify(output, track="builder-oracle", limit=3).verified
+    assert verify(output, track="builder-oracle", limit=3).verified
     assert "3 tasks (generated) are not the track's 100" in only_problem(
         output, track="builder-oracle"
     )
-    problems = tiltyard.verify(output, track="builder", limit=3).problems
+    problems = verify(output, track="builder", limit=3).problems
     assert "rules.reveal_reward is given as True, but should be False" in problems
     assert "rules.options.target_in_obs is given as True, but should be False" in problems
     edit_result(output, lambda stored: stored["tasks"].update(source="real.zip"))
     assert "misnames the tasks" in only_problem(output, track="builder-oracle", limit=3)
     judge(baseline="oracle", track="builder-oracle", limit=3, seed=1)
-    assert "seed is not" in tiltyard.verify(output, track="builder-oracle", limit=3).problems[0]
+    assert "seed is not" in verify(output, track="builder-oracle", limit=3).problems[0]
     assert "task 'generated-1' is not the track's" in only_problem(log, track="builder-oracle")
 
 
@@ -167,7 +167,7 @@ def test_a_track_tells_the_right_tasks_from_others(judge, result, output, log):
 def test_an_unreadable_result_is_bad_input(result, output, change, message):
     edit_result(output, change)
     with pytest.raises(InputError, match=rf"result\.json.*{message}"):
-        tiltyard.verify(output)
+        verify(output)
 
 
 def test_rescoring_leaves_the_run_as_it_was(result, output):
@@ -175,6 +175,6 @@ def test_rescoring_leaves_the_run_as_it_was(result, output):
     steps = [episode.steps for episode in result.episodes]
     assert [each.total for each in rescored.episodes] == pytest.approx([10 - n for n in steps])
     assert rescored.terms == pytest.approx({"f1": 10})
-    assert tiltyard.verify(output) == result
+    assert verify(output) == result
     with pytest.raises(InputError, match=r"000000.*ZeroDivisionError.*`1 / Steps\(\)`"):
         tiltyard.rescore(output, reward="1 / Steps()")

@@ -4,22 +4,18 @@ Importing this module turns off Ray's usage reports, unless the environment alre
 """
 
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
-from unittest import mock
 
 import gymnasium
 
 from tiltyard.adapters.observations import Floats, network_input
 from tiltyard.core.errors import InputError, needing_extra
+from tiltyard.core.local_ray import local_ray
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 with needing_extra("rllib"):
-    import ray
     from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 __all__ = ["MultiAgentAdapter", "SingleAgentEnv", "local_ray"]
@@ -91,37 +87,3 @@ class SingleAgentEnv(gymnasium.ObservationWrapper[Floats, Any, Any]):
 
     def observation(self, observation: Any) -> Floats:
         return self._convert(observation)
-
-
-@contextmanager
-def local_ray(**arguments: Any) -> Iterator[None]:
-    """Run Ray on loopback, with no dashboard, no usage reports and no probing of cloud metadata.
-
-    Ray probes unless its home folder holds a cluster's configuration, so its processes get a
-    temporary one.
-
-    Args:
-        **arguments: For `ray.init`, such as `num_cpus`.
-    """
-    with tempfile.TemporaryDirectory(prefix="tiltyard-ray-", ignore_cleanup_errors=True) as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-        private = {
-            "HOME": home,
-            "USERPROFILE": home,
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        }
-        # Ray has read the last of them already, and would swap loopback for an outward address.
-        constants = ray._private.ray_constants
-        with (
-            mock.patch.dict(os.environ, private),
-            mock.patch.object(constants, "ENABLE_RAY_CLUSTER", False),
-        ):
-            ray.init(
-                address="local", include_dashboard=False, _node_ip_address="127.0.0.1", **arguments
-            )
-        try:
-            yield
-        finally:
-            ray.shutdown()

@@ -1,37 +1,32 @@
-"""From a track and a submission to a result."""
+"""From a track and submissions to results."""
 
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from time import perf_counter
 
-from tiltyard.api.progress import Progress, reporting
-from tiltyard.core.errors import InputError, JudgeError, require_count
-from tiltyard.core.files import StrPath
+from tiltyard.api.progress import Progress
+from tiltyard.api.runs import play_run
+from tiltyard.api.session import Session, find_track, open_session, schedule_for
+from tiltyard.api.workshop import Staffing
+from tiltyard.core.errors import InputError, TiltyardError, require_list
+from tiltyard.core.files import StrPath, legible
 from tiltyard.core.world import Choices, Policy
 from tiltyard.judge import entrants
-from tiltyard.judge.log import current_versions
-from tiltyard.judge.pool import Pool
-from tiltyard.judge.referee import Play, Played, PolicyFactory, Setup
-from tiltyard.judge.schedule import (
-    Schedule,
-    Selection,
-    log_name,
-    make_schedule,
-    slots,
-    task_hash,
-    tasks_hash,
-)
-from tiltyard.judge.track import Track, builtin_tracks, load_track
-from tiltyard.results.folder import RunFolder, Timing
-from tiltyard.results.records import Result, TaskSet, mean_metrics, total_score
-from tiltyard.sandbox import checked_sandbox_name, choose_backend
+from tiltyard.judge.referee import PolicyFactory, Side
+from tiltyard.judge.schedule import Selection
+from tiltyard.results.folder import RunFolder
+from tiltyard.results.records import Result
+from tiltyard.results.store import locked, write_whole
+from tiltyard.results.tables import Entry, entries_csv
+from tiltyard.sandbox import Grants, choose_sandbox
+
+ENTRANTS_FILE = "entrants.csv"
 
 
 def evaluate(
     *,
-    track: StrPath,
     output_dir: StrPath,
+    track: StrPath | None = None,
     package: StrPath | None = None,
     baseline: str | None = None,
     policy: Policy | PolicyFactory | None = None,
@@ -42,18 +37,23 @@ def evaluate(
     limit: int | None = None,
     episodes: int | None = None,
     seed: int | str | None = None,
-    workers: int = 1,
+    workers: int | None = None,
+    ray: str | None = None,
     sandbox: str = "auto",
+    singularity_image: StrPath | None = None,
+    grants: Grants | None = None,
     overwrite: bool = False,
+    playback: bool = True,
     progress: Progress | None = None,
 ) -> Result:
     """Play a track, score each episode by replaying its log, and write the run.
 
-    A policy's failed episodes are results, not errors.
+    A policy's failed episodes are results, not errors. An interrupted run is resumed.
 
     Args:
-        track: The name of a built-in track, or a TOML file.
         output_dir: The run goes into its subfolder `output`.
+        track: The name of a built-in track, or a TOML file. A package with `evaluate_policy.py`
+            needs none.
         package: A folder or zip with `policy.py`. It runs in the sandbox.
         baseline: In place of a package, a built-in agent.
         policy: In place of a package, an object with `act`, or its class. It is trusted, and runs
@@ -65,62 +65,148 @@ def evaluate(
         limit: Use only the first so many tasks.
         episodes: The number for each task, in place of the track's.
         seed: The master seed, in place of the track's.
-        workers: The number of episodes to play at once. It does not change the result.
-        sandbox: `auto`, `bubblewrap`, `landlock` or `none`.
-        overwrite: Replace an earlier run in that folder.
+        workers: The number of episodes to play at once: by default one or, on Ray, one for each
+            CPU. With 0 they are played in this process. It does not change the result.
+        ray: The address of a Ray cluster to play on, or `local`.
+        sandbox: `auto`, `bubblewrap`, `landlock`, `apptainer` or `none`.
+        singularity_image: The image in which packages run.
+        grants: What packages get beyond their own files.
+        overwrite: Replace another run, or this one if it has finished.
+        playback: Film three episodes for the report, which takes some seconds.
         progress: Called with the number of episodes done, and their total.
 
     Raises:
         InputError: An argument or file is wrong, or the policy cannot start.
         JudgeError: Tiltyard or its machine failed.
     """
-    began = perf_counter()
-    _check_arguments(package, baseline, policy, options, workers)
-    sandbox = checked_sandbox_name(sandbox)
-    loaded = load_track(track)
-    folder = RunFolder(Path(output_dir).expanduser() / "output")
-    if not overwrite:
-        folder.refuse_occupied()
-    schedule = make_schedule(loaded, Selection(tasks, split, limit, episodes, seed))
-    secrets = _secrets(loaded, schedule, folder)
-    total = len(schedule.tasks) * schedule.episodes * len(loaded.world.seats)
-    try:
-        with tempfile.TemporaryDirectory(prefix="tiltyard-", ignore_cleanup_errors=True) as staging:
-            stage, factory = Path(staging).resolve(), None
-            rivals = [Path(each) for each in (package, opponent) if each is not None]
-            if package is not None:
-                hidden = secrets + _apart_from(Path(package), rivals)
-                side = entrants.package_side(loaded, package, stage / "submission", hidden)
-            elif policy is not None:
-                side, factory = entrants.object_side(loaded, policy, options or {})
-            else:
-                side = entrants.baseline_side(loaded, str(baseline), options or {})
-            hidden = secrets + _apart_from(Path(opponent or ""), rivals)
-            rival = entrants.opponent_side(loaded, opponent, stage / "opponent", hidden)
-            backend = choose_backend(sandbox if side.stage or (rival and rival.stage) else "none")
-            if backend != "none":
-                entrants.refuse_exposed(secrets)
-            where = str(folder.path.absolute())
-            setup = Setup(loaded.rules, loaded.limits, backend, where, side, rival)
-            with Pool(min(workers, total), factory) as pool:
-                pool.set_up(setup)
-                folder.begin(schedule.tasks)  # Only now is an earlier run given up.
-                played = list(reporting(pool.map(_jobs(loaded, schedule)), total, progress))
-        result = _result(loaded, schedule, setup, played)
-        folder.finish(
-            result, Timing(perf_counter() - began, [each.thinking_seconds for each in played])
+    _check_arguments(package, baseline, policy, options, Staffing(workers, ray))
+    folder = RunFolder.of(output_dir)
+    if overwrite:
+        folder.withdraw_reward()
+    packages = [] if package is None else [Path(package).expanduser()]
+    loaded = find_track(track, packages)
+    side, factory = None, None
+    if policy is not None:
+        side, factory = entrants.object_side(loaded, policy, options or {})
+    elif baseline is not None:
+        side = entrants.baseline_side(loaded, str(baseline), options or {})
+    rival = entrants.find_opponent(loaded, opponent)
+    packages += [rival] if isinstance(rival, Path) else []
+    confined = choose_sandbox(sandbox, singularity_image, grants or Grants(), needed=bool(packages))
+    selection = Selection(tasks, split, limit, episodes, seed)
+    schedule = schedule_for(loaded, selection, _kept([folder], overwrite))
+    staffing = Staffing(workers, ray, factory)
+    with open_session(
+        loaded, schedule, confined, staffing, outputs=[folder.path], packages=packages
+    ) as session:
+        side = side or session.admit(packages[0], packages)
+        setup = session.pair(side, _opponent(session, rival, packages))
+        with locked(folder.path):
+            return play_run(
+                session, setup, folder, progress, overwrite=overwrite, playback=playback
+            )
+
+
+def evaluate_entrants(
+    packages: Sequence[StrPath],
+    *,
+    output_dir: StrPath,
+    track: StrPath | None = None,
+    opponent: StrPath | None = None,
+    tasks: StrPath | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    episodes: int | None = None,
+    seed: int | str | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    sandbox: str = "auto",
+    singularity_image: StrPath | None = None,
+    grants: Grants | None = None,
+    overwrite: bool = False,
+    playback: bool = True,
+    progress: Progress | None = None,
+) -> list[Entry]:
+    """Judge several packages on the same seeds. A broken one costs no other its run.
+
+    Each run goes into `output_dir/NAME/output`, and `output_dir/entrants.csv` gets a row for each.
+    The other arguments are those of `evaluate`.
+    """
+    named = entrants.distinct_names(require_list("packages", packages))
+    root = Path(output_dir).expanduser()
+    folders = {name: RunFolder.of(root / name) for name in named}
+    paths = list(named.values())
+    loaded = find_track(track, paths)
+    rival = entrants.find_opponent(loaded, opponent)
+    paths += [rival] if isinstance(rival, Path) else []
+    confined = choose_sandbox(sandbox, singularity_image, grants or Grants(), needed=True)
+    # An entrant who is added later gets the secret seed of those before.
+    earlier = [RunFolder(path) for path in sorted(root.glob("*/output"))]
+    selection = Selection(tasks, split, limit, episodes, seed)
+    schedule = schedule_for(loaded, selection, _kept(earlier, overwrite))
+    outputs = [root / ENTRANTS_FILE, *(folder.path for folder in folders.values())]
+    with ExitStack() as stack:
+        session = stack.enter_context(
+            open_session(
+                loaded, schedule, confined, Staffing(workers, ray), outputs=outputs, packages=paths
+            )
         )
-    except OSError as error:
-        raise JudgeError(f"the run cannot go on: {error}") from error
-    return result
+        stack.enter_context(locked(root))
+        rival = _opponent(session, rival, paths)
+        if rival:
+            session.start(session.pair(rival, rival))
+
+        def judge(name: str, report: Progress | None) -> Result:
+            if overwrite:
+                folders[name].withdraw_reward()
+            side = session.admit(named[name], paths)
+            try:
+                with locked(folders[name].path):
+                    setup = session.pair(side, rival)
+                    return play_run(
+                        session,
+                        setup,
+                        folders[name],
+                        report,
+                        overwrite=overwrite,
+                        playback=playback,
+                    )
+            finally:
+                session.dismiss(side)
+
+        entries = list(_entries(named, judge, progress))
+        write_whole(root / ENTRANTS_FILE, entries_csv(entries))
+    return entries
+
+
+def _entries(
+    named: dict[str, Path],
+    judge: Callable[[str, Progress | None], Result],
+    progress: Progress | None,
+) -> Iterator[Entry]:
+    for number, (name, package) in enumerate(named.items()):
+
+        def report(done: int, total: int, before: int = number) -> None:
+            if progress:
+                progress(before * total + done, len(named) * total)
+
+        try:
+            yield Entry(entrant=name, package=legible(package), result=judge(name, report))
+        except TiltyardError as error:
+            ours = not isinstance(error, InputError)
+            yield Entry(
+                entrant=name, package=legible(package), error=legible(str(error)), is_our_fault=ours
+            )
 
 
 def _check_arguments(
-    package: object, baseline: object, policy: object, options: object, workers: int
+    package: object, baseline: object, policy: object, options: object, staffing: Staffing
 ) -> None:
     if [package, baseline, policy].count(None) != 2:
         raise InputError("give exactly one of --package and --baseline (or, in Python, policy=)")
-    if require_count("workers", workers) > 1 and policy is not None:
+    if isinstance(package, list | tuple):
+        raise InputError("package is a list. Judge several with tiltyard.evaluate_entrants")
+    if policy is not None and (staffing.workers not in (None, 0, 1) or staffing.ray):
         raise InputError(
             "a policy object runs in this process. For more workers, make it a package"
         )
@@ -128,48 +214,10 @@ def _check_arguments(
         raise InputError("a package sets its options in submission.toml")
 
 
-def _secrets(track: Track, schedule: Schedule, folder: RunFolder) -> list[Path]:
-    """Return what a policy must not read. The built-in tracks are public."""
-    paths = [folder.path, schedule.source]
-    if track.path not in builtin_tracks().values():
-        paths += [track.path, track.tasks_path]
-    return list(filter(None, paths))
+def _kept(folders: list[RunFolder], overwrite: bool) -> list[RunFolder]:
+    """Return the runs whose episodes are to be kept."""
+    return [folder for folder in folders if folder.is_unfinished or not overwrite]
 
 
-def _apart_from(package: Path, packages: list[Path]) -> list[Path]:
-    """Return the other packages that could lie inside this one."""
-    return [other for other in packages if not package.resolve().is_relative_to(other.resolve())]
-
-
-def _jobs(track: Track, schedule: Schedule) -> Iterator[Play]:
-    episodes = (
-        (task, slot)
-        for task in schedule.tasks
-        for slot in slots(task.id, schedule.episodes, track.world.seats, schedule.seed)
-    )
-    for index, (task, slot) in enumerate(episodes):
-        yield Play(slot, task.data, log_name(index, slot))
-
-
-def _result(track: Track, schedule: Schedule, setup: Setup, played: list[Played]) -> Result:
-    episodes = [each.result for each in played]
-    return Result(
-        score=total_score(track.world, episodes),
-        metrics=mean_metrics(episodes),
-        verified=True,
-        isolation=setup.backend,
-        submission=setup.submission.entrant,
-        opponent=setup.opponent.entrant if setup.opponent else None,
-        rules=track.rules,
-        limits=track.limits,
-        tasks=TaskSet(
-            source=schedule.source.resolve().name if schedule.source else None,
-            split=schedule.split,
-            count=len(schedule.tasks),
-            episodes=schedule.episodes,
-            sha256=tasks_hash(task_hash(task.data) for task in schedule.tasks),
-        ),
-        seed=schedule.seed,
-        versions=current_versions(track.rules.world),
-        episodes=episodes,
-    )
+def _opponent(session: Session, rival: Side | Path | None, packages: list[Path]) -> Side | None:
+    return session.admit(rival, packages) if isinstance(rival, Path) else rival

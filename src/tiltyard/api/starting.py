@@ -1,10 +1,16 @@
-"""First steps: seeing the tracks, and writing a submission for one."""
+"""First steps: seeing what works here, seeing the tracks, and writing a submission."""
 
 from pathlib import Path
 
 from tiltyard.core.files import StrPath
 from tiltyard.judge.template import write_submission
 from tiltyard.judge.track import builtin_tracks, load_track
+from tiltyard.results.diagnosis import Diagnosis, diagnose
+
+
+def doctor(*, singularity_image: StrPath | None = None) -> Diagnosis:
+    """Return the versions in use, and which worlds and sandboxes work. Apptainer needs an image."""
+    return diagnose(singularity_image)
 
 
 def tracks() -> dict[str, str]:

@@ -1,36 +1,43 @@
 """From stored logs back to scores, with no participant's code."""
 
 import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from tiltyard.api.progress import Progress, reporting
-from tiltyard.core.errors import InputError, require_count
-from tiltyard.core.files import StrPath
-from tiltyard.judge.log import LogError
-from tiltyard.judge.pool import Pool
-from tiltyard.judge.replay import Replayed, replay
-from tiltyard.judge.schedule import Schedule, Selection, make_schedule
-from tiltyard.judge.track import Track, load_track
-from tiltyard.judge.worker import Replay
-from tiltyard.results.audit import audit_run, log_track_faults, run_track_faults
+from tiltyard.api.workshop import Staffing, Workshop, open_workshop
+from tiltyard.core.errors import InputError, JudgeError, show
+from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
+from tiltyard.core.scripted import ScriptedWorld
+from tiltyard.judge.log import LogError, read_log
+from tiltyard.judge.referee import recorded_match
+from tiltyard.judge.replay import Replayed, Voucher, replay
+from tiltyard.judge.schedule import Schedule, Selection, make_schedule, slots
+from tiltyard.judge.script import transcribe
+from tiltyard.judge.track import Track, load_track, new_seed_line, script_track
+from tiltyard.judge.worker import Fault, Rejected, Replay
+from tiltyard.results.audit import Audit, log_track_faults, run_track_faults
 from tiltyard.results.folder import RunFolder
-from tiltyard.results.records import Result
-from tiltyard.results.rescoring import Rescoring, summarise
-from tiltyard.reward import Reward, RewardLike, bind
+from tiltyard.results.records import Result, TaskSet, track_hash
+from tiltyard.sandbox import Sandbox
 
 
 def verify(
     run: StrPath,
     *,
     track: StrPath | None = None,
+    track_hash: str | None = None,
+    trajectory: StrPath | None = None,
     tasks: StrPath | None = None,
     split: str | None = None,
     limit: int | None = None,
     episodes: int | None = None,
     seed: int | str | None = None,
-    workers: int = 1,
+    workers: int | None = None,
+    ray: str | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Replay a run or one log, and return the result that the replay gives.
@@ -38,19 +45,24 @@ def verify(
     Whatever is damaged, missing or at odds with `result.json` is listed in its `problems`.
 
     Args:
-        run: The `output_dir` of a run, or a `.tlog` file.
+        run: The `output_dir` of a run, or a log.
         track: Also check that these are the track's rules, tasks and seeds.
+        track_hash: Check the same against what `seal` gave, with no need of the track.
+        trajectory: For the log of a submission's own script, the task that the script was given:
+            its text, or a file that holds it.
         tasks: With `split`, `limit`, `episodes` and `seed`: where the run was meant to depart from
             the track, as in `evaluate`.
         split: See `tasks`.
         limit: See `tasks`.
         episodes: See `tasks`.
         seed: See `tasks`.
-        workers: The number of logs to replay at once.
+        workers: The number of logs to replay at once, as in `evaluate`.
+        ray: The address of a Ray cluster to replay on, or `local`.
         progress: Called with the number of episodes done, and their total.
 
     Raises:
         InputError: There is no readable run at that path, or the track is broken.
+        JudgeError: Tiltyard or its machine failed.
     """
     selection = Selection(tasks, split, limit, episodes, seed)
     if track is None and selection != Selection():
@@ -58,16 +70,70 @@ def verify(
     loaded = None if track is None else load_track(track)
     path = Path(run).expanduser()
     if path.is_file() and path.suffix.lower() != ".json":
+        if track_hash is not None:
+            raise InputError("a track's hash covers a whole run. Give the run, and not one log")
+        if trajectory is not None:
+            return _verify_recording(path, loaded or load_track(script_track()), str(trajectory))
         return _verify_log(path, loaded, selection)
     folder = RunFolder.find(path)
+    if trajectory is not None:
+        raise InputError("--trajectory is for one log. A run holds its own tasks")
     claimed = folder.read_result()
-    jobs = [Replay(str(folder.path), episode.log) for episode in claimed.episodes]
-    schedule = _due(loaded, selection, claimed.seed) if loaded else None
-    with Pool(min(require_count("workers", workers), len(jobs))) as pool:
-        result = audit_run(folder, claimed, list(reporting(pool.map(jobs), len(jobs), progress)))
-    if loaded and schedule and (faults := list(run_track_faults(claimed, loaded, schedule))):
+    faults = list(_hash_faults(claimed, track_hash))
+    if loaded:
+        faults += run_track_faults(claimed, loaded, _due(loaded, selection, claimed.seed))
+    assert claimed.rules
+    jobs, unconfined = len(claimed.episodes), Sandbox("none")
+    with open_workshop(Staffing(workers, ray), jobs, claimed.rules, loaded, unconfined) as workshop:
+        result = audit_run(folder, claimed, loaded, workshop, progress)
+    if faults:
         return msgspec.structs.replace(result, verified=False, problems=result.problems + faults)
     return result
+
+
+def audit_run(
+    folder: RunFolder,
+    claimed: Result,
+    track: Track | None,
+    workshop: Workshop,
+    progress: Progress | None,
+) -> Result:
+    """Replay a run's logs, and return the result that they give."""
+    assert claimed.rules
+    world = track.world if track and claimed.rules.names_code else claimed.rules.make_world()
+    audit, logs = Audit(folder, claimed, world), [episode.log for episode in claimed.episodes]
+    for index, answer in reporting(_replays(folder.path, logs, workshop), len(logs), progress):
+        audit.add(index, answer)
+    return audit.result()
+
+
+def _replays(
+    folder: Path, logs: Sequence[str], workshop: Workshop
+) -> Iterator[tuple[int, Replayed | Rejected]]:
+    unreadable = []
+
+    def jobs() -> Iterator[tuple[int, Replay]]:
+        for index, name in enumerate(logs):
+            try:
+                yield index, Replay(read_log(folder, name), workshop.voucher)
+            except LogError as error:
+                unreadable.append((index, Rejected(str(error))))
+
+    for index, answer in workshop.pool.run(jobs()):
+        if isinstance(answer, Fault):
+            raise JudgeError(f"{folder / logs[index]} could not be replayed: {answer.message}")
+        yield index, answer
+    yield from unreadable
+
+
+def _hash_faults(run: Result, published: str | None) -> Iterator[str]:
+    if published is None:
+        return
+    published = published.strip().lower()
+    if len(published) != 64 or published.strip("0123456789abcdef"):
+        raise InputError(f"the hash is {show(published)}. Give the 64 digits of `tiltyard seal`")
+    if run.track_hash != published:
+        yield "the run's rules, tasks or seed are not those of the published hash"
 
 
 def _due(track: Track, selection: Selection, run_seed: int | None) -> Schedule:
@@ -82,13 +148,35 @@ def _due(track: Track, selection: Selection, run_seed: int | None) -> Schedule:
 
 def _verify_log(path: Path, track: Track | None, selection: Selection) -> Result:
     try:
-        replayed = replay(path.parent, path.name)
+        replayed = replay(read_log(path.parent, path.name), Voucher.of(track))
     except LogError as error:
-        return Result(
-            score=0.0, metrics={}, verified=False, problems=[f"{path}: {error}"], episodes=[]
-        )
+        problem = f"{path}: {error}"
+        if path.suffix != ".tlog":
+            problem += ". For the log of a script, pass --trajectory"
+        return Result(score=0.0, metrics={}, verified=False, problems=[problem], episodes=[])
     faults = log_track_faults(replayed, track, _due(track, selection, None)) if track else ()
-    problems = [f"{path}: {fault}" for fault in faults]
+    return _single(replayed, [f"{path}: {fault}" for fault in faults])
+
+
+def _verify_recording(path: Path, track: Track, trajectory: str) -> Result:
+    world = track.world
+    if not isinstance(world, ScriptedWorld):
+        raise InputError(f"no script can play {track.name}. Leave out --trajectory")
+    if path.suffix == ".tlog":
+        raise InputError(f"{path} holds its own task. Leave out --trajectory")
+    is_text = trajectory.lstrip().startswith(("[", "{"))
+    with blaming("--trajectory" if is_text else trajectory):
+        text = trajectory if is_text else read_text(Path(trajectory).expanduser(), 16 * MEGABYTE)
+        task = world.task_from_text(text)
+    slot = next(slots(world.describe_task(task).id, 1, world.seats, track.seed or 0))
+    data, offered = world.encode_task(task), dict(track.choices)
+    begin = partial(recorded_match, track.rules, offered, world, slot, data)
+    _, replayed = transcribe(partial(world.read_recording, path), begin, path.name)
+    refusal = replayed.result.message
+    return _single(replayed, [f"{path}: {refusal}"] if refusal else [])
+
+
+def _single(replayed: Replayed, problems: list[str]) -> Result:
     return Result(
         score=replayed.result.score,
         metrics=replayed.result.metrics,
@@ -100,29 +188,21 @@ def _verify_log(path: Path, track: Track | None, selection: Selection) -> Result
     )
 
 
-def rescore(run: StrPath, *, reward: RewardLike, progress: Progress | None = None) -> Rescoring:
-    """Replay a run's logs under another reward. The run and its score stay as they are.
+def seal(
+    track: StrPath,
+    *,
+    tasks: StrPath | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    episodes: int | None = None,
+    seed: int | str | None = None,
+) -> str:
+    """Return the hash of a track's rules, tasks and seed, to publish before a contest.
 
-    Args:
-        run: The `output_dir` of a run.
-        reward: An expression, or its text, which may name the rewards of the run's world.
-        progress: Called with the number of episodes done, and their total.
-
-    Raises:
-        InputError: The run or the text is broken, or the reward fails in some episode.
+    It reveals none of them. The other arguments are those that `evaluate` is going to get.
     """
-    folder = RunFolder.find(run)
-    result = folder.read_result()
-    assert result.rules
-    function = bind(reward, result.rules.world).function
-    replays = (_replay_under(folder, episode.log, function) for episode in result.episodes)
-    return summarise(repr(function), list(reporting(replays, len(result.episodes), progress)))
-
-
-def _replay_under(folder: RunFolder, log: str, reward: Reward) -> Replayed:
-    try:
-        return replay(folder.path, log, reward)
-    except LogError as error:
-        raise InputError(f"{folder.path / log}: {error}") from None
-    except (ArithmeticError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"{folder.path / log}: {type(error).__name__}: {error}") from error
+    loaded = load_track(track)
+    if loaded.rules.hidden and loaded.seed is None and seed is None:
+        raise InputError(f"{loaded.path} holds no seed to seal. At its top, add: {new_seed_line()}")
+    schedule = make_schedule(loaded, Selection(tasks, split, limit, episodes, seed))
+    return track_hash(loaded.rules, TaskSet.of(schedule), schedule.seed)

@@ -1,14 +1,57 @@
 """The `tiltyard` command."""
 
+import signal
 import sys
 import traceback
 import warnings
+from collections.abc import Callable
+from typing import Annotated, NoReturn
 
-from tiltyard.cli.commands import app
-from tiltyard.cli.display import show_error, show_text
+import typer
+
+from tiltyard import __version__
+from tiltyard.cli import playing, reading, starting
+from tiltyard.cli.terminal import show_text
 from tiltyard.core.errors import InputError, TiltyardError
 
 BAD_INPUT, OUR_FAULT = 2, 3
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start": (playing.demo, starting.init, starting.tracks, starting.doctor),
+    "Judge": (playing.evaluate, playing.tournament, reading.verify, starting.seal),
+    "Results": (
+        reading.view,
+        reading.compare,
+        reading.leaderboard,
+        reading.rescore,
+        reading.export,
+    ),
+}
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _tiltyard(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Fast reinforcement-learning environments, and a judge whose scores anyone can replay."""
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    """Unwind, so that workers end and temporary folders go."""
+    print("\nStopped. The same command resumes a run.", file=sys.stderr)
+    sys.exit(128 + number)
 
 
 def main() -> None:
@@ -16,11 +59,14 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: show_text(
         f"warning: {message}", "yellow", stderr=True
     )
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
     try:
         app(prog_name="tiltyard")
     except TiltyardError as error:
-        show_error(str(error))
+        show_text(f"error: {error}", "red", stderr=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else OUR_FAULT)
     except Exception:
-        show_error(f"Tiltyard itself has failed. Please report this.\n{traceback.format_exc()}")
+        plea = "error: Tiltyard itself has failed. Please report this."
+        show_text(f"{plea}\n{traceback.format_exc()}", "red", stderr=True)
         sys.exit(OUR_FAULT)

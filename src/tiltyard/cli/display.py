@@ -1,78 +1,50 @@
-"""What the commands print. Text that came from a user or a policy stays text."""
+"""What the commands print of each kind of result."""
 
-import os
-import shlex
-import subprocess
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-from rich import progress as bars
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from tiltyard.api.progress import Progress
-from tiltyard.results import Rescoring, Result
+from tiltyard.cli.terminal import show_table, show_text
+from tiltyard.results import (
+    Comparison,
+    Diagnosis,
+    Entry,
+    Leaderboard,
+    Rescoring,
+    Result,
+    Tournament,
+)
+from tiltyard.results.statistics import Interval, format_score
 
 _MAX_PROBLEMS_SHOWN = 20
 
 
-def _plain(console: Console, text: str, style: str = "") -> Text:
-    """Return text without markup, in which a terminal's control codes are spelt out."""
-    safe = (char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
-    encodable = "".join(safe).encode(console.encoding, "backslashreplace")
-    return Text(encodable.decode(console.encoding), style)
+def _estimate(value: float | None, interval: Interval | None = None) -> str:
+    if value is None:
+        return ""
+    bounds = f"  (95%: {' to '.join(map(format_score, interval))})" if interval else ""
+    return format_score(value) + bounds
 
 
-def show_text(text: str, style: str = "", *, stderr: bool = False) -> None:
-    """Print text without wrapping it, so that paths and commands can be copied."""
-    console = Console(stderr=stderr)
-    console.print(_plain(console, text, style), soft_wrap=True)
-
-
-def show_error(message: str) -> None:
-    """Print why a command has failed."""
-    show_text(f"error: {message}", "red", stderr=True)
-
-
-@contextmanager
-def progress_bar(verb: str) -> Iterator[Progress]:
-    """Show a bar on standard error, if that is a terminal."""
-    console = Console(stderr=True)
-    columns = (verb, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
-    with bars.Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task(verb, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def show_table(rows: Iterable[tuple[str, str]]) -> None:
-    """Print names beside their values."""
-    console = Console()
-    table = Table.grid(padding=(0, 3))
-    table.add_column(style="bold", overflow="fold")
-    table.add_column(overflow="fold")
-    for row in rows:
-        table.add_row(*(_plain(console, cell.replace("\n", "\\n")) for cell in row))
-    console.print(table)
+def _statuses(result: Result) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in result.statuses.items())
 
 
 def show_result(result: Result) -> None:
     """Print the summary table of a run."""
-    statuses = Counter(episode.status for episode in result.episodes)
     inexact = sum(episode.inexact for episode in result.episodes)
+    engines = result.versions.engines.items() if result.versions else ()
     rows = {
         "Track": result.rules and result.rules.track,
         "Submission": result.submission and f"{result.submission.name} ({result.submission.kind})",
         "Opponent": result.opponent and result.opponent.name,
         "Tasks": result.tasks and f"{result.tasks.count:,} ({result.tasks.source or 'generated'})",
-        "Episodes": ", ".join(f"{count:,} {status}" for status, count in statuses.most_common()),
+        "Episodes": _statuses(result),
+        "Engines": ", ".join(f"{name} {version}" for name, version in engines),
         "Sandbox": result.isolation,
         "Replay": f"inexact in {inexact:,} episodes" if inexact else "verified",
-        "Score": f"{result.score:.4f}",
-        **{f"  {name}": f"{value:.4f}" for name, value in result.metrics.items()},
+        "Score": _estimate(result.score, result.interval),
+        "Median": _estimate(result.median),
+        "Interquartile mean": _estimate(result.iqm),
+        **{f"  {name}": format_score(value) for name, value in result.metrics.items()},
     }
     show_table((name, value) for name, value in rows.items() if value)
 
@@ -95,7 +67,7 @@ def show_scope(result: Result, *, against_track: bool) -> None:
             "yellow",
         )
     if not against_track:
-        show_text("\nPass --track to check also that these are a track's rules and tasks.", "dim")
+        show_text("\nPass --track or --hash to check also that these are the right tasks.", "dim")
 
 
 def show_problems(problems: Sequence[str]) -> None:
@@ -113,14 +85,82 @@ def show_rescoring(rescoring: Rescoring) -> None:
         [
             ("Reward", rescoring.reward[:1000]),
             ("Episodes", f"{len(totals):,}"),
-            ("Range", f"{min(totals):.4f} to {max(totals):.4f}"),
-            ("Mean total", f"{rescoring.mean:.4f}"),
-            *((f"  {name}", f"{value:.4f}") for name, value in rescoring.terms.items()),
+            ("Range", f"{format_score(min(totals))} to {format_score(max(totals))}"),
+            ("Mean total", format_score(rescoring.mean)),
+            *((f"  {name}", format_score(value)) for name, value in rescoring.terms.items()),
         ]
     )
 
 
-def show_next_steps(arguments: Sequence[str], *, title: str) -> None:
-    """Print a command to copy."""
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    show_text(f"\n{title} with: tiltyard {join(arguments)}")
+def show_entries(entries: Sequence[Entry]) -> None:
+    """Print a row for each entrant, and why the broken ones are."""
+    rows = (
+        (each.entrant, _estimate(each.result.score, each.result.interval), _statuses(each.result))
+        if each.result
+        else (each.entrant, "", "not judged")
+        for each in entries
+    )
+    show_table(rows, ("Entrant", "Score", "Episodes"))
+    _show_reasons({each.entrant: each.error for each in entries if each.error})
+
+
+def show_comparison(comparison: Comparison) -> None:
+    """Print the summary table of a comparison."""
+    rows = []
+    for letter, side in (("A", comparison.first), ("B", comparison.second)):
+        rows.append((letter, f"{len(side.runs)} runs" if side.runs[1:] else side.runs[0]))
+        rows.append(("  score", _estimate(side.score, side.interval)))
+        rows.append(("  interquartile mean", format_score(side.iqm)))
+    rows.append(("Paired episodes", f"{comparison.episodes:,}"))
+    rows.append(("A - B", _estimate(comparison.difference, comparison.interval)))
+    rows.append(
+        ("P(A beats B)", _estimate(comparison.probability, comparison.probability_interval))
+    )
+    show_table(rows)
+    low, high = comparison.interval or (0, 0)
+    better = "A" if low > 0 else "B" if high < 0 else None
+    show_text(f"\n{better} is better." if better else "\nThese episodes do not tell A from B.")
+
+
+def show_leaderboard(board: Leaderboard) -> None:
+    """Print the ranked runs."""
+    ranks = {each.run: each.rank for each in board.standings}
+    rows = (
+        (
+            str(each.rank),
+            each.run,
+            _estimate(each.score, each.interval),
+            ", ".join(dict.fromkeys(str(ranks[run]) for run in each.tied_with)),
+        )
+        for each in board.standings
+        if each.rank
+    )
+    show_table(rows, ("Rank", "Run", "Score", "Tied with ranks"))
+
+
+def show_tournament(tournament: Tournament) -> None:
+    """Print the ratings, and why any entrant was left out."""
+    rows = (
+        (
+            str(each.rank),
+            each.entrant,
+            "{:.0f}  (95%: {:.0f} to {:.0f})".format(each.rating, *each.interval),
+            f"{each.wins}-{each.draws}-{each.losses}",
+        )
+        for each in tournament.ratings
+    )
+    show_table(rows, ("Rank", "Entrant", "Rating", "Won-drawn-lost"))
+    _show_reasons(tournament.excluded)
+
+
+def _show_reasons(reasons: dict[str, str]) -> None:
+    for entrant, reason in reasons.items():
+        show_text(f"\n{entrant}: {reason}", "yellow")
+
+
+def show_diagnosis(diagnosis: Diagnosis) -> None:
+    """Print the versions, and what works."""
+    show_table(diagnosis.versions.items())
+    for kind, faults in (("World", diagnosis.worlds), ("Sandbox", diagnosis.sandboxes)):
+        show_text("")
+        show_table(((name, fault or "works") for name, fault in faults.items()), (kind, "State"))

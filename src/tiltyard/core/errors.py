@@ -5,8 +5,11 @@ import numbers
 import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import gymnasium
+
+T = TypeVar("T")
 
 _MAX_NAMES_LISTED = 30
 
@@ -81,6 +84,14 @@ def require_count(name: str, value: object) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < 1:
         raise InputError(f"{name} is {show(value)}, but must be a whole number of at least 1")
     return int(value)
+
+
+def require_list(name: str, values: Iterable[T]) -> list[T]:
+    """Return one or more values as a list, or raise `InputError`. A text is not a list."""
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+    if not listed:
+        raise InputError(f"{name} is {show(values)}, but must be a list of at least one")
+    return listed
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:

@@ -41,6 +41,11 @@ def blaming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: nested too deeply") from None
 
 
+def legible(path: StrPath) -> str:
+    """Return a path, or a text that holds one, without the bytes that are not UTF-8."""
+    return os.fspath(path).encode(errors="replace").decode()
+
+
 def read_limited(stream: IO[bytes], limit: int) -> bytes:
     """Read a whole stream, unless it is longer than the limit."""
     chunks = []

@@ -4,9 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, final
 
 import gymnasium
 import msgspec
@@ -94,6 +96,11 @@ class Episode(ABC):
     def live(self) -> tuple[str, ...]:
         """The seats still playing, in the world's order. A seat that has left never returns."""
 
+    @property
+    def to_move(self) -> tuple[str, ...]:
+        """The live seats that act in the next step: all of them, unless the game has turns."""
+        return self.live
+
     def refusal(self, seat: str, action: Any) -> str | None:
         """Return why an action of the seat's action space is illegal just now, if it is."""
         return None
@@ -104,7 +111,7 @@ class Episode(ABC):
 
     @abstractmethod
     def step(self, actions: Mapping[str, Any]) -> None:
-        """Advance on one legal action for each live seat."""
+        """Advance on one legal action for each seat that is to move."""
 
     @abstractmethod
     def observe(self, seat: str) -> Any:
@@ -192,6 +199,10 @@ class World(ABC, Generic[OptionsT, TaskT]):
         """Return the `engines` of an episode in which a seat has made these choices."""
         return self.engines
 
+    def engine_versions(self, choices: Choices) -> dict[str, str]:
+        """Return the installed version of each of those engines."""
+        return {name: installed_version(name) for name in self.engines_for(choices)}
+
     @property
     def seats(self) -> tuple[str, ...]:
         """The names of the seats."""
@@ -234,7 +245,35 @@ class World(ABC, Generic[OptionsT, TaskT]):
         return weighted_mean(scores, weights)
 
 
+class ForeignWorld(World[OptionsT, TaskT]):
+    """A world whose options name code to run. Only a track may make one, and never a log.
+
+    Attributes:
+        folder: That of the track, to which paths in the options are relative.
+    """
+
+    def __init__(self, options: Mapping[str, Any], folder: Path) -> None:
+        super().__init__(options)
+        self.folder = folder
+
+    @property
+    @abstractmethod
+    def sources(self) -> Sequence[Path]:
+        """The organiser's own files that it runs. No policy may read them."""
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """What to call the code in a message."""
+
+    @final
+    def aggregate(self, scores: Sequence[float], weights: Sequence[float]) -> float:
+        return weighted_mean(scores, weights)
+
+
 AnyWorld = World[Any, Any]
+
+installed_version = cache(metadata.version)
 
 
 def weighted_mean(values: Sequence[float], weights: Sequence[float]) -> float:

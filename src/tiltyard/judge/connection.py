@@ -3,29 +3,16 @@
 import math
 import os
 import queue
-import sys
 import threading
-from importlib.util import find_spec
-from pathlib import Path
 
 from tiltyard.core.errors import JudgeError
-from tiltyard.core.files import MEGABYTE
+from tiltyard.judge.failures import PolicyError, overspent
 from tiltyard.judge.guest import protocol
 from tiltyard.judge.guest.wire import Channel, WireError
-from tiltyard.judge.submission import GUEST_MODULE, PACKAGE_FOLDER
-from tiltyard.judge.track import Limits
-from tiltyard.sandbox import Backend, ConfinedProcess, Confinement, runtime_paths
+from tiltyard.judge.stage import GUEST_MODULE, Stage
 
-MAX_ACTION_BYTES = 4 * MEGABYTE
-MAX_OUTPUT_BYTES = MEGABYTE // 16
 _BOOT_SECONDS = 120.0
 _FLUSH_SECONDS = 5.0
-
-
-def import_folders() -> list[Path]:
-    """Return where the guest's dependencies lie, and Tiltyard, which a policy may use."""
-    specs = map(find_spec, ("numpy", "gymnasium", "msgspec", "tiltyard"))
-    return list({Path(spec.origin).parents[1]: None for spec in specs if spec and spec.origin})
 
 
 class GuestProcess:
@@ -36,26 +23,29 @@ class GuestProcess:
         is_lost: It did not answer the last `flush`, and cannot be used again.
     """
 
-    def __init__(self, stage: Path, backend: Backend, limits: Limits) -> None:
-        folders = import_folders()
-        boot = f"import sys; sys.path[0] = {str(stage)!r}; import {GUEST_MODULE}.__main__"
-        command = [sys.executable, "-u", "-B", "-c", boot, *map(str, folders)]
-        confinement = Confinement([*runtime_paths(), *folders, stage], stage / PACKAGE_FOLDER)
-        self.process = process = ConfinedProcess(
-            backend, command, confinement, limits.memory_mb * MEGABYTE
+    def __init__(self, stage: Stage) -> None:
+        first, last = list(map(str, (stage.folder, *stage.requirements))), map(str, stage.imports)
+        boot = f"import sys; sys.path[:1] = {first!r}; import {GUEST_MODULE}.__main__"
+        self.process = process = stage.start(
+            [stage.python, "-u", "-B", "-c", boot, *last], talks=True
         )
         self.is_lost = False
-        self._channel = Channel(process.stdout, process.stdin, protocol.Reply, MAX_ACTION_BYTES)
-        self._output = OutputReader(process.stderr)
+        max_bytes = stage.limits.message_kb * 1024
+        self._channel = Channel(process.stdout, process.stdin, protocol.Reply, max_bytes)
+        self._output = OutputReader(process.stderr, stage.limits.output_kb * 1024)
         process.deadline = process.clock() + _BOOT_SECONDS
         try:
             self._channel.receive()
         except (EOFError, WireError):
+            printed = self.close().decode(errors="replace").strip()
+            cause = overspent(process, stage.limits) or printed
+            if stage.requirements:
+                raise PolicyError("crashed", f"its requirements break Python: {cause}") from None
             # None of the participant's code has run yet, so this is no fault of theirs.
-            printed = self.close().decode(errors="replace")
-            if process.exceeded == "memory":
-                printed = f"memory_mb = {limits.memory_mb} is too little for Python itself"
-            raise JudgeError(f"Python does not start under {backend}: {printed}") from None
+            raise JudgeError(
+                f"{stage.python} does not start under {stage.sandbox.backend}. It needs NumPy, "
+                f"Gymnasium and msgspec.\n{cause}"
+            ) from None
         except BaseException:
             self.close()
             raise
@@ -88,7 +78,8 @@ class GuestProcess:
 class OutputReader:
     """Drains a pipe, so that printing never blocks, and cuts it into one piece per episode."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
         self._pieces: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._kept = bytearray()
         self._cut = 0
@@ -120,7 +111,7 @@ class OutputReader:
         self._end_piece(held)
 
     def _keep(self, data: bytes) -> None:
-        room = MAX_OUTPUT_BYTES - len(self._kept)
+        room = self._max_bytes - len(self._kept)
         self._kept += data[:room]
         self._cut += max(len(data) - room, 0)
 

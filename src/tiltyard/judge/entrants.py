@@ -1,22 +1,41 @@
 """Turns what the caller names into the sides of a run."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import msgspec
+
 from tiltyard.core.errors import InputError, show, unknown
-from tiltyard.core.files import StrPath
-from tiltyard.core.world import Choices, Policy
-from tiltyard.judge.connection import import_folders
+from tiltyard.core.files import StrPath, blaming, legible
+from tiltyard.core.world import Choices, ForeignWorld, Policy
+from tiltyard.judge import requirements
 from tiltyard.judge.referee import PolicyFactory, Side
+from tiltyard.judge.script import build_workspace
+from tiltyard.judge.stage import REQUIREMENTS_FOLDER, Stage
 from tiltyard.judge.submission import Entrant, stage_package
-from tiltyard.judge.track import Track
-from tiltyard.sandbox import runtime_paths
+from tiltyard.judge.track import Track, builtin_tracks
+from tiltyard.sandbox import Sandbox, describe_python
 
 
-def package_side(track: Track, package: StrPath, stage: Path, secrets: Sequence[Path]) -> Side:
-    """Stage a folder or zip."""
-    entrant = stage_package(Path(package).expanduser(), stage, track, secrets)
-    return Side(entrant, f"the policy.py of {package}", str(stage))
+def package_side(track: Track, package: Path, stage: Stage, secrets: Sequence[Path]) -> Side:
+    """Stage a folder or zip without the secrets, and install or build what it needs."""
+    entrant = stage_package(package, stage.folder, track, secrets)
+    listing = stage.package / requirements.REQUIREMENTS_FILE
+    if listing.is_file() and track.limits.requirements and not stage.sandbox.image:
+        with blaming(package / listing.name):
+            if wanted := requirements.read_requirements(listing):
+                installed = requirements.install(wanted, stage.python)
+                (stage.folder / REQUIREMENTS_FOLDER).symlink_to(installed)
+                pinned = requirements.installed_in(installed)
+                entrant = msgspec.structs.replace(entrant, requirements=pinned)
+    if entrant.kind == "script" and stage.sandbox.image:
+        with blaming(package):
+            build_workspace(stage)
+    source = f"the policy.py of {legible(package)}"
+    if listing.is_file() and not track.limits.requirements:
+        source += f" (whose {listing.name} this track does not install)"
+    return Side(entrant, source, stage.folder.name)
 
 
 def baseline_side(track: Track, name: str, choices: Choices) -> Side:
@@ -45,10 +64,8 @@ def object_side(
     return side, policy
 
 
-def opponent_side(
-    track: Track, opponent: StrPath | None, stage: Path, secrets: Sequence[Path]
-) -> Side | None:
-    """Find the baseline or package that plays all other seats, if the world has any."""
+def find_opponent(track: Track, opponent: StrPath | None) -> Side | Path | None:
+    """Return the baseline, or the path of the package, that plays all other seats, if any."""
     baselines = track.world.baselines
     if len(track.world.seats) == 1:
         if opponent is not None:
@@ -57,14 +74,54 @@ def opponent_side(
     opponent = opponent or track.opponent
     if opponent is None:
         raise InputError(f"pass --opponent with a package, or one of: {', '.join(baselines)}")
-    if isinstance(opponent, str) and (opponent in baselines or not Path(opponent).exists()):
+    path = Path(opponent).expanduser()
+    if isinstance(opponent, str) and (opponent in baselines or not path.exists()):
         return baseline_side(track, opponent, {})
-    return package_side(track, opponent, stage, secrets)
+    return path
 
 
-def refuse_exposed(secrets: Sequence[Path]) -> None:
-    """Raise `InputError` if a secret lies where every sandbox must let a policy read."""
-    readable = [path.resolve() for path in (*runtime_paths(), *import_folders())]
+def distinct_names(paths: Iterable[StrPath]) -> dict[str, Path]:
+    """Name each file or folder after itself and, where that is not enough, after its parents."""
+    given = [Path(path).expanduser() for path in paths]
+    for path, count in Counter(path.resolve() for path in given).items():
+        if count > 1:
+            raise InputError(f"{path} is given twice")
+    depths = dict.fromkeys(given, 0)
+    while True:
+        names = {path: _name(path, depth) for path, depth in depths.items()}
+        # Some file systems take names that differ in case alone for one.
+        counts = Counter(name.casefold() for name in names.values())
+        clashing = [path for path in given if counts[names[path].casefold()] > 1]
+        if not clashing:
+            return {name: path for path, name in names.items()}
+        if all(depths[path] > len(path.resolve().parts) for path in clashing):
+            raise InputError(f"{' and '.join(map(str, clashing))} have one name. Rename one")
+        depths |= {path: depths[path] + 1 for path in clashing}
+
+
+def _name(path: Path, depth: int) -> str:
+    """Return the name without `.zip`, then with it, and then after more and more parents."""
+    real = path.resolve()
+    name = "-".join(real.parts[1:][-depth:]) if depth else real.name if real.is_dir() else real.stem
+    return legible(name).strip(". ") or "entrant"
+
+
+def track_secrets(track: Track, tasks: Path | None) -> list[Path]:
+    """Return the files of a track that a policy must not read. The built-in ones are public."""
+    paths = [tasks]
+    if track.path not in builtin_tracks().values():
+        paths += [track.path, track.tasks_path]
+    if isinstance(track.world, ForeignWorld):
+        paths += track.world.sources
+    return list(filter(None, paths))
+
+
+def refuse_exposed(secrets: Iterable[Path], sandbox: Sandbox) -> None:
+    """Raise `InputError` if a secret lies where the sandbox lets a policy read."""
+    if sandbox.backend == "none":
+        return
+    python = [] if sandbox.image else describe_python(sandbox.grants.python).readable
+    readable = [path.resolve() for path in (*python, *map(Path, sandbox.grants.read))]
     for secret in secrets:
         for folder in filter(secret.resolve().is_relative_to, readable):
             raise InputError(f"{secret} lies in {folder}, which a policy can read. Move it")

@@ -1,10 +1,8 @@
 """Players: a policy as the judge meets it, in the judge's process or in a sandbox."""
 
 import random
-import signal
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from time import perf_counter
 from typing import Any, Protocol
 
@@ -12,21 +10,12 @@ import numpy as np
 
 from tiltyard.core.world import Policy, Spaces
 from tiltyard.judge.connection import GuestProcess
+from tiltyard.judge.failures import PolicyError, exit_text, overspent
 from tiltyard.judge.guest import protocol
 from tiltyard.judge.guest.driver import Driver, describe_exception
 from tiltyard.judge.guest.spaces import describe
 from tiltyard.judge.guest.wire import WireError
-from tiltyard.judge.log import FailureStatus
-from tiltyard.judge.track import Limits
-from tiltyard.sandbox import Backend
-
-
-class PolicyError(Exception):
-    """The policy has failed, through its own fault."""
-
-    def __init__(self, status: FailureStatus, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+from tiltyard.judge.stage import Stage
 
 
 class Player(Protocol):
@@ -51,7 +40,7 @@ class Player(Protocol):
         """Tell the policy that its episode is over."""
 
     def take_output(self) -> bytes:
-        """Return what the policy has printed since the last call."""
+        """Close the episode, and return what the policy has printed since the last."""
 
     def close(self) -> None:
         """Free what the policy holds."""
@@ -100,10 +89,10 @@ class TrustedPlayer:
 
 
 class SandboxedPlayer:
-    """A submission in a process of its own, which lasts until it fails or is closed."""
+    """A submission in a process of its own, which lasts until it fails or must be fresh."""
 
-    def __init__(self, stage: Path, spaces: Spaces, backend: Backend, limits: Limits) -> None:
-        self._stage, self._backend, self._limits = stage, backend, limits
+    def __init__(self, stage: Stage, spaces: Spaces) -> None:
+        self._stage, self._limits = stage, stage.limits
         self._construct = protocol.Construct(*map(describe, spaces))
         self._guest: GuestProcess | None = None
         self._constructed = False
@@ -111,7 +100,7 @@ class SandboxedPlayer:
         self.thinking_seconds = 0.0
 
     def prepare(self) -> None:
-        self._guest = self._guest or GuestProcess(self._stage, self._backend, self._limits)
+        self._guest = self._guest or GuestProcess(self._stage)
         if not self._constructed:
             self.thinking_seconds = 0.0
             self._ask(self._construct, "start_seconds", self._limits.start_seconds)
@@ -130,11 +119,11 @@ class SandboxedPlayer:
         self._ask(protocol.Finish(reward), "episode_seconds", self._limits.episode_seconds)
 
     def take_output(self) -> bytes:
-        output, self._last_words = self._last_words, b""
         if self._guest:
-            output += self._guest.flush()
-            if self._guest.is_lost:
+            self._last_words += self._guest.flush()
+            if self._guest.is_lost or self._limits.fresh_process:
                 self.close()
+        output, self._last_words = self._last_words, b""
         return output
 
     def close(self) -> None:
@@ -149,8 +138,8 @@ class SandboxedPlayer:
         reply: protocol.Reply | Exception
         try:
             reply = guest.ask(request, began + seconds - self.thinking_seconds)
-        except (EOFError, WireError) as error:
-            reply = error
+        except (EOFError, WireError) as broken:
+            reply = broken
         self.thinking_seconds += guest.process.clock() - began
         if type(reply) is protocol.Done and self.thinking_seconds <= seconds:
             return reply.action
@@ -158,25 +147,15 @@ class SandboxedPlayer:
             raise PolicyError("invalid_action", f"the action cannot be sent: {reply.reason}")
         if isinstance(reply, protocol.Raised):
             self._constructed = False  # The exception may have left the policy in any state.
-            raise PolicyError(
-                "out_of_memory" if reply.out_of_memory else "crashed", reply.traceback
-            )
+            if reply.status != "crashed":
+                self.close()  # Only a new process has its memory and space back.
+            raise PolicyError(reply.status, reply.traceback)
         status = guest.process.stop(patient=isinstance(reply, EOFError))
         self.close()
-        if guest.process.exceeded == "memory":
-            raise PolicyError(
-                "out_of_memory", f"used more than memory_mb = {self._limits.memory_mb}"
-            )
+        if error := overspent(guest.process, self._limits):
+            raise error
         if self.thinking_seconds > seconds:
             raise PolicyError("timeout", f"took longer than {limit} = {seconds:g}")
         if isinstance(reply, WireError):
-            raise PolicyError("crashed", f"the process sent garbage to the judge: {reply}")
-        raise PolicyError("crashed", f"the process ended {_exit_text(status)}")
-
-
-def _exit_text(status: int) -> str:
-    # A shell, and so bubblewrap, reports death by signal N as the status 128 + N.
-    number = -status if status < 0 else status - 128
-    if number in set(signal.Signals):
-        return f"by the signal {signal.Signals(number).name}"
-    return f"with the exit status {status}"
+            raise PolicyError("invalid_message", f"the judge cannot read its answer: {reply}")
+        raise PolicyError("crashed", f"the process ended {exit_text(status)}")

@@ -1,72 +1,82 @@
-"""Plays and replays the episodes of one run, in one process."""
+"""Plays and replays the episodes of one pairing, in one process."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from tiltyard.core.errors import InputError, JudgeError
-from tiltyard.core.world import Policy
-from tiltyard.judge.log import MAX_INLINE_TASK_BYTES, Header, LogError, LogWriter, current_versions
+from tiltyard.core.errors import InputError, JudgeError, MissingExtraError
+from tiltyard.core.scripted import Recording, RecordingError, ScriptedWorld
+from tiltyard.core.world import AnyWorld, Choices, ForeignWorld, Policy
+from tiltyard.judge.failures import PolicyError
+from tiltyard.judge.log import MAX_INLINE_TASK_BYTES, Header, LogError, LogFile, current_versions
 from tiltyard.judge.match import Match
 from tiltyard.judge.play import play
-from tiltyard.judge.players import Player, PolicyError, SandboxedPlayer, TrustedPlayer
-from tiltyard.judge.replay import EpisodeResult, replay
+from tiltyard.judge.players import Player, SandboxedPlayer, TrustedPlayer
+from tiltyard.judge.replay import Replayed, Voucher, replay
 from tiltyard.judge.schedule import Slot, task_hash
+from tiltyard.judge.script import ScriptRun, transcribe
+from tiltyard.judge.stage import Stage
 from tiltyard.judge.submission import Entrant
-from tiltyard.judge.track import Limits, Rules
-from tiltyard.sandbox import Backend
+from tiltyard.judge.track import Limits, Rules, choose
+from tiltyard.sandbox import Sandbox
 
 PolicyFactory = Callable[[Any, Any], Policy]
 
 
 class Side(msgspec.Struct, frozen=True):
-    """An entrant, with where a package came from and where it is staged."""
+    """An entrant, with where a package came from and the name of its stage in the depot."""
 
     entrant: Entrant
     source: str
     stage: str | None = None
 
 
-class Setup(msgspec.Struct, frozen=True, tag=True):
-    """What all episodes of a run share."""
+class Setup(msgspec.Struct, frozen=True):
+    """What all episodes of a pairing share.
+
+    Attributes:
+        offered: The track's choices.
+    """
 
     rules: Rules
     limits: Limits
-    backend: Backend
-    folder: str
+    offered: dict[str, list[Any]]
+    voucher: Voucher | None
+    sandbox: Sandbox
     submission: Side
     opponent: Side | None
 
 
-class Play(msgspec.Struct, frozen=True, tag=True):
-    """One episode to play, and the path of its log within the run's folder."""
-
-    slot: Slot
-    task: bytes
-    log: str
-
-
 class Played(msgspec.Struct, frozen=True, tag=True):
-    """An episode's result, and how long its policy was measured to think."""
+    """An episode's log and its replay, what each seat printed, and the submission's time."""
 
-    result: EpisodeResult
+    log: bytes
+    replayed: Replayed
+    printed: dict[str, bytes]
     thinking_seconds: float
 
 
 class Referee:
-    """Keeps the world and the policies ready between episodes."""
+    """Keeps the world and the policies ready between episodes.
 
-    def __init__(self, setup: Setup, policy: PolicyFactory | None = None) -> None:
-        self._setup, self._policy = setup, policy
-        self._world = setup.rules.make_world()
-        self._versions = current_versions(setup.rules.world)
+    Args:
+        setup: The pairing.
+        depot: The folder that holds the stages on this machine.
+        policy: Makes the caller's own policy, if that is an entrant.
+    """
+
+    def __init__(self, setup: Setup, depot: Path, policy: PolicyFactory | None = None) -> None:
+        self.setup, self._depot, self._policy = setup, depot, policy
+        self._world = setup.rules.make_world(Path(setup.voucher.folder) if setup.voucher else None)
         self._players: dict[tuple[bool, str], Player] = {}
 
     def warm_up(self) -> None:
         """Start the first episode's policies, so that a broken one fails the run at once."""
-        for seat in self._world.seats:
+        for seat in () if self.setup.submission.entrant.kind == "script" else self._world.seats:
             judged = seat == self._world.seats[0]
             player = self._player(judged, seat)
             try:
@@ -79,45 +89,52 @@ class Referee:
                     + (f"\nIt printed:\n{printed}" if printed else "")
                 ) from None
 
-    def judge(self, job: Play) -> Played:
-        """Play an episode, and score it by replay."""
-        setup, world, slot = self._setup, self._world, job.slot
+    def judge(self, slot: Slot, task: bytes, name: str) -> Played:
+        """Play an episode, and score it by replay. `name` is its log's path in the run."""
+        setup, world = self.setup, self._world
+        if setup.submission.entrant.kind == "script":
+            return self._judge_script(slot, task, name)
         players = {seat: self._player(seat == slot.seat, seat) for seat in world.seats}
-        header = Header(
-            setup.rules,
-            self._versions,
-            slot,
-            {seat: self._side(seat == slot.seat).entrant.choices for seat in world.seats},
-            task_hash(job.task),
-            job.task if len(job.task) <= MAX_INLINE_TASK_BYTES else None,
-        )
-        match = Match(world, header, world.decode_task(job.task))
-        reward = world.default_reward() if setup.rules.reveal_reward else None
-        path = Path(setup.folder, job.log)
-        with path.open("wb") as stream:
-            log = LogWriter(stream)
-            log.write(header)
-            play(match, players, slot.policy_seeds, reward, log)
-        for seat, player in players.items():
-            if output := player.take_output():
-                path.with_suffix(".txt" if seat == slot.seat else f".{seat}.txt").write_bytes(
-                    output
-                )
+        choices = {seat: self._side(seat == slot.seat).entrant.choices for seat in world.seats}
+        with closing(new_match(setup.rules, world, slot, task, choices)) as match:
+            log = LogFile(name, play(match, players, setup.limits.log_mb), task)
+        printed = {seat: player.take_output() for seat, player in players.items()}
         try:
-            result = replay(Path(setup.folder), job.log).result
+            replayed = replay(log, setup.voucher)
         except LogError as error:
-            raise JudgeError(f"{job.log} does not replay as it was just played: {error}") from error
-        return Played(result, players[slot.seat].thinking_seconds)
+            if isinstance(world, ForeignWorld):
+                raise InputError(
+                    f"{world.label} is not deterministic: in {name}, {error}"
+                ) from None
+            raise JudgeError(f"it does not replay as it was just played: {error}") from error
+        return Played(log.data, replayed, printed, players[slot.seat].thinking_seconds)
 
     def close(self) -> None:
         """End the policies' processes."""
         for player in reversed(self._players.values()):
             player.close()
 
+    def _judge_script(self, slot: Slot, task: bytes, name: str) -> Played:
+        setup, world = self.setup, self._world
+        assert isinstance(world, ScriptedWorld)
+        run = ScriptRun(self._stage(setup.submission))
+        with ExitStack() as files:
+
+            def source() -> Recording:
+                text = world.task_to_text(world.decode_task(task))
+                return world.read_recording(files.enter_context(run.log_of(text)))
+
+            begin = partial(recorded_match, setup.rules, setup.offered, world, slot, task)
+            log, replayed = transcribe(source, begin, name)
+        return Played(log.data, replayed, {slot.seat: run.printed}, run.seconds)
+
     def _side(self, judged: bool) -> Side:
-        side = self._setup.submission if judged else self._setup.opponent
+        side = self.setup.submission if judged else self.setup.opponent
         assert side
         return side
+
+    def _stage(self, side: Side) -> Stage:
+        return Stage(self._depot / str(side.stage), self.setup.sandbox, self.setup.limits)
 
     def _player(self, judged: bool, seat: str) -> Player:
         if (judged, seat) not in self._players:
@@ -127,10 +144,36 @@ class Referee:
     def _new_player(self, side: Side, seat: str) -> Player:
         spaces = self._world.spaces(seat, side.entrant.choices)
         if side.stage:
-            return SandboxedPlayer(
-                Path(side.stage), spaces, self._setup.backend, self._setup.limits
-            )
+            return SandboxedPlayer(self._stage(side), spaces)
         if side.entrant.kind == "baseline":
             return TrustedPlayer(self._world.baselines[side.entrant.name].policy, spaces)
         assert self._policy
         return TrustedPlayer(self._policy, spaces)
+
+
+def new_match(
+    rules: Rules, world: AnyWorld, slot: Slot, task: bytes, choices: dict[str, dict[str, Any]]
+) -> Match:
+    """Begin an episode, with the header of its log."""
+    versions = current_versions(rules.world, world, choices.values())
+    inline = task if len(task) <= MAX_INLINE_TASK_BYTES else None
+    header = Header(rules, versions, slot, choices, task_hash(task), inline)
+    return Match(world, header, world.decode_task(task))
+
+
+def recorded_match(
+    rules: Rules,
+    offered: dict[str, list[Any]],
+    world: AnyWorld,
+    slot: Slot,
+    task: bytes,
+    recording: Recording | None,
+) -> Match:
+    """Begin an episode under the choices of a script's log, or without one, under the track's."""
+    wanted: Choices = recording.choices if recording else {}
+    try:
+        return new_match(rules, world, slot, task, {slot.seat: choose(offered, wanted)})
+    except MissingExtraError:
+        raise
+    except InputError as error:
+        raise RecordingError(f"the log was not played as the track allows: {error}") from None

@@ -1,27 +1,32 @@
 """Scores an episode from its log alone. This is the only source of scores."""
 
 import math
+import statistics
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from tiltyard.core.errors import ActionError, InputError, MissingExtraError, show
-from tiltyard.core.world import AnyWorld, Reward
+from tiltyard.judge import blocks
 from tiltyard.judge.log import (
+    Block,
     End,
     Failure,
     FailureStatus,
     Header,
     LogError,
+    LogFile,
     Record,
     Steps,
     current_versions,
-    open_log,
-    read_task,
 )
-from tiltyard.judge.match import Match, SeatReward
+from tiltyard.judge.match import Match
+from tiltyard.judge.track import Rules, Track, TrackNeededError
+
+Status = Literal["ok"] | FailureStatus
 
 
 class EpisodeResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,6 +39,7 @@ class EpisodeResult(msgspec.Struct, frozen=True, kw_only=True):
         status: `ok`, or how the policy failed. A failure is as reported: no replay can prove it.
         message: A failure's cause or traceback.
         inexact: The log comes from other versions or another platform, and drifted in replay.
+        opponent_score: The mean score of the other seats, if there are any.
         log: The log's path, relative to the run's `output` folder.
     """
 
@@ -42,42 +48,80 @@ class EpisodeResult(msgspec.Struct, frozen=True, kw_only=True):
     weight: float
     repeat: int
     seat: str
-    status: Literal["ok"] | FailureStatus
+    status: Status
     message: str | None
     inexact: bool
     steps: int
     score: float
     metrics: dict[str, float]
+    opponent_score: float | None = None
     log: str
 
 
 class Replayed(msgspec.Struct, frozen=True, tag=True):
-    """What a replay found.
-
-    Attributes:
-        header: The log's header, without the task's bytes.
-        total_reward: With `terms`, the sum over the steps of a reward that was asked for.
-    """
+    """A log's header, without the task's bytes, and what its replay found."""
 
     header: Header
     result: EpisodeResult
-    total_reward: float
-    terms: dict[str, float]
 
 
-def replay(folder: Path, name: str, reward: Reward | None = None) -> Replayed:
-    """Replay the log `folder / name`.
+class Voucher(msgspec.Struct, frozen=True):
+    """A track's word that its rules may run the code that they name, which lies in its folder."""
+
+    rules: Rules
+    folder: str
+
+    @classmethod
+    def of(cls, track: Track | None) -> "Voucher | None":
+        """Return the voucher of a track, if it needs one."""
+        return cls(track.rules, str(track.folder)) if track and track.rules.names_code else None
+
+
+def replay(log: LogFile, voucher: Voucher | None = None) -> Replayed:
+    """Replay a log.
 
     Raises:
         LogError: The log is damaged, or breaks the rules.
     """
-    with open_log(folder / name) as (header, records):
-        world, task, match = _set_up(folder / name, header)
-        run = _Replay(match, header, reward)
-        run.follow(records)
-    seat, info = header.slot.seat, world.describe_task(task)
-    failure = match.failures.get(seat)
+    with replaying(log, voucher) as run:
+        return run.finish()
+
+
+@contextmanager
+def replaying(log: LogFile, voucher: Voucher | None = None) -> Iterator["Replay"]:
+    """Give a replay that has not begun, so that watchers can join its match."""
+    header, records = log.open()
+    with closing(_match(header, log.task(header), voucher)) as match:
+        yield Replay(match, records, log.name)
+
+
+def _match(header: Header, data: bytes, voucher: Voucher | None) -> Match:
+    try:
+        if voucher and header.rules.completed() != voucher.rules:
+            raise InputError("its rules are not the track's")
+        world = header.rules.make_world(Path(voucher.folder) if voucher else None)
+        if set(header.choices) != set(world.seats) or header.slot.seat not in world.seats:
+            raise InputError(f"the world's seats are {', '.join(world.seats)}")
+        if voucher and any(header.choices.values()):
+            raise InputError("its world has no choices")
+        if not math.isfinite(header.rules.forfeit) or not 0 <= header.slot.world_seed < 2**64:
+            raise InputError("the forfeit or the seed is out of range")
+        task = world.decode_task(data)
+        if world.describe_task(task).id != header.slot.task:
+            raise InputError(f"its task is not {show(header.slot.task)}")
+        return Match(world, header, task)
+    except (MissingExtraError, TrackNeededError):
+        raise
+    except (InputError, RecursionError) as error:
+        raise LogError(f"the log's header is wrong: {error}") from None
+
+
+def summarise(match: Match, log: str, *, inexact: bool) -> Replayed:
+    """Return the result of a match that is over, and was played from a log."""
+    header, seat = match.header, match.header.slot.seat
+    info, failure = match.world.describe_task(match.task), match.failures.get(seat)
     score, metrics = match.outcome(seat)
+    others = [match.outcome(other).score for other in match.spaces if other != seat]
     result = EpisodeResult(
         task=info.id,
         group=info.group,
@@ -86,63 +130,60 @@ def replay(folder: Path, name: str, reward: Reward | None = None) -> Replayed:
         seat=seat,
         status=failure.status if failure else "ok",
         message=failure.message if failure else None,
-        inexact=run.drifted,
+        inexact=inexact,
         steps=match.steps,
         score=score,
         metrics=dict(metrics),
-        log=name,
+        opponent_score=statistics.fmean(others) if others else None,
+        log=log,
     )
-    return Replayed(msgspec.structs.replace(header, task=None), result, run.total_reward, run.terms)
+    return Replayed(msgspec.structs.replace(header, task=None), result)
 
 
-def _set_up(log: Path, header: Header) -> tuple[AnyWorld, Any, Match]:
-    data = read_task(log, header)
-    try:
-        world = header.rules.make_world()
-        if set(header.choices) != set(world.seats) or header.slot.seat not in world.seats:
-            raise InputError(f"the world's seats are {', '.join(world.seats)}")
-        if not math.isfinite(header.rules.forfeit) or not 0 <= header.slot.world_seed < 2**64:
-            raise InputError("the forfeit or the seed is out of range")
-        task = world.decode_task(data)
-        if world.describe_task(task).id != header.slot.task:
-            raise InputError(f"its task is not {show(header.slot.task)}")
-        return world, task, Match(world, header, task)
-    except MissingExtraError:
-        raise
-    except (InputError, RecursionError) as error:
-        raise LogError(f"the log's header is wrong: {error}") from None
+class Replay:
+    """Applies a log's records to its match."""
 
+    def __init__(self, match: Match, records: Iterator[Record], name: str) -> None:
+        self.match, self._records, self._name = match, records, name
+        header = match.header
+        versions = current_versions(header.rules.world, match.world, header.choices.values())
+        self._may_drift = header.versions != versions
+        self.has_drifted = False
 
-class _Replay:
-    def __init__(self, match: Match, header: Header, reward: Reward | None) -> None:
-        self._match = match
-        self._seats = header.choices.keys()
-        self._may_drift = header.versions != current_versions(header.rules.world)
-        self._reward = SeatReward(reward, match, header.slot.seat) if reward is not None else None
-        self.drifted = False
-        self.total_reward = 0.0
-        self.terms = dict.fromkeys(self._reward.bound.names if self._reward else (), 0.0)
-
-    def follow(self, records: Iterator[Record]) -> None:
-        match = self._match
-        for record in records:
+    def finish(self) -> Replayed:
+        """Follow the log to its end."""
+        match = self.match
+        for record in self._records:
             if isinstance(record, Steps) and record.actions:
                 for actions in record.actions:
                     self._step(actions)
                 self._compare(record.digest)
-            elif isinstance(record, Failure) and record.seat in self._seats - match.failures.keys():
+            elif isinstance(record, Block):
+                self._block(record)
+            elif (
+                isinstance(record, Failure) and record.seat in match.spaces.keys() - match.failures
+            ):
                 match.forfeit(record)
             elif isinstance(record, End):
                 self._end(record)
-                if next(records, None):
+                if next(self._records, None):
                     raise LogError("the log goes on after its end")
-                return
+                return summarise(match, self._name, inexact=self.has_drifted or record.drifted)
             else:
                 raise LogError(f"the log has a record out of place after step {match.steps}")
         raise LogError(f"the log is cut short after step {match.steps}")
 
+    def _block(self, record: Block) -> None:
+        try:
+            block = self.match.legal_block(record.actions)
+        except ActionError as error:
+            raise LogError(str(error)) from None
+        if self.match.advance_block(block) < blocks.length(block):
+            self._drift("the log goes on after the episode has ended")
+        self._compare(record.digest)
+
     def _step(self, actions: list[Any]) -> None:
-        match = self._match
+        match = self.match
         if not match.acting or len(actions) != len(match.acting):
             self._drift(f"the log has {len(actions)} actions for {len(match.acting)} live seats")
             self._idle_step()
@@ -154,42 +195,35 @@ class _Replay:
             self._drift(str(error))
             self._idle_step()
         else:
-            self._advance(legal)
+            match.advance(legal)
 
     def _check_spaces(self, actions: list[Any]) -> None:
         """Refuse an action outside the action space, which no drift can explain."""
         try:
-            for seat, action in zip(self._match.acting, actions, strict=True):
-                self._match.checkers[seat](action)
+            for seat, action in zip(self.match.acting, actions, strict=True):
+                self.match.checkers[seat](action)
         except ActionError as error:
-            raise LogError(f"at step {self._match.steps}, {error}") from None
+            raise LogError(f"at step {self.match.steps}, {error}") from None
 
     def _idle_step(self) -> None:
-        if acting := self._match.acting:
-            self._advance([self._match.episode.idle_action(seat) for seat in acting])
-
-    def _advance(self, actions: list[Any]) -> None:
-        self._match.advance(actions)
-        if self._reward and (reward := self._reward.after_step()) is not None:
-            self.total_reward += reward
-            for name, value in self._reward.bound.terms().items():
-                self.terms[name] += value
+        if acting := self.match.acting:
+            self.match.advance([self.match.episode.idle_action(seat) for seat in acting])
 
     def _end(self, end: End) -> None:
         self._compare(end.digest)
-        if self._match.acting:
+        if self.match.acting:
             self._drift("the log ends before the episode does")
-        elif end.steps != self._match.steps:
+        elif end.steps != self.match.steps:
             self._drift(f"the log claims {end.steps} steps")
         # Where rewards are negative, a log must not gain by stopping early.
-        while self._match.acting:
+        while self.match.acting:
             self._idle_step()
 
     def _compare(self, digest: bytes) -> None:
-        if digest != self._match.episode.digest():
+        if digest != self.match.episode.digest():
             self._drift("the state is not the one that the log records")
 
     def _drift(self, cause: str) -> None:
         if not self._may_drift:
-            raise LogError(f"at step {self._match.steps}, {cause}")
-        self.drifted = True
+            raise LogError(f"at step {self.match.steps}, {cause}")
+        self.has_drifted = True

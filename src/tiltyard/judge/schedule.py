@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -69,6 +70,10 @@ class Schedule:
     episodes: int
     seed: int
 
+    def size(self, seats: Sequence[str]) -> int:
+        """Return the number of all episodes."""
+        return len(self.tasks) * self.episodes * len(seats)
+
 
 def make_schedule(track: Track, selection: Selection) -> Schedule:
     """Load or generate a run's tasks."""
@@ -102,8 +107,8 @@ def _seed(track: Track, selection: Selection) -> int:
     if not track.rules.hidden:
         return 0
     warnings.warn(
-        f"{track.path} is hidden and has no `seed`, so each run draws its own, and generates other "
-        "tasks. To compare submissions, give the track a seed",
+        f"{track.path} is hidden and has no `seed`, so each command draws its own. To compare "
+        "submissions from several, give the track a seed",
         stacklevel=1,
     )
     return secret_seed()
@@ -120,10 +125,41 @@ def _generated_ids(track: Track, split: str | None) -> list[str]:
 def slots(task: str, episodes: int, seats: Sequence[str], seed: int) -> Iterator[Slot]:
     """Yield a task's episodes. Their seeds depend on no other task, and on no order of play."""
     for repeat, seat in product(range(episodes), seats):
-        policy_seeds = {
-            each: derive_seed(seed, "policy", task, repeat, each, bits=32) for each in seats
-        }
-        yield Slot(task, repeat, seat, derive_seed(seed, "world", task, repeat), policy_seeds)
+        yield _slot(task, repeat, seat, seats, seed)
+
+
+def _slot(task: str, repeat: int, seat: str, seats: Sequence[str], seed: int) -> Slot:
+    policy_seeds = {
+        each: derive_seed(seed, "policy", task, repeat, each, bits=32) for each in seats
+    }
+    return Slot(task, repeat, seat, derive_seed(seed, "world", task, repeat), policy_seeds)
+
+
+class Fixture(NamedTuple):
+    """An episode's place in its run, with its task and seeds."""
+
+    number: int
+    task: EncodedTask
+    slot: Slot
+
+    @property
+    def log(self) -> str:
+        """The path of its log within the run. It is safe on any file system."""
+        return f"episodes/{self.number:06d}-{safe_name(self.slot.task)}.tlog"
+
+
+def fixtures(schedule: Schedule, seats: Sequence[str], *, shuffled: bool) -> Iterator[Fixture]:
+    """Yield a run's episodes in the order of play. Shuffled, it tells a policy nothing."""
+    per_task = schedule.episodes * len(seats)
+    numbers = list(range(schedule.size(seats)))
+    if shuffled:
+        numbers.sort(key=partial(derive_seed, schedule.seed, "order"))
+    for number in numbers:
+        task, (repeat, seat) = (
+            schedule.tasks[number // per_task],
+            divmod(number % per_task, len(seats)),
+        )
+        yield Fixture(number, task, _slot(task.id, repeat, seats[seat], seats, schedule.seed))
 
 
 def task_hash(data: bytes) -> str:
@@ -136,6 +172,6 @@ def tasks_hash(hashes: Iterable[str]) -> str:
     return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
-def log_name(index: int, slot: Slot) -> str:
-    """Return the path of an episode's log within a run. It is safe on any file system."""
-    return f"episodes/{index:06d}-{re.sub(r'[^A-Za-z0-9-]+', '_', slot.task)[:60]}.tlog"
+def safe_name(text: str) -> str:
+    """Return as much of a text as can be part of a file's name on any system."""
+    return re.sub(r"[^A-Za-z0-9-]+", "_", text)[:60]

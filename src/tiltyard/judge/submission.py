@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,18 +17,19 @@ from typing import IO, Annotated, Any, NamedTuple
 import msgspec
 
 from tiltyard.core.errors import InputError
-from tiltyard.core.files import MAX_TREE_FILES, MEGABYTE, FileTree, blaming, read_toml
+from tiltyard.core.files import MAX_TREE_FILES, MEGABYTE, FileTree, blaming, legible, read_toml
 from tiltyard.core.records import convert, fold_key
+from tiltyard.judge.script import SCRIPT_FILE
+from tiltyard.judge.stage import GUEST_MODULE, PACKAGE_FOLDER
 from tiltyard.judge.track import Track
 
 MAX_PACKAGE_BYTES = 8192 * MEGABYTE
-PACKAGE_FOLDER, GUEST_MODULE = "package", "tiltyard_guest"
 POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
 
 _LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
 _LITTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _ENVIRONMENT_OR_RUN = re.compile(
-    r"(.+/(?=pyvenv)|(?:.*/)?output/)(?:pyvenv\.cfg|episodes/.*\.tlog)"
+    r"(.+/(?=pyvenv)|(?:.*/)?output/)(?:pyvenv\.cfg|plan\.json|episodes/.*\.tlog)"
 )
 
 
@@ -35,15 +37,18 @@ class Entrant(msgspec.Struct, frozen=True):
     """Who plays a seat, as a result records it.
 
     Attributes:
-        kind: `package`, `baseline` or `object`.
+        kind: `package`, `script`, `baseline` or `object`.
         sha256: Of a package's staged files.
-        choices: Its value for each of the track's choices.
+        choices: Its value for each of the track's choices. A script's come from its logs, and are
+            a list where those differ.
+        requirements: What was installed for it, as `name==version`.
     """
 
     name: str
     kind: str
     sha256: str | None
     choices: dict[str, Any]
+    requirements: list[str] = []
 
 
 class _Settings(msgspec.Struct, forbid_unknown_fields=True):
@@ -68,9 +73,11 @@ def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Pa
     if not package.exists():
         raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
     if package.suffix.lower() == ".py":
-        raise InputError(f"{package}: give the folder that holds {POLICY_FILE}, not the file")
-    copy = stage / PACKAGE_FOLDER
-    files = _folder_files(package, secrets) if package.is_dir() else _zip_files(package)
+        raise InputError(f"{package}: give the folder that holds {package.name}, not the file")
+    copy, entry = stage / PACKAGE_FOLDER, SCRIPT_FILE if track.rules.script else POLICY_FILE
+    files = (
+        _folder_files(package, entry, secrets) if package.is_dir() else _zip_files(package, entry)
+    )
     sha256 = _copy(files, copy, package, list(filter(Path.is_file, secrets)))
     shutil.copytree(Path(__file__).with_name("guest"), stage / GUEST_MODULE)
     settings = _Settings()
@@ -81,8 +88,20 @@ def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Pa
             elif path.name.lower() == f"{SETTINGS_FILE}.txt":
                 raise InputError(f"it is named {path.name}. Take the .txt off")
         choices = track.choose(settings.options)
-    name = package.resolve().name if package.is_dir() else package.stem
+    name = legible(package.resolve().name if package.is_dir() else package.stem)
+    if track.rules.script:
+        return Entrant(settings.name or name, "script", sha256, {})
     return Entrant(settings.name or name, "package", sha256, choices)
+
+
+def has_script(package: Path) -> bool:
+    """Return whether a folder or zip brings its own script."""
+    if not package.exists():
+        raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
+    if package.is_dir():
+        return (package / SCRIPT_FILE).is_file()
+    with FileTree(package) as tree:
+        return bool(tree.find(SCRIPT_FILE))
 
 
 def _read_settings(path: Path, track: Track) -> _Settings:
@@ -95,6 +114,9 @@ def _read_settings(path: Path, track: Track) -> _Settings:
 def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Path]) -> str:
     """Write all but copies of the secrets, and return a hash of their names and contents."""
     hashes, size = {}, 0
+    sizes = defaultdict(list)
+    for secret in secrets:
+        sizes[secret.stat().st_size].append(secret)
     for name, stream in files:
         content = hashlib.sha256()
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -104,7 +126,8 @@ def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Pat
                     raise InputError(f"{package}: over the limit of {MAX_PACKAGE_BYTES >> 30} GB")
                 content.update(chunk)
                 copy.write(chunk)
-        if any(filecmp.cmp(folder / name, secret, shallow=False) for secret in secrets):
+        written = (folder / name).stat().st_size
+        if written and any(filecmp.cmp(folder / name, each, False) for each in sizes[written]):
             (folder / name).unlink()
             continue
         (folder / name).chmod(0o755)  # A zip made on Windows cannot say which are programs.
@@ -114,19 +137,20 @@ def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Pat
     return hashlib.sha256(msgspec.msgpack.encode(sorted(hashes.items()))).hexdigest()
 
 
-def _no_policy(package: Path, names: Iterable[str]) -> InputError:
-    near = [name for name in names if name.rpartition("/")[2].lower().startswith(POLICY_FILE)]
-    hint = f"It has {', '.join(near[:5])}" if near else "`tiltyard init` writes one"
-    return InputError(f"{package}: needs a {POLICY_FILE} at its top. {hint}")
+def _root(package: Path, entry: str, names: Iterable[str]) -> str:
+    """Return the folder of the one file named `entry` that lies highest, with a final slash."""
+    near = [name for name in names if POLICY_FILE in name.rpartition("/")[2].lower()]
+    entries = [name for name in near if name.rpartition("/")[2] == entry]
+    depths = [name.count("/") for name in entries]
+    if not entries or depths.count(min(depths)) > 1:
+        hint = f"It has {', '.join(sorted(near)[:5])}" if near else "`tiltyard init` writes one"
+        raise InputError(f"{package}: needs one {entry} at its top. {hint}")
+    return entries[depths.index(min(depths))].removesuffix(entry)
 
 
-def _zip_files(package: Path) -> Iterator[_File]:
+def _zip_files(package: Path, entry: str) -> Iterator[_File]:
     with FileTree(package) as tree:
-        policies = [name for name in tree if name.rpartition("/")[2] == POLICY_FILE]
-        depths = [name.count("/") for name in policies]
-        if not policies or depths.count(min(depths)) > 1:
-            raise _no_policy(package, tree)
-        root = policies[depths.index(min(depths))].removesuffix(POLICY_FILE)
+        root = _root(package, entry, tree)
         names = {name.removeprefix(root) for name in tree if name.startswith(root)}
         unwanted = tuple({found[1] for found in map(_ENVIRONMENT_OR_RUN.fullmatch, names) if found})
         for name in sorted(names):
@@ -143,13 +167,15 @@ def _zip_files(package: Path) -> Iterator[_File]:
                     yield _File(name, stream)
 
 
-def _folder_files(package: Path, secrets: Iterable[Path]) -> Iterator[_File]:
+def _folder_files(package: Path, entry: str, secrets: Iterable[Path]) -> Iterator[_File]:
     root, secrets = package.resolve(), [path.resolve() for path in secrets if path.exists()]
     with blaming(package):
-        has_policy = POLICY_FILE in (path.name for path in root.iterdir() if not path.is_dir())
-    if not has_policy:
-        nearby = (*root.glob("*"), *root.glob("*/*"))
-        raise _no_policy(package, (path.relative_to(root).as_posix() for path in nearby))
+        nearby = (path for depth in ("*", "*/*", "*/*/*") for path in root.glob(depth))
+        files = (path for path in nearby if "policy" in path.name.lower() and path.is_file())
+        # Not through a link, which could lead to another's package.
+        inner = (path for path in files if path.parent.resolve() == path.parent)
+        nested = _root(package, entry, (path.relative_to(root).as_posix() for path in inner))
+    package, root = package / nested, root / nested
     if inside := [path for path in secrets if root.is_relative_to(path)]:
         raise InputError(f"{package} lies in {inside[0]}, which a policy must not read. Move it")
     hidden = set(map(_identity, secrets))
@@ -187,5 +213,7 @@ def _identity(path: Path) -> tuple[int, int]:
 
 def _is_environment_or_run(path: Path) -> bool:
     """Return whether a folder is a virtual environment, or holds an earlier run's tasks."""
-    is_run = path.name == "output" and any(path.glob("episodes/*.tlog"))
+    is_run = path.name == "output" and (
+        (path / "plan.json").is_file() or any(path.glob("episodes/*.tlog"))
+    )
     return is_run or (path / "pyvenv.cfg").is_file()

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 from tiltyard.core.errors import InputError
+from tiltyard.core.scripted import ScriptedWorld
+from tiltyard.judge.script import SCRIPT_FILE
 from tiltyard.judge.submission import POLICY_FILE, SETTINGS_FILE
 from tiltyard.judge.track import Track
 
@@ -34,15 +36,7 @@ class Policy:
 
 def write_submission(folder: Path, track: Track) -> list[Path]:
     """Write a random policy and its settings, and return the files. Replaces nothing."""
-    world, choices = track.world, track.choose({})
-    observations, actions = map(_outline, world.spaces(world.seats[0], choices))
-    settings = [f"name = {_toml(folder.resolve().name)}", "", "[options]"]
-    for key, values in track.choices.items():
-        settings.append(f"{key} = {_toml(choices[key])}  # {' or '.join(map(_toml, values))}")
-    files = {
-        folder / POLICY_FILE: _POLICY.format(observations=observations, actions=actions),
-        folder / SETTINGS_FILE: "\n".join(settings) + "\n",
-    }
+    files = {folder / name: text for name, text in _files(folder.resolve().name, track).items()}
     for path in filter(Path.exists, files):
         raise InputError(f"{path} exists. Choose another folder")
     try:
@@ -52,6 +46,21 @@ def write_submission(folder: Path, track: Track) -> list[Path]:
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     return list(files)
+
+
+def _files(name: str, track: Track) -> dict[str, str]:
+    world, choices = track.world, track.choose({})
+    if track.rules.script:
+        assert isinstance(world, ScriptedWorld)
+        return {SCRIPT_FILE: world.script_template.read_text(encoding="utf-8")}
+    observations, actions = map(_outline, world.spaces(world.seats[0], choices))
+    settings = [f"name = {_toml(name)}", "", "[options]"]
+    for key, values in track.choices.items():
+        settings.append(f"{key} = {_toml(choices[key])}  # {' or '.join(map(_toml, values))}")
+    return {
+        POLICY_FILE: _POLICY.format(observations=observations, actions=actions),
+        SETTINGS_FILE: "\n".join(settings) + "\n",
+    }
 
 
 def _outline(space: object) -> str:

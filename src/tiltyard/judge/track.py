@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+import secrets
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,13 +11,16 @@ from typing import Annotated, Any
 import msgspec
 
 from tiltyard.core.errors import InputError, show, unknown
-from tiltyard.core.files import StrPath, blaming, read_toml
+from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_toml
 from tiltyard.core.records import convert, fold_key
 from tiltyard.core.registry import world_class, world_names
+from tiltyard.core.scripted import ScriptedWorld
 from tiltyard.core.seeds import MASTER_SEED_BITS
-from tiltyard.core.world import AnyWorld, Choices
+from tiltyard.core.world import AnyWorld, Choices, ForeignWorld, World, weighted_mean
+from tiltyard.sandbox import Budget
 
 MAX_EPISODES = 1_000_000
+MAX_LOG_MB = 1000
 # A random seed of 128 bits all but never falls below this, and a typed one all but always.
 _LEAST_HIDDEN_SEED = 2**96
 
@@ -34,6 +38,18 @@ class Limits(_Table, frozen=True):
     start_seconds: _Seconds = 60.0
     episode_seconds: _Seconds = 30.0
     memory_mb: Annotated[int, msgspec.Meta(ge=1, le=2**40)] = 4096
+    processes: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 64
+    scratch_mb: Annotated[int, msgspec.Meta(ge=1, le=2**40)] = 256
+    output_kb: Annotated[int, msgspec.Meta(ge=0, le=2**16)] = 64
+    message_kb: Annotated[int, msgspec.Meta(ge=16, le=4096)] = 1024
+    log_mb: Annotated[int, msgspec.Meta(ge=1, le=MAX_LOG_MB)] = 256
+    fresh_process: bool | None = None
+    requirements: bool = False
+
+    @property
+    def budget(self) -> Budget:
+        """The limits that the sandbox watches."""
+        return Budget(self.memory_mb * MEGABYTE, self.processes, self.scratch_mb * MEGABYTE)
 
 
 class _Tasks(_Table, frozen=True):
@@ -72,14 +88,47 @@ class Rules(msgspec.Struct, frozen=True):
     forfeit: float
     hidden: bool
     reveal_reward: bool
+    script: bool = False
+
+    @property
+    def names_code(self) -> bool:
+        """Whether the options name code to run, so that only a track can vouch for them."""
+        return issubclass(world_class(self.world), ForeignWorld)
 
     def completed(self) -> "Rules":
         """Return these rules with the defaults of options that the world has gained since."""
-        return msgspec.structs.replace(self, options=_plain(self.make_world().options))
+        world_type: Any = world_class(self.world)
+        options = convert(self.options, world_type.options_type)
+        return msgspec.structs.replace(self, options=_plain(options))
 
-    def make_world(self) -> AnyWorld:
-        """Return the world under these options."""
-        return world_class(self.world)(self.options)
+    def make_world(self, track_folder: Path | None = None) -> AnyWorld:
+        """Return the world. Give a folder only if these are the rules of a track file in it."""
+        return _make_world(self.world, self.options, track_folder)
+
+    def aggregator(self) -> "Aggregator":
+        """Return what makes a run's score from its episodes' scores and weights."""
+        if self.names_code or world_class(self.world).aggregate is World.aggregate:
+            return weighted_mean
+        return self.make_world().aggregate
+
+
+Aggregator = Callable[[Sequence[float], Sequence[float]], float]
+
+
+class TrackNeededError(InputError):
+    """A log or result names code to run, and no track vouches for it."""
+
+
+def _make_world(name: str, options: Choices, track_folder: Path | None) -> AnyWorld:
+    world_type = world_class(name)
+    if not issubclass(world_type, ForeignWorld):
+        return world_type(options)
+    if track_folder is None:
+        raise TrackNeededError(
+            f"this was played on a {name} environment, and a log never chooses code to run. "
+            "Pass --track with its track file"
+        )
+    return world_type(options, track_folder)
 
 
 @dataclass(frozen=True)
@@ -104,18 +153,28 @@ class Track:
         """The track's name."""
         return self.rules.track
 
+    @property
+    def folder(self) -> Path:
+        """Where the track file lies."""
+        return self.path.absolute().parent
+
     def choose(self, wanted: Choices) -> dict[str, Any]:
         """Return a value for each choice: the one wanted, or else the track's own."""
-        chosen = {key: values[0] for key, values in self.choices.items()}
-        for given, value in wanted.items():
-            key = fold_key(given)
-            if key not in self.choices:
-                raise InputError(unknown(f"choice of the track {self.name}:", given, self.choices))
-            allowed = {_folded(each): each for each in self.choices[key]}
-            if _folded(value) not in allowed:
-                raise InputError(unknown(key, value, self.choices[key]))
-            chosen[key] = allowed[_folded(value)]
-        return chosen
+        return choose(self.choices, wanted)
+
+
+def choose(offered: Mapping[str, list[Any]], wanted: Choices) -> dict[str, Any]:
+    """Return a value for each choice on offer: the one wanted, or else the first."""
+    chosen = {key: values[0] for key, values in offered.items()}
+    for given, value in wanted.items():
+        key = fold_key(given)
+        if key not in offered:
+            raise InputError(unknown("choice of the track:", given, offered))
+        allowed = {_folded(each): each for each in offered[key]}
+        if _folded(value) not in allowed:
+            raise InputError(unknown(key, value, offered[key]))
+        chosen[key] = allowed[_folded(value)]
+    return chosen
 
 
 def _folded(value: object) -> str:
@@ -126,6 +185,14 @@ def builtin_tracks() -> dict[str, Path]:
     """Return the file of each installed world's tracks, by name."""
     folders = filter(None, (world_class(name).tracks for name in world_names()))
     return dict(sorted((path.stem, path) for folder in folders for path in folder.glob("*.toml")))
+
+
+def script_track() -> str:
+    """Return the built-in track on which scripts are judged when none is named."""
+    names = [name for name, path in builtin_tracks().items() if read_toml(path).get("script")]
+    if len(names) != 1:
+        raise InputError("pass --track. `tiltyard tracks` lists them")
+    return names[0]
 
 
 def load_track(track: StrPath) -> Track:
@@ -143,9 +210,12 @@ def load_track(track: StrPath) -> Track:
 
 def _checked(path: Path, file: _TrackFile) -> Track:
     world_name = _folded(file.world)
-    world_type = world_class(world_name)
+    world_class(world_name)
     with blaming("[options]"):
-        world = world_type(file.options)
+        world = _make_world(world_name, file.options, path.absolute().parent)
+    if file.script and (file.hidden or not isinstance(world, ScriptedWorld)):
+        cause = "a script sees its task" if file.hidden else f"no script can play {world_name}"
+        raise InputError(f"{cause}. Take out {'`hidden` or ' * file.hidden}`script`")
     forfeit = world.forfeit if file.forfeit is None else file.forfeit
     if forfeit is None or not math.isfinite(forfeit):
         raise InputError("give a finite `forfeit`, the score of a failed episode")
@@ -154,6 +224,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
     if file.opponent and file.opponent not in world.baselines:
         raise InputError(unknown("opponent", file.opponent, world.baselines))
     options = _plain(world.options)
+    fresh_process = file.hidden if file.limits.fresh_process is None else file.limits.fresh_process
     tasks_path = file.tasks.path and Path(file.tasks.path.replace("\\", "/")).expanduser()
     return Track(
         path=path,
@@ -165,6 +236,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
             float(forfeit),
             file.hidden,
             file.reveal_reward,
+            file.script,
         ),
         world=world,
         seed=None if file.seed is None else master_seed(file.seed, hidden=file.hidden),
@@ -174,7 +246,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
         task_count=file.tasks.count,
         episodes=file.tasks.episodes,
         choices=_checked_choices(file, world, options),
-        limits=file.limits,
+        limits=msgspec.structs.replace(file.limits, fresh_process=fresh_process),
     )
 
 
@@ -197,6 +269,11 @@ def _plain(options: msgspec.Struct) -> dict[str, Any]:
     return msgspec.json.decode(msgspec.json.encode(options), type=dict[str, Any])
 
 
+def new_seed_line() -> str:
+    """Return a line for a track file, with a new secret seed."""
+    return f'seed = "0x{secrets.randbits(MASTER_SEED_BITS):032x}"'
+
+
 def master_seed(value: int | str, *, hidden: bool) -> int:
     """Check a seed, given as a number or, since TOML's integers are short, as its text."""
     try:
@@ -212,6 +289,6 @@ def master_seed(value: int | str, *, hidden: bool) -> int:
     if hidden and seed < _LEAST_HIDDEN_SEED:
         raise InputError(
             f"the seed {seed} could be guessed, so a hidden track cannot use it. Leave it out, or "
-            'make one with: python -c "import secrets; print(hex(secrets.randbits(128)))"'
+            f"write this new one: {new_seed_line()}"
         )
     return seed

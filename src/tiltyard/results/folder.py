@@ -1,43 +1,57 @@
 """The `output` folder of a run."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import msgspec
 
 from tiltyard.core.errors import InputError, show
-from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
-from tiltyard.judge.log import MAX_INLINE_TASK_BYTES, TASKS_FOLDER
-from tiltyard.judge.schedule import EncodedTask, task_hash
-from tiltyard.results.records import FORMAT, Result, RewardSummary, reward_summary, to_json
-
-T = TypeVar("T")
+from tiltyard.core.files import StrPath, blaming
+from tiltyard.judge.film import Film
+from tiltyard.judge.schedule import EncodedTask
+from tiltyard.results import reports
+from tiltyard.results.pairings import TOURNAMENT_FILE
+from tiltyard.results.records import FORMAT, Plan, PublicResult, Result, reward_summary, to_json
+from tiltyard.results.store import Store, locked
 
 RESULT_FILE, REWARD_FILE, TIMING_FILE = "result.json", "reward.json", "timing.json"
-MAX_RESULT_BYTES = 2048 * MEGABYTE
-
-_LOG_NAME = re.compile(r"episodes/[0-9]{6}-[\w-]*\.tlog", re.ASCII)
-_OWN_FILE = re.compile(rf"episodes/[0-9]{{6}}-.*\.(tlog|txt)|{TASKS_FOLDER}/[0-9a-f]{{64}}")
+REPORT_FILE, PUBLIC_RESULT_FILE, PUBLIC_REPORT_FILE = "report.html", "public.json", "public.html"
+_SHOWN_CHARACTERS = 8000
 
 
 class Timing(msgspec.Struct, frozen=True):
-    """What a clock measured. It stands apart so that a result is the same on every run."""
+    """What a clock measured. It stands apart so that a result is the same on every run.
+
+    Attributes:
+        run_seconds: Of the last command, if the run was resumed.
+        thinking_seconds: By the path of each episode's log.
+    """
 
     run_seconds: float
-    thinking_seconds: list[float]
+    thinking_seconds: dict[str, float]
 
 
 class _Versioned(msgspec.Struct):
     format: int
 
 
-class RunFolder:
+class RunFolder(Store):
     """Reads and writes the files of one run."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    summaries = (
+        REWARD_FILE,
+        RESULT_FILE,
+        REPORT_FILE,
+        PUBLIC_RESULT_FILE,
+        PUBLIC_REPORT_FILE,
+        TIMING_FILE,
+    )
+    own_names = re.compile(r"episodes/[0-9]{6}-.*\.(tlog|txt)")
+    log_name = re.compile(r"episodes/[0-9]{6}-[\w-]*\.tlog", re.ASCII)
 
     @classmethod
     def find(cls, run: StrPath) -> Self:
@@ -48,81 +62,86 @@ class RunFolder:
         for folder in (path / "output", path.parent if path.name == RESULT_FILE else path):
             if (folder / RESULT_FILE).is_file():
                 return cls(folder)
+            if cls(folder).is_unfinished:
+                raise InputError(f"{path}: the run is unfinished. Give its command again")
+            if (folder / TOURNAMENT_FILE).is_file():
+                raise InputError(f"{path} is a tournament. Give a run, or the log of one match")
         raise InputError(
             f"{path}: holds no output/{RESULT_FILE}. Give the --output-dir of a finished run"
         )
 
-    def refuse_occupied(self) -> None:
-        """Raise `InputError` if another run has written here."""
-        if next(self._own_files(), None):
-            raise InputError(
-                f"{self.path} holds an earlier run. Pass --overwrite, or another --output-dir"
-            )
+    @classmethod
+    def expand(cls, runs: StrPath | Iterable[StrPath]) -> list[Path]:
+        """Return the runs that are named, where a folder of runs stands for them all."""
+        found = []
+        for run in [runs] if isinstance(runs, str | os.PathLike) else runs:
+            path = Path(run).expanduser()
+            is_run = (path / "output" / RESULT_FILE).exists()
+            inner = [] if is_run else sorted(path.glob(f"*/output/{RESULT_FILE}"))
+            found += [each.parents[1] for each in inner] or [path]
+        if not found:
+            raise InputError("give at least one run")
+        return found
 
-    def begin(self, tasks: Iterable[EncodedTask]) -> None:
-        """Remove what an earlier run wrote and nothing else, and store the large tasks."""
-        try:
-            (self.path / "episodes").mkdir(parents=True, exist_ok=True)
-            for path in list(self._own_files()):
-                path.unlink()
-        except OSError as error:
-            raise InputError(
-                f"cannot write to {self.path}: {error.strerror}. Choose another --output-dir"
-            ) from None
-        for task in tasks:
-            if len(task.data) > MAX_INLINE_TASK_BYTES:
-                (self.path / TASKS_FOLDER).mkdir(exist_ok=True)
-                (self.path / TASKS_FOLDER / task_hash(task.data)).write_bytes(task.data)
+    def withdraw_reward(self) -> None:
+        """Remove `reward.json`, so that no script can take it for that of a run that fails."""
+        if (self.path / REWARD_FILE).exists():
+            with locked(self.path):
+                (self.path / REWARD_FILE).unlink(missing_ok=True)
 
-    def finish(self, result: Result, timing: Timing) -> None:
-        """Write the summaries. Each appears whole, and `result.json` last."""
-        summary = reward_summary(result.episodes)
-        for name, record in ((TIMING_FILE, timing), (REWARD_FILE, summary), (RESULT_FILE, result)):
-            partial = self.path / f".{name}.partial"
-            partial.write_bytes(to_json(record))
-            partial.replace(self.path / name)
+    def begin(self, plan: Plan, tasks: Iterable[EncodedTask], *, resume: bool) -> None:
+        if resume:
+            with suppress(InputError):
+                self.note_thinking(self.read(TIMING_FILE, Timing).thinking_seconds)
+        super().begin(plan, tasks, resume=resume)
+
+    def finish(self, result: Result, timing: Timing, films: Mapping[str, Film]) -> None:
+        """Write the summaries. Only a whole run gets those that a script might publish."""
+        assert result.rules
+        self.write(
+            REPORT_FILE, reports.run_page(result, films, timing.thinking_seconds, self._printed)
+        )
+        self.write(TIMING_FILE, to_json(timing))
+        self.write(RESULT_FILE, result.to_json())
+        if result.problems:
+            return
+        if result.rules.hidden:
+            public = PublicResult.of(result)
+            self.write(PUBLIC_REPORT_FILE, reports.public_page(public))
+            self.write(PUBLIC_RESULT_FILE, public.to_json())
+        self.write(REWARD_FILE, to_json(reward_summary(result.episodes)))
+        self.end()
+
+    def _printed(self, log: str) -> str:
+        path = (self.path / log).with_suffix(".txt")
+        text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+        return text[:_SHOWN_CHARACTERS] + f"\n[{path.name} has more]" * (
+            len(text) > _SHOWN_CHARACTERS
+        )
 
     def read_result(self) -> Result:
         """Read `result.json`, or raise `InputError`."""
-        if (found := self._read(RESULT_FILE, _Versioned).format) != FORMAT:
+        if (found := self.read(RESULT_FILE, _Versioned).format) != FORMAT:
             raise InputError(
                 f"{self.path / RESULT_FILE} has format {found}, not {FORMAT}. Upgrade Tiltyard"
             )
-        result = self._read(RESULT_FILE, Result)
+        result = self.read(RESULT_FILE, Result)
         with blaming(self.path / RESULT_FILE):
-            if not (result.episodes and result.rules and result.tasks and result.seed is not None):
+            whole = (
+                result.episodes,
+                result.rules,
+                result.tasks,
+                result.submission,
+                result.versions,
+            )
+            if not all(whole) or result.seed is None:
                 raise InputError("not the result of a whole run")
             for episode in result.episodes:
-                if not _LOG_NAME.fullmatch(episode.log):
+                if not self.log_name.fullmatch(episode.log):
                     raise InputError(f"{show(episode.log)} is not the name of a log in this run")
-            result.rules.make_world()
+                if not 0 <= episode.weight < 1e100 or abs(episode.score) > 1e100:
+                    raise InputError(f"{episode.log} has a weight or score out of range")
+            assert result.rules
+            if not result.rules.names_code:
+                result.rules.make_world()
         return result
-
-    def read_reward_summary(self) -> RewardSummary:
-        """Read `reward.json`, or raise `InputError`."""
-        return self._read(REWARD_FILE, RewardSummary)
-
-    def log_names(self) -> set[str]:
-        """Return the logs that are present."""
-        return set(filter(_LOG_NAME.fullmatch, map(self._relative, self.path.glob("episodes/*"))))
-
-    def _read(self, name: str, shape: type[T]) -> T:
-        with blaming(self.path / name):
-            if not (self.path / name).is_file():
-                raise InputError("the file is missing")
-            try:
-                return msgspec.json.decode(
-                    read_text(self.path / name, MAX_RESULT_BYTES), type=shape
-                )
-            except msgspec.MsgspecError as error:
-                raise InputError(f"not as Tiltyard wrote it: {error}") from None
-
-    def _relative(self, path: Path) -> str:
-        return path.relative_to(self.path).as_posix()
-
-    def _own_files(self) -> Iterator[Path]:
-        summaries = (self.path / name for name in (RESULT_FILE, REWARD_FILE, TIMING_FILE))
-        yield from filter(Path.is_file, summaries)
-        yield from (
-            path for path in self.path.glob("*/*") if _OWN_FILE.fullmatch(self._relative(path))
-        )

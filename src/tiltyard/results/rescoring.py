@@ -1,11 +1,12 @@
 """What a run's episodes would have earned under another reward."""
 
-from collections.abc import Sequence
-
 import msgspec
 
-from tiltyard.judge.replay import Replayed
-from tiltyard.results.records import to_json
+from tiltyard.core.world import Reward
+from tiltyard.judge.log import LogFile
+from tiltyard.judge.match import SeatReward
+from tiltyard.judge.replay import Voucher, replaying
+from tiltyard.results.records import Record
 
 
 class RescoredEpisode(msgspec.Struct, frozen=True):
@@ -19,7 +20,7 @@ class RescoredEpisode(msgspec.Struct, frozen=True):
     log: str
 
 
-class Rescoring(msgspec.Struct, frozen=True):
+class Rescoring(Record, frozen=True):
     """The totals under a reward, with their plain means over the episodes. It is not a score."""
 
     reward: str
@@ -30,26 +31,23 @@ class Rescoring(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Rescoring: mean {self.mean:g} over {len(self.episodes)} episodes>"
 
-    def to_json(self) -> bytes:
-        """Return indented JSON. A total that is not finite becomes null."""
-        return to_json(self)
+
+def rescore_log(log: LogFile, voucher: Voucher | None, reward: Reward) -> RescoredEpisode:
+    """Replay a log under a reward."""
+    with replaying(log, voucher) as run:
+        earned = SeatReward(reward, run.match, run.match.header.slot.seat)
+        found = run.finish().result
+    return RescoredEpisode(
+        found.task, found.status, found.steps, earned.collect(), earned.terms, found.log
+    )
 
 
-def summarise(reward: str, replays: Sequence[Replayed]) -> Rescoring:
-    """Collect replays that were made under a reward."""
-    episodes = [
-        RescoredEpisode(
-            each.result.task,
-            each.result.status,
-            each.result.steps,
-            each.total_reward,
-            each.terms,
-            each.result.log,
-        )
-        for each in replays
-    ]
+def summarise(reward: str, episodes: list[RescoredEpisode]) -> Rescoring:
+    """Collect the episodes of a run."""
     terms = {name: _mean([each.terms[name] for each in episodes]) for name in episodes[0].terms}
-    return Rescoring(reward, _mean([each.total for each in episodes]), terms, episodes)
+    return Rescoring(
+        reward=reward, mean=_mean([each.total for each in episodes]), terms=terms, episodes=episodes
+    )
 
 
 def _mean(values: list[float]) -> float:

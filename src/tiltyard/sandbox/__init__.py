@@ -1,14 +1,21 @@
 """Starts a confined process. Knows nothing of reinforcement learning."""
 
-from tiltyard.sandbox.backends import Backend, Confinement, checked_sandbox_name, choose_backend
-from tiltyard.sandbox.paths import runtime_paths
-from tiltyard.sandbox.process import ConfinedProcess
+from tiltyard.sandbox.interpreter import describe_python
+from tiltyard.sandbox.process import ConfinedProcess, ScratchFolder
+from tiltyard.sandbox.selection import choose_sandbox, missing_program, self_test
+from tiltyard.sandbox.settings import BACKENDS, Budget, Confinement, Grants, Mount, Sandbox
 
 __all__ = [
-    "Backend",
+    "BACKENDS",
+    "Budget",
     "ConfinedProcess",
     "Confinement",
-    "checked_sandbox_name",
-    "choose_backend",
-    "runtime_paths",
+    "Grants",
+    "Mount",
+    "Sandbox",
+    "ScratchFolder",
+    "choose_sandbox",
+    "describe_python",
+    "missing_program",
+    "self_test",
 ]

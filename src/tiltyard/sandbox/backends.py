@@ -1,145 +1,161 @@
-"""The ways to confine a command, and the choice among them."""
+"""How each backend is told to confine a command."""
 
 import importlib.util
 import json
 import os
+import shlex
 import shutil
-import subprocess
 import sys
-import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
-from tiltyard.core.errors import InputError, JudgeError, unknown
-from tiltyard.core.files import MEGABYTE
-from tiltyard.sandbox.paths import runtime_paths
+from tiltyard.sandbox.interpreter import describe_python
+from tiltyard.sandbox.settings import Backend, Confinement, Mount, Sandbox
 
-Backend = Literal["bubblewrap", "landlock", "none"]
-BACKENDS: tuple[Backend, ...] = get_args(Backend)
-
-SCRATCH_BYTES = 256 * MEGABYTE
+_HOME = "/scratch"
+_SYSTEM_PROGRAMS = "/usr/local/bin:/usr/bin:/bin"
 _LANDLOCK_READABLE = ("/dev/urandom", "/dev/zero", "/proc/cpuinfo", "/proc/meminfo")
-_SELF_TEST_SECONDS = 30
-_PROBE = "import os, sys; open(os.environ['HOME'] + '/a', 'w'); print('ran'); open(sys.argv[1])"
-
-
-@dataclass(frozen=True)
-class Confinement:
-    """What a process may read, and where it starts. It may write only to its scratch folder."""
-
-    readable: Sequence[Path]
-    workdir: Path
+_CERTIFICATES = ("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust")
+_NETWORK_FILES = ("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", *_CERTIFICATES)
+# Root may write to these with no capability, and so take over the machine.
+_KERNEL_CONTROLS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
+_HARDWARE = ("/sys/devices", "/sys/bus", "/sys/class", "/sys/module")
 
 
 class Launch(NamedTuple):
-    """The arguments and environment for `subprocess`."""
+    """The arguments and environment for `subprocess`.
+
+    Attributes:
+        own_processes: How many processes the backend itself may need.
+        has_keeper: The first process, on SIGTERM, ends all others and then itself.
+        uncapped: File systems in memory that the backend makes inside, with no limit.
+    """
 
     arguments: list[str]
     environment: dict[str, str]
+    own_processes: int
+    has_keeper: bool = False
+    uncapped: tuple[str, ...] = ()
 
 
-def launch(backend: Backend, command: list[str], confinement: Confinement, scratch: Path) -> Launch:
-    """Return how to run a command under a backend. `scratch` is an empty folder."""
-    if backend == "bubblewrap":
-        # An empty environment, as the confined process can read that of bubblewrap itself.
-        return Launch([*_bubblewrap(confinement), *command], {})
-    if backend == "landlock":
-        request = {
-            "command": command,
-            "judge": os.getpid(),
-            "fs_readable": [*map(str, confinement.readable), *_LANDLOCK_READABLE],
-            "fs_writable": [str(scratch), "/dev/null"],
-            "cwd": str(confinement.workdir),
-        }
-        launcher = Path(__file__).with_name("landlock.py")
-        sandlock = importlib.util.find_spec("sandlock")
-        library = Path(sandlock.origin).parents[1] if sandlock and sandlock.origin else ""
-        arguments = [sys.executable, "-I", str(launcher), str(library), json.dumps(request)]
-        return Launch(arguments, _environment(str(scratch)))
-    return Launch(command, dict(os.environ, PYTHONHASHSEED="0", PYTHONUTF8="1"))
+def launch(sandbox: Sandbox, command: list[str], confinement: Confinement, scratch: Path) -> Launch:
+    """Return how to run a command in a sandbox. `scratch` is an empty folder."""
+    return _LAUNCHERS[sandbox.backend](sandbox, command, confinement, scratch)
 
 
-def _environment(scratch: str) -> dict[str, str]:
-    return {
-        "HOME": scratch,
-        "TMPDIR": scratch,
-        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
-        "LANG": "C.UTF-8",
-        "PYTHONHASHSEED": "0",  # Otherwise the order of a set would differ between workers.
-    }
+def gpu_devices() -> list[Path]:
+    """Return the device files of this machine's NVIDIA and AMD GPUs."""
+    return [path for pattern in ("nvidia*", "kfd", "dri") for path in Path("/dev").glob(pattern)]
 
 
-def _bubblewrap(confinement: Confinement) -> list[str]:
-    scratch, size = "/scratch", str(SCRATCH_BYTES)
+def find_apptainer() -> str | None:
+    """Return Apptainer's program, under either of its names."""
+    return shutil.which("apptainer") or shutil.which("singularity")
+
+
+def _unconfined(sandbox: Sandbox, command: list[str], confinement: Confinement, _: Path) -> Launch:
+    variables = {"PYTHONUTF8": "1", **_variables(sandbox, confinement)}
+    return Launch(command, {**os.environ, **variables}, 0)
+
+
+def _bubblewrap(sandbox: Sandbox, command: list[str], confinement: Confinement, _: Path) -> Launch:
     arguments = [shutil.which("bwrap") or "bwrap"]
     arguments += ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
     arguments += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
-    for folder in (scratch, "/tmp", "/dev/shm"):
-        arguments += ["--size", size, "--tmpfs", folder]
-    for path in confinement.readable:
-        arguments += ["--ro-bind", str(path), str(path)]
-    for name, value in _environment(scratch).items():
-        arguments += ["--setenv", name, value]
-    arguments += ["--remount-ro", "/dev", "--remount-ro", "/"]
-    return [*arguments, "--chdir", str(confinement.workdir), "--"]
+    arguments += ["--share-net"] * sandbox.grants.network
+    for folder in (_HOME, "/tmp", "/dev/shm"):
+        arguments += ["--size", str(confinement.budget.scratch_bytes), "--tmpfs", folder]
+    for mount in _host_mounts(sandbox, confinement):
+        arguments += ["--bind" if mount.writable_bytes else "--ro-bind", *[str(mount.path)] * 2]
+    if sandbox.grants.gpus:
+        arguments += ["--ro-bind", "/sys", "/sys"]
+        for device in map(str, gpu_devices()):
+            arguments += ["--dev-bind", device, device]
+    for folder in ("/proc", "/dev", "/"):
+        arguments += ["--remount-ro", folder]
+    arguments += ["--chdir", str(confinement.workdir)]
+    # The confined process can read the environment of bubblewrap itself, so that holds no more.
+    return Launch([*arguments, "--", *command], _host_environment(sandbox, confinement, _HOME), 2)
 
 
-def checked_sandbox_name(name: str) -> str:
-    """Return the name of a backend or `auto`, or raise `InputError`."""
-    if not isinstance(name, str) or name.lower() not in ("auto", *BACKENDS):
-        raise InputError(unknown("sandbox", name, ("auto", *BACKENDS)))
-    return name.lower()
+def _landlock(
+    sandbox: Sandbox, command: list[str], confinement: Confinement, scratch: Path
+) -> Launch:
+    mounts = _host_mounts(sandbox, confinement)
+    writable = [str(mount.path) for mount in mounts if mount.writable_bytes]
+    rules = {
+        "fs_readable": [*(str(mount.path) for mount in mounts), *_LANDLOCK_READABLE],
+        "fs_writable": [*writable, str(scratch), "/dev/null"],
+        "cwd": str(confinement.workdir),
+        "net_allow": ["*:*"] * sandbox.grants.network,
+        "gpu_devices": [] if sandbox.grants.gpus else None,
+        # A backstop. The watcher acts at the limit itself, and can name the cause.
+        "max_processes": 2 * confinement.budget.processes + 8,
+    }
+    sandlock = importlib.util.find_spec("sandlock")
+    library = str(Path(sandlock.origin).parents[1]) if sandlock and sandlock.origin else ""
+    arguments = _kept(command, library=library, rules=rules)
+    return Launch(arguments, _host_environment(sandbox, confinement, str(scratch)), 1, True)
 
 
-def choose_backend(name: str) -> Backend:
-    """Return the backend of that name or, for `auto`, the first that passes a self-test.
+def _apptainer(
+    sandbox: Sandbox, command: list[str], confinement: Confinement, scratch: Path
+) -> Launch:
+    # Runscripts often split their arguments again, so the command reaches them as one word.
+    start = scratch / "home/.start"
+    start.parent.mkdir()
+    folder = shlex.quote(str(confinement.workdir))
+    start.write_text(f"#!/bin/sh\ncd {folder} && exec {shlex.join(command)}\n", encoding="utf-8")
+    start.chmod(0o755)
+    arguments = [find_apptainer() or "apptainer", "--silent", "run"]
+    arguments += ["--containall", "--cleanenv", "--no-privs", "--no-eval"]
+    arguments += ["--no-mount", "bind-paths,hostfs,cwd,sys", "--pwd", _HOME]
+    arguments += ["--workdir", str(scratch), "--home", f"{start.parent}:{_HOME}"]
+    if not sandbox.grants.network:
+        arguments += ["--net", "--network", "none"]
+    if sandbox.grants.gpus:
+        arguments.append("--rocm" if Path("/dev/kfd").exists() else "--nv")
+    mounts = [*confinement.mounts, *(Mount(Path(path)) for path in sandbox.grants.read)]
+    system = [*_HARDWARE, *_KERNEL_CONTROLS * (os.geteuid() == 0)]
+    mounts += map(Mount, filter(Path.exists, map(Path, system)))
+    for mount in mounts:
+        fields = ["type=bind", f"src={mount.path}", f"dst={mount.alias or mount.path}"]
+        fields += ["ro"] * (not mount.writable_bytes)
+        arguments += ["--mount", ",".join('"' + each.replace('"', '""') + '"' for each in fields)]
+    variables = {"LANG": "C.UTF-8", **_variables(sandbox, confinement)}
+    environment = {f"APPTAINERENV_{name}": value for name, value in variables.items()}
+    environment |= {"PATH": f"{Path(arguments[0]).parent}:{_SYSTEM_PROGRAMS}:/usr/sbin:/sbin"}
+    arguments = _kept([*arguments, str(sandbox.image), f"{_HOME}/.start"])
+    return Launch(arguments, environment, 6, True, ("/dev", "/dev/shm"))
 
-    Raises:
-        JudgeError: No backend asked for works. The message says why, and how to mend it.
-    """
-    faults = ""
-    for backend in BACKENDS:
-        if name == backend or (name == "auto" and backend != "none"):
-            if not (fault := self_test(backend)):
-                return backend
-            faults += f"\n  {backend}: {fault}"
-    raise JudgeError(
-        f"no sandbox works here.{faults}\n"
-        "To run a submission that you trust without one, pass --sandbox none"
-    )
+
+def _kept(command: list[str], **more: object) -> list[str]:
+    request = json.dumps({"command": command, "judge": os.getpid(), **more})
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), request]
 
 
-@cache
-def self_test(backend: Backend) -> str | None:
-    """Return why a backend fails to run Python or to hide a file, or None if it works."""
-    if backend == "none":
-        return None
-    if sys.platform != "linux":
-        return "needs Linux"
-    if backend == "bubblewrap" and not shutil.which("bwrap"):
-        return "bwrap is not installed. Install the package bubblewrap"
-    if backend == "landlock" and not importlib.util.find_spec("sandlock"):
-        return "sandlock is not installed. Run: pip install sandlock"
-    with tempfile.TemporaryDirectory() as scratch, tempfile.NamedTemporaryFile() as secret:
-        command = [sys.executable, "-I", "-c", _PROBE, secret.name]
-        confinement = Confinement(runtime_paths(), Path(sys.executable).parent)
-        arguments, environment = launch(backend, command, confinement, Path(scratch))
-        try:
-            probe = subprocess.run(
-                arguments,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                timeout=_SELF_TEST_SECONDS,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return f"does not start ({type(error).__name__})"
-    if "ran" in probe.stdout:
-        return None if probe.returncode else "does not hide files"
-    last_line = probe.stderr.strip().rpartition("\n")[2]
-    needs = "version 0.8 and user namespaces" if backend == "bubblewrap" else "Linux 6.12"
-    return f"does not start ({last_line}). It needs {needs}"
+def _host_mounts(sandbox: Sandbox, confinement: Confinement) -> list[Mount]:
+    grants = sandbox.grants
+    network = filter(Path.exists, map(Path, _NETWORK_FILES * grants.network))
+    readable = [*describe_python(grants.python).readable, *map(Path, grants.read), *network]
+    return [*map(Mount, readable), *confinement.mounts]
+
+
+def _host_environment(sandbox: Sandbox, confinement: Confinement, home: str) -> dict[str, str]:
+    programs = Path(describe_python(sandbox.grants.python).executable).parent
+    basics = {"HOME": home, "TMPDIR": home, "PATH": f"{programs}:{_SYSTEM_PROGRAMS}"}
+    return {**basics, "LANG": "C.UTF-8", **_variables(sandbox, confinement)}
+
+
+def _variables(sandbox: Sandbox, confinement: Confinement) -> dict[str, str]:
+    # Without a fixed hash seed, the order of a set would differ between workers.
+    return {"PYTHONHASHSEED": "0", **sandbox.variables, **confinement.variables}
+
+
+_LAUNCHERS: dict[Backend, Callable[[Sandbox, list[str], Confinement, Path], Launch]] = {
+    "bubblewrap": _bubblewrap,
+    "landlock": _landlock,
+    "apptainer": _apptainer,
+    "none": _unconfined,
+}

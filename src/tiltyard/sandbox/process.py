@@ -1,10 +1,8 @@
-"""A running confined process, under a watch on its time and memory."""
+"""A running confined process, under a watch on its time and its budget."""
 
 import contextlib
 import math
-import mmap
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -15,16 +13,28 @@ from pathlib import Path
 from typing import Literal
 
 from tiltyard.core.errors import JudgeError
-from tiltyard.sandbox.backends import Backend, Confinement, launch
+from tiltyard.sandbox.backends import launch
+from tiltyard.sandbox.settings import Confinement, Sandbox
+from tiltyard.sandbox.usage import family_of, folder_exceeds, memory_exceeds, private_mount_exceeds
 
+MAX_THREADS = 4096
 _POLL_SECONDS = 0.05
 _EXIT_SECONDS = _PAUSE_SECONDS = 1.0
+_KEEPER_SECONDS = 30.0
+
+Excess = Literal["time", "memory", "processes", "scratch", "mount"]
 
 
 class ConfinedProcess:
-    """A process with three pipes. Past a limit it is killed, which ends any blocked read or write.
+    """A process with pipes. Past a limit it is killed, which ends any blocked read or write.
 
     Watching from a thread costs the caller no system call, and works on pipes on any platform.
+
+    Args:
+        sandbox: How to confine it.
+        command: Its program and arguments.
+        confinement: What it may use.
+        talks: It gets pipes for standard input and output. If not, it prints all to `stderr`.
 
     Attributes:
         stdin: With `stdout` and `stderr`, the descriptors of this side of the pipes.
@@ -33,35 +43,32 @@ class ConfinedProcess:
     """
 
     def __init__(
-        self, backend: Backend, command: list[str], confinement: Confinement, memory_bytes: int
+        self, sandbox: Sandbox, command: list[str], confinement: Confinement, *, talks: bool = True
     ) -> None:
         self.deadline = math.inf
+        self.exceeded: Excess | None = None
+        self._confinement = confinement
         self._clock_lock = threading.Lock()
         self._last_tick, self._elapsed = time.perf_counter(), 0.0
-        self.exceeded: Literal["time", "memory"] | None = None
-        self._scratch = tempfile.TemporaryDirectory(prefix="tiltyard-", ignore_cleanup_errors=True)
-        arguments, environment = launch(backend, command, confinement, Path(self._scratch.name))
-        pipe = subprocess.PIPE
+        self._scratch = ScratchFolder()
+        self._launch = launch(sandbox, command, confinement, self._scratch.path)
         try:
             self._process = process = subprocess.Popen(
-                arguments,
-                env=environment,
-                cwd=confinement.workdir,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
+                self._launch.arguments,
+                env=self._launch.environment,
+                cwd=None if sandbox.image else confinement.workdir,
+                stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if talks else subprocess.STDOUT,
                 start_new_session=True,
             )
         except OSError as error:
-            self._scratch.cleanup()
-            raise JudgeError(f"cannot start {arguments[0]}: {error}") from error
-        assert process.stdin
-        assert process.stdout
-        assert process.stderr
-        self._pipes = (process.stdin, process.stdout, process.stderr)
-        self.stdin, self.stdout, self.stderr = (each.fileno() for each in self._pipes)
+            self._scratch.close()
+            raise JudgeError(f"cannot start {self._launch.arguments[0]}: {error}") from error
+        self._pipes = (process.stdin, process.stdout, process.stderr or process.stdout)
+        self.stdin, self.stdout, self.stderr = (p.fileno() if p else -1 for p in self._pipes)
         self._stopping = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, args=(memory_bytes,), daemon=True)
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
 
     def clock(self) -> float:
@@ -73,6 +80,20 @@ class ConfinedProcess:
                 self._elapsed += now - self._last_tick
             self._last_tick = now
             return self._elapsed
+
+    def finish(self, seconds: float, max_bytes: int) -> tuple[int, bytes]:
+        """Let the process run to its end, and return its status and the last that it printed."""
+        self.deadline, printed, cut = seconds, bytearray(), 0
+        try:
+            while chunk := os.read(self.stderr, 1 << 16):
+                printed += chunk
+                cut += max(len(printed) - max_bytes, 0)
+                del printed[:-max_bytes]
+            self._watcher.join()
+            note = f"[{cut:,} bytes were cut]\n" if cut else ""
+            return self.stop(), note.encode() + printed
+        finally:
+            self.close()
 
     def stop(self, *, patient: bool = False) -> int:
         """End the process and all that it started, and return its exit status.
@@ -90,58 +111,62 @@ class ConfinedProcess:
     def close(self) -> None:
         """Stop the process, and free its pipes and scratch folder."""
         self.stop()
-        for pipe in self._pipes:
+        for pipe in filter(None, self._pipes):
             pipe.close()
-        self._scratch.cleanup()
+        self._scratch.close()
 
-    def _watch(self, memory_bytes: int) -> None:
+    def _watch(self) -> None:
         while not self._stopping.wait(_POLL_SECONDS) and self._process.poll() is None:
-            if self.clock() > self.deadline:
-                self.exceeded = "time"
-                break
-            # The quick measure counts a shared page once for each process, so it only screens.
-            family = _family(self._process.pid)
-            if all(
-                sum(map(measure, family)) > memory_bytes
-                for measure in (_resident_bytes, _own_bytes)
-            ):
-                self.exceeded = "memory"
+            if excess := self._excess():
+                self.exceeded = excess
                 break
         self._kill()
 
+    def _excess(self) -> Excess | None:
+        if self.clock() > self.deadline:
+            return "time"
+        budget, family = self._confinement.budget, family_of(self._process.pid)
+        surplus = len(family.processes) - self._launch.own_processes - budget.processes
+        if surplus > 0 or family.threads > MAX_THREADS:
+            return "processes"
+        if memory_exceeds(family.processes, budget.memory_bytes):
+            return "memory"
+        if folder_exceeds(self._scratch.path, budget.scratch_bytes) or any(
+            private_mount_exceeds(family.processes, mount, budget.scratch_bytes)
+            for mount in self._launch.uncapped
+        ):
+            return "scratch"
+        writable = (mount for mount in self._confinement.mounts if mount.writable_bytes)
+        if any(folder_exceeds(mount.path, mount.writable_bytes) for mount in writable):
+            return "mount"
+        return None
+
     def _kill(self) -> None:
+        process = self._process
         if sys.platform == "win32":
-            self._process.kill()
+            process.kill()
             return
-        for pid in reversed(_family(self._process.pid)) if self._process.poll() is None else ():
+        if self._launch.has_keeper:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_KEEPER_SECONDS)
+        for pid in family_of(process.pid).processes[::-1] if process.poll() is None else ():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            os.killpg(process.pid, signal.SIGKILL)
 
 
-def _family(pid: int) -> list[int]:
-    """Return a process and its descendants. Without /proc, only the process itself is known."""
-    family = [pid]
-    for member in family:
-        with contextlib.suppress(OSError):
-            for thread in Path(f"/proc/{member}/task").iterdir():
-                with contextlib.suppress(OSError):
-                    family += map(int, (thread / "children").read_bytes().split())
-    return family
+class ScratchFolder:
+    """A temporary folder, which goes whatever a stranger has left in it."""
 
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="tiltyard-", ignore_cleanup_errors=True)
+        self.path = Path(self._folder.name).resolve()
 
-def _resident_bytes(pid: int) -> int:
-    try:
-        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
-    except OSError:
-        return 0
-
-
-def _own_bytes(pid: int) -> int:
-    """Return a process's share of the pages that it maps."""
-    try:
-        share = re.search(rb"^Pss: +(\d+) kB", Path(f"/proc/{pid}/smaps_rollup").read_bytes(), re.M)
-    except OSError:
-        share = None
-    return int(share[1]) * 1024 if share else _resident_bytes(pid)
+    def close(self) -> None:
+        """Remove the folder."""
+        try:
+            self._folder.cleanup()
+        except RecursionError:  # Python descends by recursion.
+            subprocess.run(["rm", "-rf", "--", self.path], stderr=subprocess.DEVNULL, check=False)

@@ -1,6 +1,6 @@
 """What the judge and a policy's process say to each other. Each request gets one reply."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -56,7 +56,7 @@ class Raised(_Message):
     """The policy raised an exception."""
 
     traceback: str
-    out_of_memory: bool = False
+    status: Literal["crashed", "out_of_memory", "out_of_space"]
 
 
 class Unsendable(_Message):

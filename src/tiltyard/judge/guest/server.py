@@ -1,6 +1,7 @@
 """Answers the judge's requests by calling the policy."""
 
 import contextlib
+import errno
 import os
 import sys
 from pathlib import Path
@@ -31,7 +32,7 @@ class _Server:
                 # The folder's name is random, and a result should not be.
                 text = describe_exception(error).replace(self._folder + os.sep, "")
                 text = text.encode(errors="backslashreplace").decode()
-                reply = protocol.Raised(text[-100_000:], isinstance(error, MemoryError))
+                reply = protocol.Raised(text[-4000:], _status(error))
             try:
                 self._channel.send(reply)
             except EOFError:
@@ -66,6 +67,12 @@ class _Server:
         if not hasattr(module, "Policy"):
             raise AttributeError("policy.py must define a class named Policy")
         self._driver = Driver(module.Policy, observation_space, rebuild(request.action_space))
+
+
+def _status(error: BaseException) -> Any:
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "out_of_space"
+    return "out_of_memory" if isinstance(error, MemoryError) else "crashed"
 
 
 def serve() -> None:

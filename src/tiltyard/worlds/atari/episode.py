@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
-from tiltyard.core.world import Episode, Outcome, Spaces
+from tiltyard.core.world import Episode, Outcome, Panels, Spaces
 from tiltyard.worlds.atari.consoles import Consoles, SavedGame, Viewer
 from tiltyard.worlds.atari.engine.batch import observe_first, step_first
 from tiltyard.worlds.atari.engine.layout import NO_OP, PLAYING, PORTS, Bytes
@@ -119,3 +119,7 @@ class AtariEpisode(Episode):
 
     def picture(self) -> Bytes:
         return self._consoles.picture(0)
+
+    def panels(self, seat: str) -> Panels:
+        points = {each: self.state(each).total_points for each in self.seats}
+        return Panels({self._consoles.dynamics.rom.name: self.picture()}, charts={"Points": points})

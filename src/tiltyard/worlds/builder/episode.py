@@ -8,7 +8,7 @@ import numpy as np
 
 from tiltyard.core.jit import new_cursor
 from tiltyard.core.text import as_numbers
-from tiltyard.core.world import Episode, Outcome
+from tiltyard.core.world import Episode, Outcome, Panels
 from tiltyard.worlds.builder.actions import action_space, controls_reader, no_op
 from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
 from tiltyard.worlds.builder.engine.layout import RECORD, Records
@@ -100,6 +100,20 @@ class BuilderEpisode(Episode):
 
     def picture(self) -> Image:
         return self._draw(PICTURE_SHAPE)
+
+    def panels(self, seat: str) -> Panels:
+        # Those who only train should not pay for importing Pillow.
+        from tiltyard.worlds.builder.diagrams import draw_structure, mark_edits
+
+        task = self._tasks[0]
+        pictures = {
+            "The agent's view": self.picture(),
+            "Target": draw_structure(task.target),
+            "Result": draw_structure(self._state.grid, mark_edits(self._state)),
+        }
+        return Panels(
+            pictures, {"Dialog": task.dialog}, {"Score": {"F1": self.outcome(seat).score}}
+        )
 
     def _draw(self, shape: tuple[int, int, int]) -> Image:
         image = np.empty(shape, np.uint8)

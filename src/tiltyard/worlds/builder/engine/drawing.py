@@ -40,7 +40,7 @@ _BLOCK_RADIUS = 0.8661
 _TINY, _HUGE = 1e-12, 1e30
 
 # Fill and rim of the top faces, by colour.
-_BLOCK_RGB = (
+BLOCK_RGB = (
     ((0, 162, 232), (0, 114, 152)),
     ((34, 177, 76), (13, 142, 10)),
     ((237, 28, 36), (174, 27, 1)),
@@ -62,7 +62,7 @@ _SKY = _pack((128, 176, 255))
 _ZONE, _ZONE_RIM = _pack((255, 255, 255)), _pack((171, 171, 171))
 _OUTSIDE, _OUTSIDE_RIM = _pack((80, 82, 86)), _pack((0, 0, 0))
 _PAINTS = np.array(
-    [[[_pack(rgb, shade) for rgb in colour] for shade in _SHADES] for colour in _BLOCK_RGB]
+    [[[_pack(rgb, shade) for rgb in colour] for shade in _SHADES] for colour in BLOCK_RGB]
 )
 
 

@@ -1,6 +1,7 @@
-"""A script that runs one command under sandlock, and lets nothing that it starts outlive the judge.
+"""A script that runs one command, and lets nothing that it starts outlive the judge.
 
-sandlock supervises its child from the calling process, which should not be the judge's own.
+Given rules, it runs the command under sandlock. That supervises its child from the calling
+process, which should not be the judge's own.
 """
 
 import contextlib
@@ -8,33 +9,34 @@ import ctypes
 import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 from pathlib import Path
+from typing import Any
 
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_PR_SET_PDEATHSIG, _PR_SET_SECUREBITS, _PR_SET_CHILD_SUBREAPER = 1, 28, 36
+_ROOT_GAINS_NO_CAPABILITIES = 0b11
 
 
-def main(library: str, request_text: str) -> int:
+def main(request: dict[str, Any]) -> int:
     """Return the command's exit status."""
-    request = json.loads(request_text)
     over = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: over.set())
     libc = ctypes.CDLL(None)
     libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     # Orphans become children of this process, so they can be measured and ended.
     libc.prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    if os.getppid() != request.pop("judge"):
+    if os.getppid() != request["judge"]:
         return 1
-    sys.path.append(library)
-    import sandlock
-
-    status, command = 1, request.pop("command")
+    if "rules" in request:
+        libc.prctl(_PR_SET_SECUREBITS, _ROOT_GAINS_NO_CAPABILITIES)
+    status = 1
 
     def supervise() -> None:
         nonlocal status
         try:
-            status = sandlock.Sandbox(**request).run_interactive(command)
+            status = _run(request)
         finally:
             over.set()
 
@@ -42,7 +44,16 @@ def main(library: str, request_text: str) -> int:
     while not over.wait(0.1):  # Python handles a signal that another thread got only on waking.
         pass
     _end_descendants()
-    return status
+    return 128 - status if status < 0 else status
+
+
+def _run(request: dict[str, Any]) -> int:
+    if "rules" not in request:
+        return subprocess.call(request["command"])
+    sys.path.append(request["library"])
+    import sandlock
+
+    return int(sandlock.Sandbox(**request["rules"]).run_interactive(request["command"]))
 
 
 def _end_descendants() -> None:
@@ -62,4 +73,4 @@ def _children() -> list[int]:
 
 
 if __name__ == "__main__":
-    os._exit(main(*sys.argv[1:]) & 0xFF)
+    os._exit(main(json.loads(sys.argv[1])) & 0xFF)

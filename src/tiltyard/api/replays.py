@@ -1,0 +1,165 @@
+"""What else a replay can give: totals under another reward, pictures, and datasets."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from tiltyard.api.progress import Progress, reporting
+from tiltyard.core.errors import InputError
+from tiltyard.core.files import StrPath
+from tiltyard.judge.film import shoot
+from tiltyard.judge.log import LogError, LogFile, read_log
+from tiltyard.judge.replay import Voucher, replay
+from tiltyard.judge.track import load_track
+from tiltyard.results import datasets, reports
+from tiltyard.results.folder import RunFolder
+from tiltyard.results.records import Result
+from tiltyard.results.rescoring import RescoredEpisode, Rescoring, rescore_log, summarise
+from tiltyard.results.store import replacing
+from tiltyard.results.tables import episodes_csv
+from tiltyard.reward import RewardLike, bind
+
+T = TypeVar("T")
+
+VIEW_MOMENTS = 500
+
+
+def rescore(
+    run: StrPath,
+    *,
+    reward: RewardLike,
+    track: StrPath | None = None,
+    progress: Progress | None = None,
+) -> Rescoring:
+    """Replay a run's logs under another reward. The run and its score stay as they are.
+
+    Args:
+        run: The `output_dir` of a run.
+        reward: An expression, or its text, which may name the rewards of the run's world.
+        track: The run's track. Only someone else's environment needs it.
+        progress: Called with the number of episodes done, and their total.
+
+    Raises:
+        InputError: The run or the text is broken, or the reward fails in some episode.
+    """
+    folder = RunFolder.find(run)
+    result, voucher = folder.read_result(), _voucher(track)
+    assert result.rules
+    function = bind(reward, result.rules.world).function
+
+    def totals(log: LogFile) -> RescoredEpisode:
+        try:
+            return rescore_log(log, voucher, function)
+        except InputError:
+            raise
+        except (ArithmeticError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"{folder.path / log.name}: {type(error).__name__}: {error}"
+            ) from error
+
+    return summarise(repr(function), list(_each_log(folder, result, totals, progress)))
+
+
+def view(log: StrPath, *, output_dir: StrPath = ".", track: StrPath | None = None) -> list[Path]:
+    """Write a page that plays one episode, and its animation. Return both, named after the log.
+
+    Args:
+        log: A `.tlog` file.
+        output_dir: Where to write.
+        track: The log's track. Only someone else's environment needs it.
+    """
+    path, voucher = Path(log).expanduser(), _voucher(track)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give one log, as in {path}/output/episodes/....tlog")
+    with _naming(path):
+        data = read_log(path.parent, path.name)
+        replayed = replay(data, voucher)
+        film = shoot(data, voucher, replayed.result.steps, VIEW_MOMENTS)
+    page, animation = (
+        Path(output_dir).expanduser() / f"{path.stem}.{end}" for end in ("html", "gif")
+    )
+    with _writing(page, overwrite=True) as partial_page:
+        partial_page.write_bytes(reports.episode_page(replayed, film))
+    if not film.pictures:
+        return [page]
+    with _writing(animation, overwrite=True) as partial_animation:
+        partial_animation.write_bytes(reports.animation(film))
+    return [page, animation]
+
+
+def export(
+    run: StrPath,
+    *,
+    minari: str | None = None,
+    npz: StrPath | None = None,
+    csv: StrPath | None = None,
+    track: StrPath | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> list[Path]:
+    """Write a run as data, and return where it lies. Observations are rebuilt by replay.
+
+    Args:
+        run: The `output_dir` of a run.
+        minari: The id of a new dataset in Minari's local folder.
+        npz: A file for the same as plain arrays.
+        csv: A file for the table of episodes.
+        track: The run's track. Only someone else's environment needs it.
+        overwrite: Replace what exists.
+        progress: Called with the number of episodes done, and their total, for each dataset.
+    """
+    if minari is npz is csv is None:
+        raise InputError("give --minari ID, --npz FILE or --csv FILE")
+    folder = RunFolder.find(run)
+    result = folder.read_result()
+    assert result.submission
+    rebuild = partial(datasets.rebuild, voucher=_voucher(track))
+    trajectories = partial(_each_log, folder, result, rebuild, progress)
+    written = []
+    if csv is not None:
+        written.append(Path(csv).expanduser())
+        with _writing(written[-1], overwrite=overwrite) as path:
+            path.write_bytes(episodes_csv(result))
+    if npz is not None:
+        written.append(Path(npz).expanduser())
+        with _writing(written[-1], overwrite=overwrite) as path:
+            datasets.write_npz(path, trajectories())
+    if minari is not None:
+        name = result.submission.name
+        written.append(datasets.write_minari(minari, trajectories(), name, overwrite=overwrite))
+    return written
+
+
+def _voucher(track: StrPath | None) -> Voucher | None:
+    return None if track is None else Voucher.of(load_track(track))
+
+
+def _each_log(
+    folder: RunFolder, result: Result, use: Callable[[LogFile], T], progress: Progress | None
+) -> Iterator[T]:
+    for episode in reporting(result.episodes, len(result.episodes), progress):
+        with _naming(folder.path / episode.log):
+            found = use(read_log(folder.path, episode.log))
+        yield found
+
+
+@contextmanager
+def _naming(log: Path) -> Iterator[None]:
+    try:
+        yield
+    except LogError as error:
+        raise InputError(f"{log}: {error}") from None
+
+
+@contextmanager
+def _writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Pass --overwrite, or another file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as unfinished:
+            yield unfinished
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,181 @@
+"""The commands that play episodes."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tiltyard import api
+from tiltyard.cli import display, options, terminal
+from tiltyard.core.errors import InputError, JudgeError
+
+
+def demo(
+    output_dir: Annotated[
+        Path | None,
+        typer.Option("--output-dir", "-o", help="By default, a new temporary folder."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Judge a built-in agent on generated tasks. Needs no download."""
+    folder = output_dir or Path(tempfile.mkdtemp(prefix="tiltyard-demo-"))
+    evaluate(
+        folder, track="builder-oracle", baseline="oracle", limit=20, overwrite=overwrite, json=json
+    )
+    if not json:
+        terminal.show_command("Write your own", "init", "my_agent", "--track", "builder")
+
+
+def evaluate(
+    output_dir: options.OutputDir,
+    package: Annotated[
+        list[Path] | None,
+        typer.Option("--package", "-p", help="A folder or zip with policy.py. More may follow."),
+    ] = None,
+    more_packages: Annotated[list[Path] | None, typer.Argument(metavar="", hidden=True)] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="A built-in agent.")] = None,
+    track: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help="A built-in track, or a TOML file. A package with evaluate_policy.py needs none.",
+        ),
+    ] = None,
+    opponent: Annotated[
+        str | None, typer.Option(metavar="NAME|DIR", help="Who plays the other seats, if any.")
+    ] = None,
+    tasks: options.Tasks = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    sandbox: options.SandboxName = "auto",
+    singularity_image: options.Image = None,
+    python: options.Python = None,
+    allow_read: options.AllowRead = None,
+    allow_env: options.AllowEnv = None,
+    allow_gpus: options.AllowGpus = False,
+    allow_network: options.AllowNetwork = False,
+    playback: Annotated[bool, typer.Option(help="Film three episodes for the report.")] = True,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Play submissions on a track, and score them by replay. The same command resumes."""
+    if more_packages and not package:
+        raise InputError(f"put --package before {more_packages[0]}")
+    packages = [*(package or ()), *(more_packages or ())]
+    shared: dict[str, Any] = {
+        "track": track,
+        "output_dir": output_dir,
+        "opponent": opponent,
+        "tasks": tasks,
+        "split": split,
+        "limit": limit,
+        "episodes": episodes,
+        "seed": seed,
+        "workers": workers,
+        "ray": ray,
+        "sandbox": sandbox,
+        "singularity_image": singularity_image,
+        "grants": api.Grants(
+            python=python,
+            read=allow_read or (),
+            variables=allow_env or (),
+            gpus=allow_gpus,
+            network=allow_network,
+        ),
+        "overwrite": overwrite,
+        "playback": playback,
+    }
+    if len(packages) > 1 and baseline is None:
+        _evaluate_entrants(packages, shared, json)
+        return
+    with terminal.progress_bar("Playing") as progress:
+        only = packages[0] if packages else None
+        result = api.evaluate(package=only, baseline=baseline, progress=progress, **shared)
+    if json:
+        terminal.show_json(result)
+        return
+    display.show_result(result)
+    display.show_first_failure(result)
+    terminal.show_text(f"\nThe report is {output_dir / 'output' / 'report.html'}")
+    vouching = ("--track", track) if track and result.rules and result.rules.names_code else ()
+    terminal.show_command("Check the run", "verify", str(output_dir), *vouching)
+
+
+def _evaluate_entrants(packages: list[Path], shared: dict[str, Any], json: bool) -> None:
+    with terminal.progress_bar("Playing") as progress:
+        entries = api.evaluate_entrants(packages, progress=progress, **shared)
+    if json:
+        terminal.show_json(entries)
+    else:
+        display.show_entries(entries)
+        terminal.show_text(f"\nThe table is {shared['output_dir'] / 'entrants.csv'}")
+    if failed := [entry.entrant for entry in entries if entry.is_our_fault]:
+        raise JudgeError(f"the judge failed on {', '.join(failed)}. The same command tries again")
+
+
+def tournament(
+    track: options.Track,
+    packages: Annotated[list[Path] | None, typer.Argument(metavar="PACKAGE...")] = None,
+    output_dir: options.OutputDir = Path("tournament"),
+    baseline: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A built-in entrant. Can be repeated.")
+    ] = None,
+    matches_per_entrant: Annotated[
+        int | None,
+        typer.Option(metavar="N", parser=options.whole_number, help="In place of a round robin."),
+    ] = None,
+    tasks: options.Tasks = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    sandbox: options.SandboxName = "auto",
+    singularity_image: options.Image = None,
+    python: options.Python = None,
+    allow_read: options.AllowRead = None,
+    allow_env: options.AllowEnv = None,
+    allow_gpus: options.AllowGpus = False,
+    allow_network: options.AllowNetwork = False,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Let entrants play each other, with seats swapped, and rate them."""
+    with terminal.progress_bar("Playing") as progress:
+        outcome = api.tournament(
+            packages or (),
+            track=track,
+            output_dir=output_dir,
+            baselines=baseline or (),
+            matches_per_entrant=matches_per_entrant,
+            tasks=tasks,
+            split=split,
+            limit=limit,
+            episodes=episodes,
+            seed=seed,
+            workers=workers,
+            ray=ray,
+            sandbox=sandbox,
+            singularity_image=singularity_image,
+            grants=api.Grants(
+                python=python,
+                read=allow_read or (),
+                variables=allow_env or (),
+                gpus=allow_gpus,
+                network=allow_network,
+            ),
+            overwrite=overwrite,
+            progress=terminal.with_estimate(progress, "new matches"),
+        )
+    if json:
+        terminal.show_json(outcome)
+    else:
+        display.show_tournament(outcome)
+        terminal.show_text(f"\nThe page is {output_dir / 'output' / 'tournament.html'}")

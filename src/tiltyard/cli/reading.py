@@ -1,0 +1,138 @@
+"""The commands that work from stored logs and results."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tiltyard import api
+from tiltyard.cli import display, options, terminal
+
+VERIFICATION_FAILED = 1
+
+_Run = Annotated[Path, typer.Argument(metavar="RUN_DIR")]
+
+
+def verify(
+    run: Annotated[Path, typer.Argument(metavar="RUN_DIR|LOG")],
+    track: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Also check against this track.")
+    ] = None,
+    track_hash: Annotated[
+        str | None,
+        typer.Option("--hash", metavar="HEX", help="Also check against a track's published hash."),
+    ] = None,
+    trajectory: Annotated[
+        str | None,
+        typer.Option(metavar="JSON", help="For a script's log: its task, or a file with it."),
+    ] = None,
+    tasks: options.Tasks = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    json: options.Json = False,
+) -> None:
+    """Replay a run or a log, and check every score. Exits with 1 if anything is wrong."""
+    with terminal.progress_bar("Replaying") as progress:
+        result = api.verify(
+            run,
+            track=track,
+            track_hash=track_hash,
+            trajectory=trajectory,
+            tasks=tasks,
+            split=split,
+            limit=limit,
+            episodes=episodes,
+            seed=seed,
+            workers=workers,
+            ray=ray,
+            progress=progress,
+        )
+    if json:
+        terminal.show_json(result)
+    elif not result.problems:
+        display.show_result(result)
+        display.show_scope(result, against_track=bool(track or track_hash or trajectory))
+    _fail_on(result.problems)
+
+
+def rescore(
+    run: _Run,
+    reward: Annotated[str, typer.Option(metavar="EXPR", help='As in "F1Change() - 0.01".')],
+    track: options.VouchingTrack = None,
+    json: options.Json = False,
+) -> None:
+    """Replay a run under another reward. Its score stays as it is."""
+    with terminal.progress_bar("Replaying") as progress:
+        rescoring = api.rescore(run, reward=reward, track=track, progress=progress)
+    (terminal.show_json if json else display.show_rescoring)(rescoring)
+
+
+def view(
+    log: Annotated[Path, typer.Argument(metavar="LOG")],
+    output_dir: options.OutputDir = Path(),
+    track: options.VouchingTrack = None,
+) -> None:
+    """Write a page that plays an episode, and its animation."""
+    terminal.show_written(api.view(log, output_dir=output_dir, track=track))
+
+
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="A", help="A run, or a folder of runs.")],
+    second: Annotated[Path, typer.Argument(metavar="B", help="The same.")],
+    json: options.Json = False,
+) -> None:
+    """Pair two runs, or two sets of runs, and show how much better A does than B."""
+    (terminal.show_json if json else display.show_comparison)(api.compare(first, second))
+
+
+def leaderboard(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN_DIR...")],
+    output_dir: options.OutputDir,
+    track: options.VouchingTrack = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    json: options.Json = False,
+) -> None:
+    """Verify and rank runs. Exits with 1 if one of them fails, and then gets no rank."""
+    with terminal.progress_bar("Verifying") as progress:
+        board = api.leaderboard(
+            runs, output_dir=output_dir, track=track, workers=workers, ray=ray, progress=progress
+        )
+    if json:
+        terminal.show_json(board)
+    else:
+        display.show_leaderboard(board)
+        terminal.show_text(f"\nThe page is {output_dir / 'leaderboard.html'}")
+    _fail_on([f"{each.run}: {each.problem}" for each in board.standings if each.problem])
+
+
+def export(
+    run: _Run,
+    minari: Annotated[str | None, typer.Option(metavar="ID", help="A new Minari dataset.")] = None,
+    npz: Annotated[Path | None, typer.Option(metavar="FILE", help="The same as arrays.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="The episode table.")] = None,
+    track: options.VouchingTrack = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a run as offline data. Observations are rebuilt by replay."""
+    with terminal.progress_bar("Replaying") as progress:
+        written = api.export(
+            run,
+            minari=minari,
+            npz=npz,
+            csv=csv,
+            track=track,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    terminal.show_written(written)
+
+
+def _fail_on(problems: list[str]) -> None:
+    if problems:
+        display.show_problems(problems)
+        raise typer.Exit(VERIFICATION_FAILED)

@@ -1,0 +1,40 @@
+"""The commands that come before any run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tiltyard import api
+from tiltyard.cli import display, options, terminal
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], track: options.Track) -> None:
+    """Write a submission that runs."""
+    terminal.show_written(api.init(folder, track=track))
+    terminal.show_command(
+        "Judge it", "evaluate", "--package", str(folder), "--track", track, "--output-dir", "run"
+    )
+
+
+def tracks() -> None:
+    """List the built-in tracks."""
+    terminal.show_table(api.tracks().items())
+
+
+def seal(
+    track: options.Track,
+    tasks: options.Tasks = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
+) -> None:
+    """Print the hash of a track's rules, tasks and seed, to publish before a contest."""
+    typer.echo(api.seal(track, tasks=tasks, split=split, limit=limit, episodes=episodes, seed=seed))
+
+
+def doctor(singularity_image: options.Image = None, json: options.Json = False) -> None:
+    """Show the versions in use, and which worlds and sandboxes work."""
+    diagnosis = api.doctor(singularity_image=singularity_image)
+    (terminal.show_json if json else display.show_diagnosis)(diagnosis)

@@ -1,0 +1,54 @@
+"""A Ray that stays on this machine."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from tiltyard.core.errors import needing_extra
+
+
+def import_ray() -> Any:
+    """Import Ray with its usage reports off, unless the environment already decides."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    with needing_extra("ray"):
+        return import_module("ray")
+
+
+@contextmanager
+def local_ray(**arguments: Any) -> Iterator[None]:
+    """Run Ray on loopback, with no dashboard, no usage reports and no probing of cloud metadata.
+
+    Ray probes unless its home folder holds a cluster's configuration, so its processes get a
+    temporary one.
+
+    Args:
+        **arguments: For `ray.init`, such as `num_cpus`.
+    """
+    ray = import_ray()
+    with tempfile.TemporaryDirectory(prefix="tiltyard-ray-", ignore_cleanup_errors=True) as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+        private = {
+            "HOME": home,
+            "USERPROFILE": home,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        }
+        # Ray has read the last of them already, and would swap loopback for an outward address.
+        constants = ray._private.ray_constants
+        with (
+            mock.patch.dict(os.environ, private),
+            mock.patch.object(constants, "ENABLE_RAY_CLUSTER", False),
+        ):
+            ray.init(
+                address="local", include_dashboard=False, _node_ip_address="127.0.0.1", **arguments
+            )
+        try:
+            yield
+        finally:
+            ray.shutdown()

@@ -1,0 +1,58 @@
+"""A submission's staged copy, and how a process is started in it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tiltyard.judge.track import Limits
+from tiltyard.sandbox import ConfinedProcess, Confinement, Mount, Sandbox, describe_python
+
+PACKAGE_FOLDER, REQUIREMENTS_FOLDER, GUEST_MODULE = "package", "requirements", "tiltyard_guest"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A folder with the package, the guest's code and any installed requirements."""
+
+    folder: Path
+    sandbox: Sandbox
+    limits: Limits
+
+    @property
+    def package(self) -> Path:
+        """The copy of the submission."""
+        return self.folder / PACKAGE_FOLDER
+
+    @property
+    def python(self) -> str:
+        """The program that runs the submission."""
+        if self.sandbox.image:
+            return "python3"
+        return describe_python(self.sandbox.grants.python).executable
+
+    @property
+    def requirements(self) -> list[Path]:
+        """The folder to import from first, if there is one."""
+        installed = self.folder / REQUIREMENTS_FOLDER
+        return [installed.resolve()] if installed.exists() else []
+
+    @property
+    def imports(self) -> list[Path]:
+        """The folders to import from last."""
+        return [] if self.sandbox.image else describe_python(self.sandbox.grants.python).imports
+
+    def start(
+        self,
+        command: list[str],
+        *,
+        talks: bool,
+        mounts: Sequence[Mount] = (),
+        workdir: Path | None = None,
+        python_path: Sequence[Path] = (),
+    ) -> ConfinedProcess:
+        """Start a process that can read the stage, by default in the package."""
+        mounts = [*map(Mount, (self.folder, *self.requirements)), *mounts]
+        variables = {"PYTHONPATH": os.pathsep.join(map(str, python_path))} if python_path else {}
+        confinement = Confinement(mounts, workdir or self.package, self.limits.budget, variables)
+        return ConfinedProcess(self.sandbox, command, confinement, talks=talks)

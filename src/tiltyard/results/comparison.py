@@ -1,0 +1,150 @@
+"""Pairs runs episode by episode."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+import numpy as np
+
+from tiltyard.core.errors import InputError, show
+from tiltyard.results.records import Record, Result
+from tiltyard.results.statistics import (
+    Design,
+    Floats,
+    Interval,
+    interquartile_mean,
+    interval,
+    mean_deviations,
+)
+
+
+class Contender(msgspec.Struct, frozen=True):
+    """One side of a comparison: a run, or several from different training seeds.
+
+    Attributes:
+        score: The mean of the runs' scores.
+        iqm: The interquartile mean of all their episodes.
+    """
+
+    runs: list[str]
+    score: float
+    interval: Interval | None
+    iqm: float
+
+
+class Comparison(Record, frozen=True, kw_only=True):
+    """How the first side does against the second. Intervals are at 95%.
+
+    Attributes:
+        difference: The first score less the second.
+        probability: That of improvement: that the first does better in an episode drawn by weight.
+            A tie counts half.
+    """
+
+    first: Contender
+    second: Contender
+    difference: float
+    interval: Interval | None
+    probability: float
+    probability_interval: Interval | None
+    episodes: int
+
+    def __repr__(self) -> str:
+        return f"<Comparison: difference {self.difference:g} over {self.episodes} episodes>"
+
+
+def _terms(result: Result) -> dict[str, object]:
+    """Return all that two runs must share."""
+    assert result.rules
+    assert result.tasks
+    assert result.versions
+    rules = result.rules.completed()
+    return {
+        "world": rules.world,
+        "version of the world": result.versions.world,
+        **{f"option {name}": value for name, value in rules.options.items()},
+        "forfeit": rules.forfeit,
+        "reveal_reward": rules.reveal_reward,
+        "engines": sorted(result.versions.engines),
+        **{
+            f"limit {name}": value
+            for name, value in msgspec.to_builtins(result.limits or {}).items()
+        },
+        "opponent": result.opponent and (result.opponent.sha256 or result.opponent.name),
+        "seed": result.seed,
+        "number of tasks": result.tasks.count,
+        "tasks": result.tasks.sha256,
+        "episodes for each task": result.tasks.episodes,
+        "episodes": [(each.task, each.repeat, each.seat) for each in result.episodes],
+    }
+
+
+def require_comparable(runs: Mapping[str, Result]) -> None:
+    """Raise `InputError` unless the runs played the same episodes under the same rules."""
+    (first, due), *others = ((name, _terms(result)) for name, result in runs.items())
+    for name, result in runs.items():
+        if result.problems:
+            raise InputError(f"{name} is incomplete: {result.problems[0]}")
+    for name, terms in others:
+        for key in (key for key in due | terms if due.get(key) != terms.get(key)):
+            is_secret = key in ("seed", "tasks", "episodes")
+            values = "" if is_secret else f" ({show(due.get(key))} and {show(terms.get(key))})"
+            raise InputError(
+                f"{first} and {name} are not comparable: they differ in their {key}{values}. "
+                "Judge both with the same track and flags"
+            )
+
+
+def score_deviations(result: Result, design: Design) -> Floats | None:
+    """Return the deviations of a run's score, paired with those of any comparable run."""
+    assert result.rules
+    return design.deviations([each.score for each in result.episodes], result.rules.aggregator())
+
+
+def compare_runs(first: Mapping[str, Result], second: Mapping[str, Result]) -> Comparison:
+    """Compare two sets of runs, by name. Both tasks and runs are resampled."""
+    require_comparable({**first, **second})
+    episodes = next(iter(first.values())).episodes
+    design = Design.of(episodes)
+    ours, theirs = (
+        np.array([[each.score for each in run.episodes] for run in runs.values()])
+        for runs in (first, second)
+    )
+    one, one_spread = _contender(first, ours, design, seed=1)
+    two, two_spread = _contender(second, theirs, design, seed=2)
+    difference = one.score - two.score
+    spread = None if one_spread is None or two_spread is None else one_spread - two_spread
+    wins = (np.sign(ours[:, None] - theirs[None]) + 1) / 2
+    by_pair = np.average(wins, axis=2, weights=design.weights)
+    wins_spread = _total_spread(
+        design.deviations(wins.mean(axis=(0, 1))), (by_pair.mean(axis=1), by_pair.mean(axis=0))
+    )
+    return Comparison(
+        first=one,
+        second=two,
+        difference=difference,
+        interval=interval(difference, spread),
+        probability=float(by_pair.mean()),
+        probability_interval=interval(float(by_pair.mean()), wins_spread, 0, 1),
+        episodes=len(episodes),
+    )
+
+
+def _contender(
+    runs: Mapping[str, Result], table: Floats, design: Design, seed: int
+) -> tuple[Contender, Floats | None]:
+    scores = np.array([run.score for run in runs.values()])
+    by_run = [score_deviations(run, design) for run in runs.values()]
+    over_tasks = None if by_run[0] is None else np.array(by_run).mean(axis=0)
+    spread, score = _total_spread(over_tasks, [scores], seed), float(scores.mean())
+    iqm = interquartile_mean(table.ravel(), np.tile(design.weights, len(runs)))
+    bounds = interval(score, spread, table.min(), table.max())
+    return Contender(list(runs), score, bounds, iqm), spread
+
+
+def _total_spread(
+    over_tasks: Floats | None, sides: Sequence[Floats], seed: int = 1
+) -> Floats | None:
+    """Add the deviations from resampling each side's runs to those from resampling tasks."""
+    parts = [mean_deviations(runs, n) for n, runs in enumerate(sides, seed) if len(runs) > 1]
+    parts += [] if over_tasks is None else [over_tasks]
+    return np.sum(parts, axis=0) if parts else None

@@ -1,0 +1,1 @@
+"""The worlds `gymnasium` and `pettingzoo`, which judge anyone's environment."""

@@ -1,0 +1,260 @@
+"""One episode of someone else's environment, whichever of the three interfaces it has."""
+
+import copy
+import hashlib
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from tiltyard.core.errors import InputError
+from tiltyard.core.world import Episode, Outcome, Panels
+
+_NO_PICTURE = np.zeros((1, 1, 3), np.uint8)
+
+
+@dataclass
+class SeatState:
+    """What a reward reads. `reward` is the environment's own, for the last step."""
+
+    observation: Any = None
+    info: dict[str, Any] = field(default_factory=dict)
+    reward: float = 0.0
+    total: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+
+def action_mask(observation: Any, info: Mapping[str, Any], space: spaces.Space[Any]) -> Any:
+    """Return the mask of legal actions, where PettingZoo's convention gives one."""
+    holder = (
+        observation if isinstance(observation, Mapping) and "action_mask" in observation else info
+    )
+    mask: Any = holder.get("action_mask")
+    if isinstance(space, spaces.Discrete) and np.shape(mask) == (space.n,):
+        return (np.asarray(mask) != 0).astype(np.int8)
+    return None
+
+
+class ForeignEpisode(Episode):
+    """Its score is the sum of the rewards, and its digest follows all that the seats were shown.
+
+    Args:
+        make: Makes the environment, with further keyword arguments.
+        action_spaces: By seat.
+        reset: The keyword arguments of `reset`.
+        max_steps: When to truncate, if the environment has not ended.
+    """
+
+    def __init__(
+        self,
+        make: Callable[..., Any],
+        action_spaces: Mapping[str, spaces.Space[Any]],
+        reset: Mapping[str, Any],
+        max_steps: int,
+    ) -> None:
+        self._make, self._action_spaces = make, action_spaces
+        self._reset, self._max_steps = reset, max_steps
+        self._states = {seat: SeatState() for seat in action_spaces}
+        self._history: list[Mapping[str, Any]] = []
+        self._hash = hashlib.blake2b(digest_size=8)
+        self._twin: ForeignEpisode | None = None
+        self._can_draw = True
+        self._env = make()
+        self._begin(copy.deepcopy(dict(reset)))
+        self._settle()
+
+    @abstractmethod
+    def _begin(self, arguments: dict[str, Any]) -> None:
+        """Reset the environment, and fill in the states."""
+
+    @abstractmethod
+    def _advance(self, actions: dict[str, Any]) -> None:
+        """Step the environment, and fill in the states."""
+
+    @property
+    def live(self) -> tuple[str, ...]:
+        return self._live
+
+    def idle_action(self, seat: str) -> Any:
+        space = copy.deepcopy(self._action_spaces[seat])
+        if isinstance(space, spaces.Discrete):
+            mask = self._mask(seat)
+            return int(space.start) + (0 if mask is None else int(mask.argmax()))
+        if isinstance(space, spaces.Box):
+            return np.zeros(space.shape).clip(space.low, space.high).astype(space.dtype)
+        space.seed(0)
+        return space.sample()
+
+    def step(self, actions: Mapping[str, Any]) -> None:
+        self._history.append(actions)
+        for state in self._states.values():
+            state.reward = 0.0
+        self._advance({seat: _own_copy(action) for seat, action in actions.items()})
+        self._settle()
+
+    def observe(self, seat: str) -> Any:
+        return _own_copy(self._states[seat].observation)
+
+    def state(self, seat: str) -> SeatState:
+        return self._states[seat]
+
+    def truncated(self, seat: str) -> bool:
+        return self._states[seat].truncated and not self._states[seat].terminated
+
+    def digest(self) -> bytes:
+        return self._hash.digest()
+
+    def outcome(self, seat: str) -> Outcome:
+        return Outcome(self._states[seat].total, {})
+
+    def picture(self) -> NDArray[np.uint8]:
+        # Drawing might disturb the environment, so a twin is brought to the same step and drawn.
+        if self._can_draw:
+            with suppress(Exception):
+                return self._draw_twin()
+        self._can_draw = False
+        return _NO_PICTURE
+
+    def panels(self, seat: str) -> Panels:
+        picture = self.picture()
+        totals = {name: state.total for name, state in self._states.items()}
+        if self._can_draw:
+            return Panels({"Environment": picture}, charts={"Return": totals})
+        shown = str(self._states[seat].observation)
+        return Panels(texts={"Observation": shown}, charts={"Return": totals})
+
+    def close(self) -> None:
+        self._env.close()
+        if self._twin:
+            self._twin.close()
+
+    def _mask(self, seat: str) -> Any:
+        state = self._states[seat]
+        return action_mask(state.observation, state.info, self._action_spaces[seat])
+
+    def _settle(self) -> None:
+        for state in self._states.values():
+            state.total += state.reward
+            state.truncated |= len(self._history) >= self._max_steps
+            self._absorb((state.observation, state.reward, state.terminated, state.truncated))
+        self._live = tuple(
+            seat
+            for seat, state in self._states.items()
+            if not (state.terminated or state.truncated)
+        )
+
+    def _absorb(self, value: Any) -> None:
+        if isinstance(value, np.ndarray):
+            self._hash.update(value.tobytes())
+        elif isinstance(value, tuple | list | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                self._absorb(item)
+        else:
+            self._hash.update(
+                ascii(value.item() if isinstance(value, np.generic) else value).encode()
+            )
+
+    def _draw_twin(self) -> NDArray[np.uint8]:
+        def make() -> Any:
+            return self._make(render_mode="rgb_array")
+
+        self._twin = twin = self._twin or type(self)(
+            make, self._action_spaces, self._reset, self._max_steps
+        )
+        for actions in self._history[len(twin._history) :]:
+            twin.step(actions)
+        return np.array(twin._env.render(), np.uint8)[:, :, :3]
+
+
+def _own_copy(value: Any) -> Any:
+    return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
+
+
+class GymnasiumEpisode(ForeignEpisode):
+    """An episode of a `gymnasium.Env`."""
+
+    def _begin(self, arguments: dict[str, Any]) -> None:
+        (state,) = self._states.values()
+        state.observation, state.info = self._env.reset(**arguments)
+
+    def _advance(self, actions: dict[str, Any]) -> None:
+        (state,) = self._states.values()
+        state.observation, reward, terminated, truncated, state.info = self._env.step(
+            *actions.values()
+        )
+        state.reward, state.terminated, state.truncated = (
+            float(reward),
+            bool(terminated),
+            bool(truncated),
+        )
+
+
+class _PettingZooEpisode(ForeignEpisode):
+    def refusal(self, seat: str, action: Any) -> str | None:
+        space, mask = self._action_spaces[seat], self._mask(seat)
+        if mask is None or not mask.any() or not isinstance(space, spaces.Discrete):
+            return None
+        return None if mask[action - space.start] else f"action_mask rules out the action {action}"
+
+    def _name_agents(self) -> None:
+        self._agents = {str(agent): agent for agent in self._env.possible_agents}
+        if set(self._env.agents) != set(self._agents.values()):
+            raise InputError("every one of possible_agents must be in the game from its start")
+
+
+class ParallelEpisode(_PettingZooEpisode):
+    """An episode of a PettingZoo `ParallelEnv`."""
+
+    def _begin(self, arguments: dict[str, Any]) -> None:
+        observations, infos = self._env.reset(**arguments)
+        self._name_agents()
+        for seat, agent in self._agents.items():
+            self._states[seat] = SeatState(observations[agent], infos.get(agent, {}))
+
+    def _advance(self, actions: dict[str, Any]) -> None:
+        by_agent = {self._agents[seat]: action for seat, action in actions.items()}
+        observations, rewards, terminations, truncations, infos = self._env.step(by_agent)
+        for seat in actions:
+            state, agent = self._states[seat], self._agents[seat]
+            state.observation = observations.get(agent, state.observation)
+            state.reward, state.info = float(rewards.get(agent, 0)), infos.get(agent, {})
+            state.truncated = bool(truncations.get(agent))
+            has_gone = agent not in self._env.agents and not state.truncated
+            state.terminated = bool(terminations.get(agent)) or has_gone
+
+
+class TurnBasedEpisode(_PettingZooEpisode):
+    """An episode of a PettingZoo `AECEnv`. A step is one seat's move."""
+
+    @property
+    def to_move(self) -> tuple[str, ...]:
+        return (str(self._env.agent_selection),) if self.live else ()
+
+    def _begin(self, arguments: dict[str, Any]) -> None:
+        self._env.reset(**arguments)
+        self._name_agents()
+        self._look()
+
+    def _advance(self, actions: dict[str, Any]) -> None:
+        env = self._env
+        env.step(*actions.values())
+        for seat in self.live:
+            state, agent = self._states[seat], self._agents[seat]
+            state.reward = float(env.rewards.get(agent, 0))
+            state.terminated = bool(env.terminations.get(agent, True))
+            state.truncated = bool(env.truncations.get(agent))
+        self._look()
+        # An agent that has ended must take one more, empty turn.
+        while env.agents and any(env.last(observe=False)[2:4]):
+            env.step(None)
+
+    def _look(self) -> None:
+        for agent in self._env.agents:
+            state = self._states[str(agent)]
+            state.observation, state.info = self._env.observe(agent), self._env.infos.get(agent, {})

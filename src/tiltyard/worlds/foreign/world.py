@@ -1,0 +1,198 @@
+"""Any Gymnasium or PettingZoo environment as a world."""
+
+import copy
+import importlib
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from types import MappingProxyType
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import gymnasium
+import msgspec
+
+from tiltyard.core.errors import InputError, needing_extra
+from tiltyard.core.records import fold_key
+from tiltyard.core.world import Baseline, Choices, ForeignWorld, Spaces, TaskInfo
+from tiltyard.reward import RewardFunction
+from tiltyard.worlds.foreign import episode, loading, tasks
+from tiltyard.worlds.foreign.tasks import Task
+
+
+class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A track's `[options]`. Any other key joins `kwargs`, which go to the environment."""
+
+    id: str
+    kwargs: dict[str, Any] = {}
+    max_steps: Annotated[int, msgspec.Meta(ge=1)] = 100_000
+    seed_bits: Annotated[int, msgspec.Meta(ge=1, le=64)] = 32
+
+
+class EnvReward(RewardFunction):
+    """The environment's own reward."""
+
+    def extract(self, state: episode.SeatState, done: bool = False) -> float:
+        return state.reward
+
+
+class RandomPolicy:
+    """Draws each action uniformly, among those that an `action_mask` in the observation allows."""
+
+    def __init__(self, observation_space: Any, action_space: Any) -> None:
+        self._space = action_space
+
+    def reset(self, seed: int, seat: str) -> None:
+        self._space.seed(seed)
+
+    def act(self, observation: Any) -> Any:
+        return self._space.sample(episode.action_mask(observation, {}, self._space))
+
+
+class _Description(NamedTuple):
+    make: Callable[..., Any]
+    episode_type: type[episode.ForeignEpisode]
+    spaces: dict[str, Spaces]
+    versions: dict[str, str]
+
+
+class _EnvWorld(ForeignWorld[Options, Task]):
+    version = 1
+    options_type = Options
+    baselines = MappingProxyType({"random": Baseline(RandomPolicy)})
+    rewards = (EnvReward,)
+    # Replay makes a world for each log, and an environment can be slow to make.
+    _descriptions: ClassVar[dict[tuple[object, ...], _Description]] = {}
+
+    def __init__(self, options: Mapping[str, Any], folder: Path) -> None:
+        own = {k: v for k, v in options.items() if fold_key(k) in Options.__struct_fields__}
+        super().__init__(own, folder)
+        kwargs = {k: v for k, v in options.items() if k not in own} | self.options.kwargs
+        self.options = msgspec.structs.replace(self.options, kwargs=kwargs)
+        self._file = loading.named_file(self.options.id, folder)
+        content = self._file and loading.file_hash(self._file[0])
+        key = (type(self), repr(self.options), self._file, content)
+        if key not in self._descriptions:
+            with loading.explaining(self.label):
+                self._descriptions[key] = self._describe()
+        self._description = self._descriptions[key]
+
+    @abstractmethod
+    def _installed_factory(self) -> Callable[..., Any]:
+        """Return what makes the environment that the id names."""
+
+    @abstractmethod
+    def _inspect(self, env: Any) -> tuple[type[episode.ForeignEpisode], dict[str, Spaces]]:
+        """Return the kind of an environment's episodes, and each seat's spaces."""
+
+    def _describe(self) -> _Description:
+        factory = loading.load_factory(*self._file) if self._file else self._installed_factory()
+        make = partial(factory, **self.options.kwargs)
+        episode_type, spaces = self._inspect(env := make())
+        with closing(env):
+            versions = loading.versions_behind(env)
+        if self._file:
+            versions[self._file[0].name] = loading.file_hash(self._file[0])
+        return _Description(make, episode_type, spaces, versions)
+
+    @property
+    def label(self) -> str:
+        return f"the environment {self.options.id}"
+
+    @property
+    def sources(self) -> Sequence[Path]:
+        return loading.sources_of(self._file[0]) if self._file else []
+
+    @property
+    def seats(self) -> tuple[str, ...]:
+        return tuple(self._description.spaces)
+
+    def options_with(self, choices: Choices) -> Options:
+        if choices:
+            raise InputError(f"{self.label} offers no choices. Take the table out")
+        return self.options
+
+    def engine_versions(self, choices: Choices) -> dict[str, str]:
+        return self._description.versions
+
+    def spaces(self, seat: str, choices: Choices) -> Spaces:
+        # Copies, as a space holds a random generator.
+        return Spaces(*map(copy.copy, self._description.spaces[seat]))
+
+    def load_tasks(self, path: Path, split: str | None) -> Sequence[Task]:
+        return tasks.load_tasks(path, split)
+
+    def generate_task(self, seed: int, task_id: str) -> Task:
+        return Task(task_id)
+
+    def describe_task(self, task: Task) -> TaskInfo:
+        return TaskInfo(
+            str(task.id), str(task.id if task.group is None else task.group), task.weight
+        )
+
+    def encode_task(self, task: Task) -> bytes:
+        return msgspec.json.encode(task)
+
+    def decode_task(self, data: bytes) -> Task:
+        try:
+            return msgspec.json.decode(data, type=Task)
+        except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+            raise InputError(f"not a task: {error}") from None
+
+    def start(
+        self, task: Task, seed: int, choices: Mapping[str, Choices]
+    ) -> episode.ForeignEpisode:
+        make, episode_type, spaces, _ = self._description
+        reset: dict[str, Any] = {"options": task.options}
+        reset["seed"] = seed % 2**self.options.seed_bits if task.seed is None else task.seed
+        actions = {seat: each.action for seat, each in spaces.items()}
+        return episode_type(make, actions, reset, self.options.max_steps)
+
+    def default_reward(self) -> EnvReward:
+        return EnvReward()
+
+
+class GymnasiumWorld(_EnvWorld):
+    """`id` is what `gymnasium.make` takes, or `file.py:factory`."""
+
+    def _installed_factory(self) -> Callable[..., Any]:
+        return partial(gymnasium.make, self.options.id, disable_env_checker=True)
+
+    def _inspect(self, env: Any) -> tuple[type[episode.ForeignEpisode], dict[str, Spaces]]:
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(f"{self.label} is a {type(env).__name__}, not a gymnasium.Env")
+        return episode.GymnasiumEpisode, {"agent": Spaces(env.observation_space, env.action_space)}
+
+
+class PettingZooWorld(_EnvWorld):
+    """`id` is a game's module, an id of PettingZoo's registry, or `file.py:factory`."""
+
+    def _installed_factory(self) -> Callable[..., Any]:
+        pettingzoo, name = _pettingzoo(), self.options.id
+        if "/" in name:
+            is_parallel = name.replace("_v", "-v") in pettingzoo.parallel_registry
+            return partial(pettingzoo.make, "parallel" if is_parallel else "aec", name)
+        module_name, _, factory = name.partition(":")
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            module = importlib.import_module(module_name)
+        factory = factory or ("parallel_env" if hasattr(module, "parallel_env") else "env")
+        make: Callable[..., Any] = getattr(module, factory)
+        return make
+
+    def _inspect(self, env: Any) -> tuple[type[episode.ForeignEpisode], dict[str, Spaces]]:
+        pettingzoo = _pettingzoo()
+        if not isinstance(env, pettingzoo.ParallelEnv | pettingzoo.AECEnv):
+            raise InputError(f"{self.label} is a {type(env).__name__}, not a ParallelEnv or AECEnv")
+        spaces = {
+            str(agent): Spaces(env.observation_space(agent), env.action_space(agent))
+            for agent in env.possible_agents
+        }
+        has_turns = isinstance(env, pettingzoo.AECEnv)
+        return episode.TurnBasedEpisode if has_turns else episode.ParallelEpisode, spaces
+
+
+def _pettingzoo() -> Any:
+    with needing_extra("pettingzoo"):
+        return importlib.import_module("pettingzoo")

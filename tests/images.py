@@ -1,0 +1,50 @@
+"""Builds a real container image from this machine's own Python, with no registry."""
+
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from importlib.metadata import distribution
+from pathlib import Path
+
+PACKAGES = ("numpy", "gymnasium", "msgspec", "cloudpickle", "typing_extensions")
+PACKAGES += ("farama_notifications",)
+PROGRAMS = ("sh", "bash", "sleep", "cat", "env", "mkdir", "dirname")
+UNNEEDED = shutil.ignore_patterns("site-packages", "test", "tests", "config-*", "*.opt-?.pyc")
+
+# Like many, this runscript splits its arguments again.
+RUNSCRIPT = '#!/bin/sh\nexport FROM_RUNSCRIPT=yes\nexec bash -c "$*"\n'
+
+
+def build_folder(root):
+    python, stdlib = Path(sys.executable).resolve(), Path(sysconfig.get_path("stdlib"))
+    shutil.copytree(stdlib, root / "usr/lib" / stdlib.name, ignore=UNNEEDED)
+    for folder in ("bin", "lib64", "usr/bin", "etc", "tmp", "var/tmp", ".singularity.d"):
+        (root / folder).mkdir(parents=True)
+    shutil.copy(python, root / "usr/bin/python3")
+    programs = [shutil.copy(shutil.which(name), root / "bin") for name in PROGRAMS]
+    for package in map(distribution, PACKAGES):
+        for file in package.files:
+            if ".." not in file.parts and "tests" not in file.parts and file.locate().exists():
+                target = root / "usr/lib" / stdlib.name / file
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file.locate(), target)
+    binaries = [python, *programs, *root.rglob("*.so")]
+    linked = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout
+    for library in set(re.findall(r"(/\S+) \(0x", linked)):
+        if not library.startswith(str(root)):
+            shutil.copy(library, root / ("lib64" if "ld-linux" in library else "usr/lib"))
+    (root / "lib").symlink_to("lib64")
+    (root / "etc/passwd").touch()
+    (root / "etc/group").touch()
+    (root / ".singularity.d/runscript").write_text(RUNSCRIPT)
+    (root / ".singularity.d/runscript").chmod(0o755)
+
+
+def build_image(folder):
+    """Return a .sif with Python, NumPy, Gymnasium and msgspec, and without Tiltyard."""
+    build_folder(folder / "root")
+    command = ["apptainer", "--silent", "build", "--mksquashfs-args", "-noD -noF"]
+    subprocess.run([*command, folder / "image.sif", folder / "root"], check=True)
+    return folder / "image.sif"
