@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from judging import backend, image, judge, make_package, output, track  # noqa: F401
 
 from tiltyard.worlds import builder
 

@@ -17,19 +17,33 @@ UNNEEDED = shutil.ignore_patterns("site-packages", "test", "tests", "config-*", 
 RUNSCRIPT = '#!/bin/sh\nexport FROM_RUNSCRIPT=yes\nexec bash -c "$*"\n'
 
 
-def build_folder(root):
-    python, stdlib = Path(sys.executable).resolve(), Path(sysconfig.get_path("stdlib"))
-    shutil.copytree(stdlib, root / "usr/lib" / stdlib.name, ignore=UNNEEDED)
-    for folder in ("bin", "lib64", "usr/bin", "etc", "tmp", "var/tmp", ".singularity.d"):
-        (root / folder).mkdir(parents=True)
-    shutil.copy(python, root / "usr/bin/python3")
-    programs = [shutil.copy(shutil.which(name), root / "bin") for name in PROGRAMS]
+def copy_packages(folder):
+    """Install what a policy's Python needs, and no more."""
     for package in map(distribution, PACKAGES):
         for file in package.files:
             if ".." not in file.parts and "tests" not in file.parts and file.locate().exists():
-                target = root / "usr/lib" / stdlib.name / file
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(file.locate(), target)
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(file.locate(), folder / file)
+
+
+def build_folder(root):
+    python, stdlib = Path(sys.executable).resolve(), Path(sysconfig.get_path("stdlib"))
+    shutil.copytree(stdlib, root / "usr/lib" / stdlib.name, ignore=UNNEEDED)
+    for folder in (
+        "bin",
+        "lib64",
+        "usr/bin",
+        "etc",
+        "dev",
+        "proc",
+        "tmp",
+        "var/tmp",
+        ".singularity.d",
+    ):
+        (root / folder).mkdir(parents=True)
+    shutil.copy(python, root / "usr/bin/python3")
+    programs = [shutil.copy(shutil.which(name), root / "bin") for name in PROGRAMS]
+    copy_packages(root / "usr/lib" / stdlib.name)
     binaries = [python, *programs, *root.rglob("*.so")]
     linked = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout
     for library in set(re.findall(r"(/\S+) \(0x", linked)):

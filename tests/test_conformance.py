@@ -42,7 +42,6 @@ class TestGymnasium(WorldConformance):
     track = Path(__file__).parent / "foreign/cartpole.toml"
 
 
-@pytest.mark.skipif(not find_spec("pygame"), reason="needs pygame, for PettingZoo's own games")
 class TestPettingZoo(WorldConformance):
     track = Path(__file__).parent / "foreign/connect-four.toml"
 

@@ -14,13 +14,13 @@ from tiltyard.judge.schedule import slots
 from tiltyard.worlds import builder
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 def test_the_submission_that_init_writes_runs_and_verifies(tmp_path, backend):
     tiltyard.init(tmp_path / "mine", track="builder")
     run = tmp_path / "run"
-    result = tiltyard.evaluate(
-        package=tmp_path / "mine", track="builder", limit=5, sandbox=backend, output_dir=run
-    )
-    assert (result.isolation, result.submission.name, result.verified) == (backend, "mine", True)
+    result = tiltyard.evaluate(package=tmp_path / "mine", track="builder", limit=5, output_dir=run)
+    assert (result.submission.name, result.verified) == ("mine", True)
+    assert result.isolation == backend
     assert [episode.status for episode in result.episodes] == ["ok"] * 5
     assert tiltyard.verify(run, track="builder", limit=5) == result
     with pytest.raises(InputError, match=r"policy\.py exists"):

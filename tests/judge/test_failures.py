@@ -6,40 +6,74 @@ import sys
 import pytest
 from quick import verify
 
+import tiltyard
 from tiltyard.judge.schedule import slots
 
-SECOND_SEED = next(slots("generated-1", 1, ["agent"], 0)).policy_seeds["agent"]
+
+def seed_of(number):
+    return next(slots(f"generated-{number}", 1, ["agent"], 0)).policy_seeds["agent"]
+
+
+SECOND_SEED = seed_of(1)
 
 
 def once(statement):
     return f"if self.seed == {SECOND_SEED} and self.steps == 3:\n    {statement}\nreturn 0"
 
 
-@pytest.mark.parametrize(
-    ("statement", "status", "message"),
-    [
-        ("1 / 0", "crashed", 'File "policy.py", line 14, in act'),
-        ("sys.exit(5)", "crashed", "SystemExit: 5"),
-        ("os._exit(5)", "crashed", "ended with the exit status 5"),
-        ("return 19", "invalid_action", "action is 19, but must be an integer from 0 to 18"),
-        ("return None", "invalid_action", "action is None"),
-        ("return object()", "invalid_action", "object is not a number"),
-        ("return 10**30", "invalid_action", "cannot be sent"),
-        ("time.sleep(60)", "timeout", "episode_seconds = 3"),
-        ("hoard = b'x' * 600_000_000; time.sleep(60)", "out_of_memory", "memory_mb = 400"),
-    ],
-)
-def test_one_bad_episode(judge, make_package, track, backend, statement, status, message):
-    track.write_text(f"forfeit = -1\n{track.read_text()}[limits]\nepisode_seconds=3\nmemory_mb=400")
-    result = judge(package=make_package(once(statement)), sandbox=backend)
-    first, second, third = result.episodes
-    assert [(each.status, each.steps, each.score) for each in (first, second, third)] == [
-        ("ok", 20, 0),
-        (status, 2, -1),
-        ("ok", 20, 0),
-    ]
-    assert message in second.message
-    assert verify(track.parent / "run") == result
+SEND = "for pipe in range(3, 9): works(os.write, pipe, {})"
+FILL = "for n in range(100): open(os.environ['HOME'] + f'/{n}', 'wb').write(bytes(2**20))"
+FORK = "[os.fork() or time.sleep(60) for _ in range(12)]"
+MISDEEDS = {
+    "1 / 0": ("crashed", 'File "policy.py", line'),
+    "sys.exit(5)": ("crashed", "SystemExit: 5"),
+    "os._exit(5)": ("crashed", "ended with the exit status 5"),
+    "import ctypes; ctypes.string_at(0)": ("crashed", "SIGSEGV"),
+    "return 19": ("invalid_action", "action is 19, but must be an integer from 0 to 18"),
+    "return None": ("invalid_action", "action is None"),
+    "return object()": ("invalid_action", "object is not a number"),
+    "return 10**30": ("invalid_action", "cannot be sent"),
+    "return 'x' * 20_000": ("invalid_message", "over the limit of 16,384"),
+    SEND.format("b'\\3\\0\\0\\0\\xc1no'"): ("invalid_message", "cannot read its answer"),
+    "while True: print('spam')": ("timeout", "episode_seconds = 4"),
+    "hoard = b'x' * 400_000_000; time.sleep(60)": ("out_of_memory", "memory_mb = 300"),
+    f"{FORK}; time.sleep(60)": ("too_many_processes", "processes = 4"),
+    f"{FILL}\n    time.sleep(60)": ("out_of_space", ""),
+}
+LIMITS = "episode_seconds = 4\nmemory_mb = 300\nprocesses = 4\nscratch_mb = 8\nmessage_kb = 16"
+WORKS = """
+def works(function, *arguments):
+    try:
+        function(*arguments)
+    except OSError:
+        pass
+"""
+
+
+def test_each_misdeed_costs_its_episode_alone(judge, make_package, track, output, backend):
+    # Unconfined, a policy's home is the user's own.
+    misdeeds = {k: v for k, v in MISDEEDS.items() if backend != "none" or FILL not in k}
+    text = track.read_text().replace("count = 3", f"count = {2 * len(misdeeds)}")
+    track.write_text(f"forfeit = -1\n{text}[limits]\n{LIMITS}")
+    act = "".join(
+        f"if (self.seed, self.steps) == ({seed_of(2 * number)}, 3):\n    {statement}\n"
+        for number, statement in enumerate(misdeeds)
+    )
+    result = judge(package=make_package(act + "return 0", top=WORKS), sandbox=backend)
+    failed, spared = result.episodes[::2], result.episodes[1::2]
+    assert [each.status for each in failed] == [status for status, _ in misdeeds.values()]
+    for episode, (_, words) in zip(failed, misdeeds.values(), strict=True):
+        assert words in episode.message
+    assert {(each.steps, each.score) for each in failed} == {(2, -1)}
+    assert {(each.status, each.steps, each.score) for each in spared} == {("ok", 20, 0)}
+    assert max(path.stat().st_size for path in output.glob("episodes/*.txt")) < 66_000
+    assert verify(output) == result
+
+
+def test_a_policy_that_hangs_at_its_start_fails_once(judge, make_package, track):
+    track.write_text(f"{track.read_text()}[limits]\nstart_seconds = 0.5")
+    with pytest.raises(tiltyard.InputError, match=r"(?s)start_seconds = 0\.5.*loading"):
+        judge(package=make_package(top="print('loading'); time.sleep(60)"))
 
 
 def test_thinking_time_is_a_bank(judge, make_package, track):

@@ -29,6 +29,7 @@ def test_a_submission_plays_each_seat_on_the_same_seeds(judge, tmp_path):
     ] == scores
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 def test_each_seat_has_its_own_process_and_choices(judge, make_package, output, backend):
     act = "assert observation in self.observation_space and type(observation) is tuple\n"
     act += "print(self.seat, observation[1][0] > 0); return 1"

@@ -95,8 +95,10 @@ def _landlock(
     }
     sandlock = importlib.util.find_spec("sandlock")
     library = str(Path(sandlock.origin).parents[1]) if sandlock and sandlock.origin else ""
-    arguments = _kept(command, library=library, rules=rules)
-    return Launch(arguments, _host_environment(sandbox, confinement, str(scratch)), 1, True)
+    # sandlock does not tell which signal ended its child, but a shell in between does.
+    reporting = ["/bin/sh", "-c", '"$@"; exit $?', "sh", *command]
+    arguments = _kept(reporting, library=library, rules=rules)
+    return Launch(arguments, _host_environment(sandbox, confinement, str(scratch)), 2, True)
 
 
 def _apptainer(

@@ -25,7 +25,8 @@ except OSError: print("hidden")"""
 _NEEDS = {
     "bubblewrap": "version 0.8 and user namespaces",
     "landlock": "Linux 6.12",
-    "apptainer": "user namespaces, and an image with python3 whose runscript runs its arguments",
+    "apptainer": "user namespaces, and an image with python3 whose runscript runs its arguments. "
+    "Without /dev/fuse, give the folder that `apptainer build --sandbox` makes of a .sif",
 }
 
 _passed: set[tuple[Backend, str | None, str | None]] = set()

@@ -47,13 +47,18 @@ def mark_edits(state: State) -> dict[Cell, tuple[Mark, int]]:
         for _ in range(turns):
             row, column = column, WIDTH - 1 - row
         wanted[layer, row - down, column - across] = change
-    marks: dict[Cell, tuple[Mark, int]] = {
-        cell: ("missing", after or before) for cell, (before, after) in wanted.items()
-    }
-    for cell in _cells(start != grid):
-        before, after = int(start[cell]), int(grid[cell])
-        marks[cell] = "right" if wanted.get(cell) == (before, after) else "wrong", after or before
+    made = {cell: (int(start[cell]), int(grid[cell])) for cell in _cells(start != grid)}
+    marks: dict[Cell, tuple[Mark, int]] = {}
+    for cell in wanted | made:
+        due, done = (_edits(*changes.get(cell, (0, 0))) for changes in (wanted, made))
+        mark: Mark = "wrong" if done - due else "missing" if due - done else "right"
+        marks[cell] = mark, abs(max(done if mark == "wrong" else due))
     return marks
+
+
+def _edits(before: int, after: int) -> set[int]:
+    """Return a change as the score counts it: a recolouring is a removal and an addition."""
+    return {-before, after} - {0}
 
 
 def draw_structure(

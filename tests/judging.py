@@ -1,9 +1,13 @@
+"""Fixtures for the tests that run the judge."""
+
+import shutil
 import textwrap
 
 import pytest
+from images import build_image
 from quick import evaluate
 
-from tiltyard.sandbox import Sandbox, self_test
+from tiltyard.sandbox import BACKENDS, Sandbox, self_test
 
 TRACK = """
 world = "builder"
@@ -17,9 +21,17 @@ action_space = ["walking", "flying"]
 """
 
 
-@pytest.fixture(params=["bubblewrap", "landlock", "none"])
+@pytest.fixture(scope="session")
+def image(tmp_path_factory):
+    if not shutil.which("apptainer"):
+        pytest.skip("needs Apptainer")
+    return build_image(tmp_path_factory.mktemp("image"))
+
+
+@pytest.fixture(params=BACKENDS)
 def backend(request):
-    if fault := self_test(Sandbox(request.param)):
+    image = str(request.getfixturevalue("image")) if request.param == "apptainer" else None
+    if fault := self_test(Sandbox(request.param, image=image)):
         pytest.skip(f"{request.param}: {fault}")
     return request.param
 
@@ -62,11 +74,13 @@ class Policy:
 
 
 @pytest.fixture
-def judge(tmp_path, track):
+def judge(request, tmp_path, track):
     """Evaluate into `tmp_path / "run"`, on the short track and unconfined unless told otherwise."""
 
     def run(**arguments):
         defaults = {"track": track, "output_dir": tmp_path / "run", "sandbox": "none"}
+        if arguments.get("sandbox") == "apptainer":
+            defaults["singularity_image"] = request.getfixturevalue("image")
         return evaluate(**defaults | {"overwrite": True} | arguments)
 
     return run

@@ -1,0 +1,122 @@
+"""The judge's own costs: python benchmarks/judge_speed.py [step|scale|report|workers|ray ...]."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import gymnasium
+from timing import rates, ratio
+
+import tiltyard
+from tiltyard.core import Spaces
+from tiltyard.judge.players import SandboxedPlayer
+from tiltyard.judge.stage import Stage
+from tiltyard.judge.submission import stage_package
+from tiltyard.judge.track import Limits, load_track
+from tiltyard.sandbox import Sandbox
+
+ROUND_TRIPS = 10_000
+ECHO = "import os\nwhile data := os.read(0, 4096): os.write(0, data)"
+POLICY = "class Policy:\n    def __init__(self, *spaces): pass\n    def act(self, seen): return 0"
+CARTPOLE = "world = 'gymnasium'\nforfeit = 0\ntasks.count = {}\noptions.id = 'CartPole-v1'"
+
+
+def write_package(folder):
+    (folder / "agent").mkdir()
+    (folder / "agent/policy.py").write_text(POLICY)
+    return folder / "agent"
+
+
+def run(*arguments):
+    """Return the seconds and the peak megabytes of the largest process of `tiltyard evaluate`."""
+    command = [sys.executable, "-m", "tiltyard", "evaluate", "--overwrite", *map(str, arguments)]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def step(folder):
+    stage_package(write_package(folder), folder / "stage", load_track("builder"), [])
+    spaces = Spaces(gymnasium.spaces.Box(-1, 1, (25,)), gymnasium.spaces.Discrete(2))
+    observation = spaces.observation.sample()
+    ours, theirs = socket.socketpair()
+    message, pipe = observation.tobytes(), ours.fileno()
+
+    def bare():
+        for _ in range(ROUND_TRIPS):
+            os.write(pipe, message)
+            os.read(pipe, 4096)
+        return ROUND_TRIPS
+
+    with subprocess.Popen([sys.executable, "-c", ECHO], stdin=theirs), ours:
+        for backend in ("bubblewrap", "landlock"):
+            stage = Stage(folder / "stage", Sandbox(backend), Limits(episode_seconds=1000))
+            with closing(SandboxedPlayer(stage, spaces)) as player:
+                player.begin(0, "agent")
+
+                def confined(player=player):
+                    for _ in range(ROUND_TRIPS):
+                        player.act(observation, 0.0)
+                    return ROUND_TRIPS
+
+                found = rates({"bare": bare, "ours": confined})
+            micros = {name: 1e6 / sorted(each)[len(each) // 2] for name, each in found.items()}
+            print(
+                f"step under {backend}: {ratio(found['bare'], found['ours']):.2f} x a bare round "
+                f"trip ({micros['ours']:.1f} and {micros['bare']:.1f} microseconds)"
+            )
+
+
+def scale(folder):
+    package, seconds = write_package(folder), []
+    for count in (10_000, 100_000):
+        (folder / "track.toml").write_text(CARTPOLE.format(count))
+        spent, peak = run(
+            "-p", package, "--track", folder / "track.toml", "-o", folder / str(count)
+        )
+        seconds.append(spent)
+        print(f"{count:,} sandboxed episodes: {spent:.1f} s, {peak:.0f} MB")
+    print(f"ten times the episodes take {seconds[1] / seconds[0]:.1f} x the time")
+
+
+def report(folder):
+    marks = []
+    tiltyard.evaluate(
+        track="builder-oracle",
+        baseline="oracle",
+        episodes=70,
+        output_dir=folder,
+        progress=lambda *_: marks.append(time.perf_counter()),
+    )
+    spent, size = time.perf_counter() - marks[-1], (folder / "output/report.html").stat().st_size
+    print(f"statistics and report on 7,000 episodes: {spent:.1f} s, {size / 1e6:.1f} MB")
+
+
+def pong(folder, games, *arguments):
+    players = ("--baseline=random", "--opponent=random", "--limit=1", f"--episodes={games // 2}")
+    return run("--track=atari-pong", *players, "--no-playback", "-o", folder, *arguments)[0]
+
+
+def workers(folder):
+    one, two = (pong(folder, 60, f"--workers={count}") for count in (1, 2))
+    print(f"two workers on Pong: {one / two:.2f} x one ({two:.1f} and {one:.1f} s)")
+
+
+def ray(folder):
+    games = 2 * round(60 / pong(folder, 20, "--workers=2") * 11)
+    here, there = (pong(folder, games, "--workers=2", *more) for more in ((), ("--ray=local",)))
+    print(f"Ray, with its start: {there / here - 1:+.0%} ({there:.1f} and {here:.1f} s)")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (step, scale, report, workers, ray)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch).resolve())

@@ -1,0 +1,28 @@
+import json
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from loopback import run_on_loopback
+
+pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra ray")
+CARTPOLE = Path(__file__).parents[1] / "foreign/cartpole.toml"
+EVALUATE = [sys.executable, "-m", "tiltyard", "evaluate", "--baseline=random", "--track", CARTPOLE]
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
+def test_a_cluster_refuses_unfit_nodes_survives_a_lost_one_and_changes_no_byte(tmp_path, backend):
+    run_on_loopback(sys.executable, Path(__file__).with_name("scenario.py"), tmp_path)
+
+
+def test_a_local_ray_prints_the_result_alone(judge, tmp_path):
+    done = run_on_loopback(
+        *EVALUATE, "--ray=local", "--workers=2", "--json", "-o", tmp_path / "ray"
+    )
+    assert json.loads(done.stdout) == json.loads(judge(track=CARTPOLE, baseline="random").to_json())
+
+
+def test_a_wrong_address_is_bad_input(tmp_path):
+    done = run_on_loopback(*EVALUATE, "--ray=head", "-o", tmp_path, status=2)
+    assert "no Ray cluster answers at 'head'" in done.stderr

@@ -1,0 +1,129 @@
+"""Anyone's Gymnasium or PettingZoo environment as a world."""
+
+import json
+from pathlib import Path
+
+import gymnasium
+import pytest
+from quick import verify
+
+import tiltyard
+from tiltyard import InputError
+from tiltyard.judge.schedule import slots
+from tiltyard.worlds.foreign.tasks import load_tasks
+
+OWN = """
+import os, random, gymnasium
+from gymnasium import spaces
+
+class Guess(gymnasium.Env):
+    observation_space = action_space = spaces.Discrete(10)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.answer = (options or {}).get("answer", 0)
+        return 0, {}
+
+    def step(self, action):
+        return 0, (action == self.answer) + NOISE, True, False, {}
+"""
+
+
+@pytest.fixture
+def write_track(tmp_path):
+    def write(name, world="gymnasium", more="tasks.count = 2"):
+        opponent = "opponent = 'random'" * (world == "pettingzoo")
+        path = tmp_path / "track.toml"
+        path.write_text(f"world='{world}'\nforfeit=-1e4\noptions.id='{name}'\n{more}\n{opponent}")
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "Blackjack-v1", "Hopper-v5"])
+def test_the_score_is_the_environments_own_return(judge, write_track, name):
+    if name == "Hopper-v5":
+        pytest.importorskip("mujoco")
+    result = judge(track=write_track(name), baseline="random")
+    with gymnasium.make(name) as env:
+        for episode in result.episodes:
+            slot = next(slots(episode.task, 1, ["agent"], 0))
+            env.reset(seed=slot.world_seed % 2**32)
+            env.action_space.seed(slot.policy_seeds["agent"])
+            total, over = 0.0, False
+            while not over:
+                _, reward, terminated, truncated, _ = env.step(env.action_space.sample())
+                total, over = total + float(reward), terminated or truncated
+            assert episode.score == total
+
+
+@pytest.mark.parametrize("game", ["classic.tictactoe_v3", "classic.rps_v2"])
+def test_pettingzoos_games_with_and_without_turns(judge, write_track, output, game):
+    track = write_track(f"pettingzoo.{game}", "pettingzoo", "tasks.count = 5")
+    result = judge(track=track, baseline="random")
+    assert result.statuses == {"ok": 10}
+    assert all(each.score == -each.opponent_score for each in result.episodes)
+    assert any(each.score for each in result.episodes)
+    assert verify(output, track=track) == result
+
+
+def test_a_masked_move_forfeits(judge, write_track, make_package):
+    track = write_track("pettingzoo.classic.tictactoe_v3", "pettingzoo")
+    result = judge(track=track, package=make_package("return 4"))
+    assert result.statuses == {"invalid_action": 4}
+    assert "action_mask rules out the action 4" in result.episodes[0].message
+
+
+def test_an_organisers_own_code_is_hidden_and_runs_only_for_its_track(
+    judge, make_package, write_track, tmp_path, output
+):
+    package = make_package("print(os.listdir()); return 3")
+    (package / "guess.py").write_text("from guess_rules import NOISE\n" + OWN)
+    (package / "guess_rules.py").write_text("NOISE = 0")
+    (tmp_path / "tasks.json").write_text(json.dumps([{"options": {"answer": n}} for n in (3, 4)]))
+    track = write_track("agent/guess.py:Guess", more="tasks.path = 'tasks.json'")
+    result = judge(track=track, package=package)
+    assert [episode.score for episode in result.episodes] == [1, 0]
+    assert next(output.glob("episodes/*.txt")).read_text() == "['policy.py']\n"
+    assert verify(output, track=track) == result
+    log = output / result.episodes[0].log
+    for use in (lambda: verify(output), lambda: verify(log), lambda: tiltyard.view(log)):
+        with pytest.raises(InputError, match="never chooses code to run"):
+            use()
+    other = Path(__file__).with_name("cartpole.toml")
+    assert "its rules are not the track's" in verify(log, track=other).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("noise", "message"),
+    [
+        ("random.random()", r"env\.py:Guess is not deterministic.* when played again"),
+        ("os.getpid()", r"env\.py:Guess is not deterministic.* in another process"),
+        ("1 / 0", "(?s)fails in a trial.*ZeroDivisionError"),
+    ],
+)
+def test_a_faulty_environment_is_found_before_the_run(judge, write_track, output, noise, message):
+    track = write_track("env.py:Guess")
+    track.with_name("env.py").write_text(OWN.replace("NOISE", noise))
+    with pytest.raises(InputError, match=message):
+        judge(track=track, baseline="random", workers=int("pid" in noise))
+    assert not output.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("CartPol-v1", "Did you mean: `CartPole`"),
+        ("absent.py:make", r"absent\.py: cannot be read"),
+        ("env.py", "Add its function or class"),
+    ],
+)
+def test_a_wrong_id_is_explained(judge, write_track, name, message):
+    with pytest.raises(InputError, match=message):
+        judge(track=write_track(name), baseline="random")
+
+
+@pytest.mark.parametrize("text", ["1\n2\n", "\ufeff1\r\n\r\n2,\r\n", "[1, 2]", '{"Seed": 1}\n2'])
+def test_seeds_as_users_type_them(tmp_path, text):
+    (tmp_path / "seeds").write_bytes(text.encode())
+    assert [task.seed for task in load_tasks(tmp_path / "seeds", None)] == [1, 2]

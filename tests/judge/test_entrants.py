@@ -1,0 +1,130 @@
+"""Many packages as students send them, with the Python and the requirements that they need."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+from images import copy_packages
+
+import tiltyard
+from tiltyard import Grants, InputError
+from tiltyard.judge.entrants import distinct_names
+from tiltyard.judge.requirements import read_requirements
+
+bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
+
+
+def test_every_entrant_gets_a_row_and_the_same_secret_seeds(make_package, tmp_path):
+    track = tmp_path / "hidden.toml"
+    track.write_text(
+        "world='gymnasium'\nhidden=true\nforfeit=0\ntasks.count=2\noptions.id='CartPole-v1'"
+    )
+    left, right = make_package("return 0", name="left"), make_package("return 1", name="=cmd()")
+    with zipfile.ZipFile(tmp_path / "sent.zip", "w") as archive:
+        archive.write(left / "policy.py", "homework/final/policy.py")
+        archive.writestr("__MACOSX/homework/final/._policy.py", "\0")
+    (tmp_path / "cut.zip").write_bytes(b"PK")
+    broken = make_package(top="import absent", name="broken")
+    packages = [left, right, tmp_path / "sent.zip", tmp_path / "cut.zip", broken, tmp_path / "gone"]
+    command = [sys.executable, "-m", "tiltyard", "evaluate", "--package", *packages, "--json"]
+    command += ["--track", track, "-o", tmp_path / "out", "--sandbox=none", "--no-playback"]
+    entries = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    results = [entry["result"] for entry in entries[:3]]
+    assert len({result["seed"] for result in results}) == 1
+    assert results[0]["episodes"] == results[2]["episodes"]
+    with (tmp_path / "out/entrants.csv").open(encoding="utf-8-sig", newline="") as table:
+        rows = list(csv.DictReader(table))
+    assert [row["entrant"] for row in rows] == ["left", "'=cmd()", "sent", "cut", "broken", "gone"]
+    assert [row["status"] for row in rows] == ["judged"] * 3 + ["broken"] * 3
+    assert float(rows[0]["score"]) == results[0]["score"]
+    assert "No module named 'absent'" in rows[4]["message"]
+    (late,) = tiltyard.evaluate_entrants(
+        [make_package(name="late")],
+        track=track,
+        output_dir=tmp_path / "out",
+        sandbox="none",
+        workers=0,
+        playback=False,
+    )
+    assert late.result.seed == results[0]["seed"]
+
+
+def test_entrants_of_one_name_are_told_apart(tmp_path):
+    paths = [tmp_path / name for name in ("ann/agent", "bob/agent", "x.zip", "X", "...zip")]
+    for path in (paths[0], paths[1], paths[3]):
+        path.mkdir(parents=True)
+    assert list(distinct_names(paths)) == ["ann-agent", "bob-agent", "x.zip", "X", "entrant"]
+    with pytest.raises(InputError, match="given twice"):
+        distinct_names([paths[0], paths[0] / "../agent"])
+
+
+@pytest.fixture
+def wheelhouse(tmp_path, monkeypatch):
+    """Stands for a package index: one wheel, and one package that has only its source."""
+    folder = tmp_path / "wheels"
+    folder.mkdir()
+    with zipfile.ZipFile(folder / "give_up-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("give_up.py", "ACTION = 18")
+        info = "give_up-1.0.dist-info"
+        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: give-up\nVersion: 1.0\n")
+        wheel.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
+        )
+        wheel.writestr(f"{info}/RECORD", "")
+    with zipfile.ZipFile(folder / "source_only-1.0.zip", "w") as source:
+        source.writestr("source_only-1.0/setup.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return folder
+
+
+@bubblewrap
+def test_requirements_come_from_cached_wheels(judge, make_package, track, wheelhouse, backend):
+    package = make_package("return give_up.ACTION", top="import give_up")
+    (package / "requirements.txt").write_text("\ufeff# mine\r\nGive_Up >= 1\r\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"requirements\.txt this track does not install"):
+        judge(package=package, sandbox=backend)
+    track.write_text(f"{track.read_text()}[limits]\nrequirements = true")
+    result = judge(package=package, sandbox=backend)
+    assert (result.statuses, result.submission.requirements) == ({"ok": 3}, ["give-up==1.0"])
+    next(wheelhouse.glob("*.whl")).unlink()
+    assert judge(package=package, sandbox=backend) == result
+    (package / "requirements.txt").write_text("source-only")
+    with pytest.raises(InputError, match="from wheels alone"):
+        judge(package=package, sandbox=backend)
+    assert not (wheelhouse.parent / "ran").exists()
+
+
+@pytest.mark.parametrize("line", ["-e .", "--index-url x", "./own.whl", "a @ file:///a", "-r more"])
+def test_a_requirement_is_only_a_name(tmp_path, line):
+    (tmp_path / "requirements.txt").write_text(f"numpy\n{line}")
+    with pytest.raises(InputError, match="line 2"):
+        read_requirements(tmp_path / "requirements.txt")
+
+
+@bubblewrap
+def test_the_policys_python_needs_no_tiltyard(judge, make_package, tmp_path, output, backend):
+    venv.create(tmp_path / "other", symlinks=True)
+    python = Grants(python=str(tmp_path / "other/bin/python"))
+    package = make_package(
+        "print(sys.prefix, find_spec('tiltyard')); return 18",
+        top="from importlib.util import find_spec",
+    )
+    with pytest.raises(tiltyard.JudgeError, match="It needs NumPy"):
+        judge(package=package, sandbox=backend, grants=python)
+    (site,) = (tmp_path / "other").glob("lib/*/site-packages")
+    copy_packages(site)
+    assert judge(package=package, sandbox=backend, grants=python, limit=1).grants == python
+    assert next(output.glob("episodes/*.txt")).read_text() == f"{tmp_path / 'other'} None\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are no text")
+def test_a_name_that_is_no_text_is_judged(judge, make_package):
+    package = make_package(name=os.fsdecode(b"caf\xe9"))
+    assert judge(package=package, workers=1, limit=1).submission.name == "caf?"

@@ -1,0 +1,83 @@
+import random
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pytest
+from quick import verify
+
+import tiltyard
+from tiltyard import InputError
+from tiltyard.results import MatchResult
+from tiltyard.results.pairings import draw_bouts
+from tiltyard.results.ratings import rate
+
+
+def test_a_round_robin_and_a_late_entrant(make_package, auction, tmp_path, output):
+    hold = partial(
+        tiltyard.tournament,
+        track=auction,
+        output_dir=output.parent,
+        limit=2,
+        sandbox="none",
+        workers=0,
+    )
+    bold = make_package("return min(2, observation[0])", name="bold")
+    broken = make_package(top="1 / 0", name="broken")
+    first = hold([bold, broken], baselines=["miser"])
+    assert "ZeroDivisionError" in first.excluded["broken"]
+    assert sorted(match.seat for match in first.matches) == ["north", "north", "south", "south"]
+    assert first.win_matrix == [[None, 1], [0, None]]
+    earlier = {path: path.stat().st_mtime_ns for path in output.glob("matches/*.tlog")}
+    totals = set()
+    second = hold(
+        [bold], baselines=["miser", "steady"], progress=lambda _, total: totals.add(total)
+    )
+    assert (totals, len(second.matches)) == ({8}, 12)
+    assert earlier == {path: path.stat().st_mtime_ns for path in earlier}
+    assert [each.entrant for each in second.ratings][::2] == ["bold", "miser (baseline)"]
+    assert second == hold([bold], baselines=["steady", "miser"], output_dir=tmp_path / "at once")
+    for match in second.matches:
+        (episode,) = verify(output / match.log, track=auction).episodes
+        assert (episode.score, episode.opponent_score) == (match.score, match.opponent_score)
+    with pytest.raises(InputError, match="differs in: tasks"):
+        hold([bold], baselines=["miser"], limit=1)
+    few = hold(baselines=["miser", "steady"], limit=12, matches_per_entrant=5, overwrite=True)
+    assert len(few.matches) == len(list(output.glob("matches/*.tlog"))) == 6
+
+
+def test_a_class_of_120_meets_evenly_and_a_newcomer_adds_only_its_own_bouts():
+    keys = [f"{number:03}" for number in range(120)]
+    bouts = draw_bouts(keys, 10, 5, [])
+    counts = Counter(key for bout in bouts for key in bout[:2])
+    assert 5 == min(counts[key] for key in keys) <= max(counts.values()) <= 6
+    assert len({bout[:2] for bout in bouts}) == len(bouts)
+    assert bouts == draw_bouts(keys[::-1], 10, 5, [])
+    added = set(draw_bouts([*keys, "new"], 10, 5, bouts)) ^ set(bouts)
+    assert [bout.second for bout in added] == ["new"] * 5
+    assert len(draw_bouts(keys[:3], 2, 99, [])) == 6
+
+
+def simulate(strengths, games, source):
+    def match(first, second):
+        chance = 1 / (1 + 10 ** ((strengths[second] - strengths[first]) / 400))
+        score = float(source.random() < chance)
+        names = {"entrant": first, "opponent": second}
+        return MatchResult(**names, score=score, opponent_score=0.5, seat="", task="", log="")
+
+    return [match(a, b) for a in strengths for b in strengths if a < b for _ in range(games)]
+
+
+def test_ratings_cover_true_strengths_in_any_order_of_matches():
+    source = random.Random(0)
+    strengths = dict(zip("abcdef", np.linspace(1300, 1700, 6), strict=True))
+    covered = []
+    for _ in range(100):
+        matches = simulate(strengths, 10, source)
+        ratings, _ = rate(list(strengths), matches)
+        covered += [
+            each.interval[0] < strengths[each.entrant] < each.interval[1] for each in ratings
+        ]
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.025)
+    source.shuffle(matches)
+    assert rate(list(strengths)[::-1], matches)[0] == ratings
