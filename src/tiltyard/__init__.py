@@ -64,6 +64,11 @@ gymnasium.register(
     vector_entry_point="tiltyard.worlds.builder.vector:BuilderVectorEnv",
 )
 gymnasium.register("tiltyard/Atari-v0", entry_point="tiltyard.worlds.atari.env:AtariEnv")
+gymnasium.register(
+    "tiltyard/TriFinger-v0",
+    entry_point="tiltyard.worlds.trifinger.env:TriFingerEnv",
+    vector_entry_point="tiltyard.worlds.trifinger.vector:TriFingerVectorEnv",
+)
 
 
 def __getattr__(name: str) -> object:

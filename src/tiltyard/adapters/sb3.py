@@ -1,6 +1,6 @@
 """Any batched world as a Stable-Baselines3 `VecEnv`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,9 @@ __all__ = ["vec_env"]
 def vec_env(envs: VectorEnv[Any, Any, Any]) -> VecEnv:
     """Return a `VecEnv` that logs episode returns. The batch becomes its to step.
 
-    Text becomes word counts, as `text_form="counts"` gives them. A batch with several seats gets
-    one row for each player, so that one policy plays itself.
+    Text becomes word counts, as `text_form="counts"` gives them. Nested dicts become one, with keys
+    such as `"robot_observation/position"`. A batch with several seats gets one row for each player,
+    so that one policy plays itself.
     """
     if hasattr(envs, "per_player"):
         envs = envs.per_player()
@@ -40,9 +41,9 @@ class _Adapter(VecEnv):  # type: ignore[misc]
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
         self.envs = envs
         space = envs.single_observation_space
-        parts = space.spaces if isinstance(space, spaces.Dict) else {}
+        parts = _unnested(space) if isinstance(space, spaces.Dict) else {}
         self._texts = [key for key, part in parts.items() if isinstance(part, spaces.Text)]
-        if self._texts:
+        if parts:
             space = spaces.Dict(parts | {key: text_space("counts", 0) for key in self._texts})
         super().__init__(envs.num_envs, space, envs.single_action_space)
 
@@ -50,7 +51,7 @@ class _Adapter(VecEnv):  # type: ignore[misc]
         observations, _ = self.envs.reset(seed=self._seeds[0], options=self._options[0] or None)
         self._reset_seeds()
         self._reset_options()
-        return self._without_text(observations)
+        return self._for_networks(observations)
 
     def step_async(self, actions: Any) -> None:
         self._actions = actions
@@ -64,15 +65,16 @@ class _Adapter(VecEnv):  # type: ignore[misc]
             final_infos = _by_row(final_info, self.num_envs)
             for row in np.flatnonzero(dones):
                 infos[row] = final_infos[row] | {
-                    "terminal_observation": self._without_text(final_observations[row]),
+                    "terminal_observation": self._for_networks(final_observations[row]),
                     "TimeLimit.truncated": bool(truncated[row] and not terminated[row]),
                 }
-        return self._without_text(observations), rewards.astype(np.float32), dones, infos
+        return self._for_networks(observations), rewards.astype(np.float32), dones, infos
 
-    def _without_text(self, observation: Any) -> Any:
-        if not self._texts:
+    def _for_networks(self, observation: Any) -> Any:
+        if not isinstance(observation, dict):
             return observation
-        return observation | {key: _counts(observation[key]) for key in self._texts}
+        parts = _unnested(observation)
+        return parts | {key: _counts(parts[key]) for key in self._texts}
 
     def close(self) -> None:
         self.envs.close()
@@ -99,6 +101,14 @@ class _Adapter(VecEnv):  # type: ignore[misc]
     def _require_all(self, indices: Any) -> None:
         if len(set(self._get_indices(indices))) < self.num_envs:
             raise InputError(f"indices is {indices}, but the rows are one batch. Leave it out")
+
+
+def _unnested(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    parts: dict[str, Any] = {}
+    for key, part in tree.items():
+        is_nested = isinstance(part, Mapping)
+        parts |= _unnested(part, f"{prefix}{key}/") if is_nested else {prefix + key: part}
+    return parts
 
 
 def _counts(texts: str | Sequence[str]) -> Any:

@@ -86,6 +86,10 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     def _observe(self) -> Any:
         """Return new observations of all rows."""
 
+    def _running_info(self, rows: Mask) -> Info:
+        """Return the info that the marked rows give after every step, and at a reset too."""
+        return {}
+
     @abstractmethod
     def _final_info(self, rows: Mask) -> Info:
         """Return the info of the marked rows, whose episodes have just ended."""
@@ -116,6 +120,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
                 )
             stepping, info = ~self._ended, self._begin(self._ended, self._no_seeds, {})
         terminated, truncated = self._advance(actions, stepping)
+        info |= self._running_info(self._everyone)
         done = terminated | truncated
         self._ended = ended = done if done.ndim == 1 else np.asarray(done.all(axis=1))
         self._started = False  # An error in the reward ends the episodes.
@@ -135,7 +140,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         self._threads.close()
 
     def _begin(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
-        info = self._restart(rows, seeds, options)
+        info = self._restart(rows, seeds, options) | self._running_info(rows)
         self._reward.before_reset(self.states, rows)
         return info
 
@@ -146,6 +151,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
                 final_observations[row] = observation
         final = {"final_obs": final_observations, "final_info": _only_rows(info, rows)}
         info = _only_rows(info, ~rows) | masked(final, rows) | self._begin(rows, self._no_seeds, {})
+        info |= self._running_info(self._everyone)
         self._ended = np.zeros_like(rows)
         self._reward.extract(self.states, self._nobody, rows)
         return info
@@ -211,5 +217,5 @@ def _only_rows(info: Info, rows: Mask) -> Info:
 
 def _blanked(values: NDArray[Any], rows: Mask) -> NDArray[Any]:
     blanked = values.copy()
-    blanked[rows] = 0
+    blanked[rows] = None if values.dtype == object else 0
     return blanked

@@ -1,0 +1,33 @@
+"""A three-fingered robot carries a cube along a trajectory of goals."""
+
+from tiltyard.worlds.trifinger import rewards
+from tiltyard.worlds.trifinger.env import TriFingerEnv
+from tiltyard.worlds.trifinger.portable.grasp import Grasp, GraspSettings
+from tiltyard.worlds.trifinger.portable.kinematics import forward_kinematics, inverse_kinematics
+from tiltyard.worlds.trifinger.state import State
+from tiltyard.worlds.trifinger.submission import save_grasp
+from tiltyard.worlds.trifinger.trajectories import (
+    Goal,
+    active_goal,
+    goal_reward,
+    sample_trajectory,
+    validate_trajectory,
+)
+from tiltyard.worlds.trifinger.vector import TriFingerVectorEnv
+
+__all__ = [
+    "Goal",
+    "Grasp",
+    "GraspSettings",
+    "State",
+    "TriFingerEnv",
+    "TriFingerVectorEnv",
+    "active_goal",
+    "forward_kinematics",
+    "goal_reward",
+    "inverse_kinematics",
+    "rewards",
+    "sample_trajectory",
+    "save_grasp",
+    "validate_trajectory",
+]

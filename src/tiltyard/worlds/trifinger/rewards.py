@@ -1,0 +1,67 @@
+"""The TriFinger's rewards. Combine them with the arithmetic of `tiltyard.reward`."""
+
+from typing import Any
+
+import numpy as np
+
+from tiltyard.reward import RewardFunction
+from tiltyard.worlds.trifinger.portable.figures import CUBE_HALF_SIZE
+from tiltyard.worlds.trifinger.state import State
+
+
+class ChallengeReward(RewardFunction):
+    """The challenge's reward, summed over the step's milliseconds. It adds up to the score."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.reward
+
+    extract_batch = extract
+
+
+class HorizontalDistance(RewardFunction):
+    """How far the cube, as the camera reports it, is beside its goal, in m."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.horizontal_distance
+
+    extract_batch = extract
+
+
+class VerticalDistance(RewardFunction):
+    """How far the cube, as the camera reports it, is above or below its goal, in m."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.vertical_distance
+
+    extract_batch = extract
+
+
+class FingertipDistance(RewardFunction):
+    """The mean distance from the three tips to the cube's true centre, in m."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        offsets = state.fingertips - state.cube_position[..., None, :]
+        return np.linalg.norm(offsets, axis=-1).mean(axis=-1)
+
+    extract_batch = extract
+
+
+class Torque(RewardFunction):
+    """The Euclidean norm of the nine torques that the motors last gave, in N m."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return np.linalg.norm(state.torques, axis=-1)
+
+    extract_batch = extract
+
+
+class Lift(RewardFunction):
+    """How far the cube's true centre is above where it rests on the table, in m. At least 0."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return np.maximum(state.cube_position[..., 2] - CUBE_HALF_SIZE, 0.0)
+
+    extract_batch = extract
+
+
+BUILT_IN = (ChallengeReward, HorizontalDistance, VerticalDistance, FingertipDistance, Torque, Lift)

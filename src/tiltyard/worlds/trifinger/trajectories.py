@@ -1,0 +1,147 @@
+"""Trajectories of goals: drawing, checking and scoring them."""
+
+import json
+import math
+import numbers
+from bisect import bisect_right
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiltyard.core.errors import InputError, show
+from tiltyard.core.files import blaming
+from tiltyard.core.seeds import checked_seed
+from tiltyard.worlds.trifinger.engine.layout import MAX_GOALS
+from tiltyard.worlds.trifinger.engine.rules import reward_at
+from tiltyard.worlds.trifinger.portable.figures import (
+    EPISODE_LENGTH,
+    GOAL_RADIUS,
+    HIGHEST_GOAL,
+    LOWEST_GOAL,
+)
+
+_STARTS = (0, *range(30_000, EPISODE_LENGTH, 10_000))
+_EXAMPLE = "[[0, [0.1, 0, 0.05]], [30000, [0, 0, 0.08]]]"
+
+
+class Goal(NamedTuple):
+    """Where the cube's centre is wanted, from the millisecond `start` on."""
+
+    start: float
+    position: tuple[float, float, float]
+
+
+Trajectory = tuple[Goal, ...]
+
+
+def goal_generator(seed: int | None) -> np.random.RandomState:
+    """Return the original's generator. A seed too wide for it is hashed first."""
+    seed = checked_seed(seed)
+    wide = seed is not None and seed >= 2**32
+    return np.random.RandomState(np.random.SeedSequence(seed).generate_state(4) if wide else seed)
+
+
+def sample_trajectory(
+    seed: int | np.random.RandomState | np.random.Generator | None = None,
+) -> Trajectory:
+    """Draw ten goals. A seed gives the same ones as it did in the challenge.
+
+    >>> sample_trajectory(0)[1]
+    Goal(start=30000, position=(-0.0908..., 0.0472..., 0.0760...))
+    """
+    generators = np.random.RandomState | np.random.Generator
+    random = seed if isinstance(seed, generators) else goal_generator(seed)
+    goals = []
+    for start in _STARTS:
+        radius = GOAL_RADIUS * math.sqrt(random.random())
+        angle = random.uniform(0, 2 * math.pi)
+        height = random.uniform(LOWEST_GOAL, HIGHEST_GOAL)
+        goals.append(Goal(start, (radius * math.cos(angle), radius * math.sin(angle), height)))
+    return tuple(goals)
+
+
+def validate_trajectory(given: Any) -> Trajectory:
+    """Return `[[start, [x, y, z]], ...]`, or its JSON, as a tuple of `Goal`s.
+
+    >>> validate_trajectory("[[0, [0, 0, 0.2]]]")
+    Traceback (most recent call last):
+    tiltyard.core.errors.InputError: goal 0: z is 0.2, but must be from 0.0325 to 0.1
+
+    Raises:
+        InputError: It breaks the challenge's rules, or has more than 1,200 goals.
+    """
+    if isinstance(given, str):
+        given = parse_json(given)
+    if not _is_list(given) or not len(given):
+        raise InputError(f"the trajectory is {show(given)}, but must be a list such as {_EXAMPLE}")
+    if len(given) > MAX_GOALS:
+        raise InputError(f"the trajectory has {len(given):,} goals. The limit is {MAX_GOALS:,}")
+    goals: list[Goal] = []
+    for index, item in enumerate(given):
+        with blaming(f"goal {index}"):
+            goal = _checked_goal(item)
+            if not goals and goal.start != 0:
+                raise InputError(f"it starts at {goal.start}, but the first must start at 0")
+            if goals and goal.start <= goals[-1].start:
+                raise InputError(f"it starts at {goal.start}, but must follow {goals[-1].start}")
+        goals.append(goal)
+    return tuple(goals)
+
+
+def active_goal(trajectory: Trajectory, time_index: int) -> Goal:
+    """Return the last goal that has started by that millisecond."""
+    started = bisect_right([goal[0] for goal in trajectory], time_index)
+    return trajectory[max(started - 1, 0)]
+
+
+def goal_reward(position: ArrayLike, goal: ArrayLike) -> Any:
+    """Return one millisecond's reward for a cube's position. Each has the shape (..., 3).
+
+    >>> float(goal_reward([0, 0, 0.05], [0.039, 0, 0.1]))
+    -0.3
+    """
+    x, y, z = np.moveaxis(np.subtract(goal, position, dtype=float), -1, 0)
+    return reward_at(np.sqrt(x * x + y * y), abs(z))
+
+
+def parse_json(text: str) -> Any:
+    """Return the plain data in a text, or raise `InputError`."""
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{show(text)} is not JSON such as {_EXAMPLE}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).most_common(1):
+        if count > 1:
+            raise InputError(f"the name {show(name)} is used twice")
+    return dict(pairs)
+
+
+def _checked_goal(item: Any) -> Goal:
+    is_pair = _is_list(item) and len(item) == 2 and _is_list(item[1]) and len(item[1]) == 3
+    if not is_pair or not all(map(_is_finite, (item[0], *item[1]))):
+        raise InputError(f"it is {show(item)}, but must be [start, [x, y, z]] in finite numbers")
+    start, x, y, z = map(float, (item[0], *item[1]))
+    if (radius := math.sqrt(x * x + y * y)) > GOAL_RADIUS:
+        raise InputError(
+            f"it is {radius:.5g} m from the centre, but the limit is {GOAL_RADIUS:.5g}"
+        )
+    if not LOWEST_GOAL <= z <= HIGHEST_GOAL:
+        raise InputError(f"z is {z}, but must be from {LOWEST_GOAL} to {HIGHEST_GOAL}")
+    return Goal(int(start) if start.is_integer() else start, (x, y, z))
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _is_finite(value: Any) -> bool:
+    # Unlike `math.isfinite`, the comparison takes integers of any size.
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return is_number and bool(abs(value) < 2**53)

@@ -1,0 +1,108 @@
+"""Many robots in one call, on threads: what `gymnasium.make_vec` returns."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from tiltyard.core.errors import InputError, ResetNeededError, checked_render_mode
+from tiltyard.core.records import convert
+from tiltyard.core.world import Spaces
+from tiltyard.reward import RewardLike
+from tiltyard.worlds.batched import BatchedEnv, Info, Mask, masked
+from tiltyard.worlds.trifinger.actions import action_space, new_commands, write_commands
+from tiltyard.worlds.trifinger.engine.layout import CAMERA_PERIOD, MAX_CAMERA_DELAY
+from tiltyard.worlds.trifinger.engine.stepping import step_rows
+from tiltyard.worlds.trifinger.env import TriFingerEnv, metadata_for
+from tiltyard.worlds.trifinger.episode import metrics_of
+from tiltyard.worlds.trifinger.mujoco_simulator import MujocoSimulator
+from tiltyard.worlds.trifinger.observations import observation_space, observe
+from tiltyard.worlds.trifinger.options import OptionArguments, Options
+from tiltyard.worlds.trifinger.pictures import best_picture
+from tiltyard.worlds.trifinger.rewards import ChallengeReward
+from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory, wanted_trajectory
+from tiltyard.worlds.trifinger.state import State
+
+# Waking a thread takes about as long as this many milliseconds of physics.
+_TICKS_PER_THREAD = 8
+
+
+class TriFingerVectorEnv(BatchedEnv):
+    """Equal, step for step, to a `SyncVectorEnv` of `TriFingerEnv`s on MuJoCo.
+
+    It takes their arguments too, but for `log_path`.
+
+    Args:
+        num_envs: The number of environments.
+        num_threads: The most threads to use. By default, one for each core.
+        autoreset_mode: One of Gymnasium's three.
+    """
+
+    world = "trifinger"
+    metadata = TriFingerEnv.metadata
+    compute_reward = TriFingerEnv.compute_reward
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        goal_trajectory: Any = None,
+        *,
+        num_threads: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        reward_function: RewardLike | None = None,
+        render_mode: str | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> None:
+        self._options = settings = convert(options, Options)
+        if settings.engine != "mujoco":
+            raise InputError(f'{settings.engine} is not batched. Pass vectorization_mode="async"')
+        self.metadata = metadata_for(settings)
+        self.render_mode = checked_render_mode(render_mode)
+        self._trajectory = optional_trajectory(goal_trajectory)
+        spaces = Spaces(observation_space(settings.action_type), action_space(settings.action_type))
+        reward = ChallengeReward() if reward_function is None else reward_function
+        super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads)
+        frames = MAX_CAMERA_DELAY // CAMERA_PERIOD + 1
+        self._simulator = MujocoSimulator(settings, self.num_envs, frames)
+        self._commands = new_commands(settings.action_type, self.num_envs)
+        self._samplers: dict[int, Sampler] = {}
+        self._trajectories = np.empty(self.num_envs, object)
+        self.states = State(self._simulator.records)
+
+    def render(self) -> Any:
+        if not self._started:
+            raise ResetNeededError("no episode has begun. Call reset first")
+        if not self.render_mode:
+            return None
+        return tuple(best_picture(self.states[row]) for row in range(self.num_envs))
+
+    def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
+        wanted = wanted_trajectory(options) or self._trajectory
+        for row in rows.nonzero()[0].tolist():
+            if seeds[row] is not None or row not in self._samplers:
+                self._samplers[row] = Sampler(seeds[row])
+            sampler = self._samplers[row]
+            self._trajectories[row] = trajectory = sampler.trajectory(wanted)
+            self._simulator.restart(row, trajectory, sampler.physics)
+        return {}
+
+    def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
+        simulator, ticks = self._simulator, self._options.step_size
+        write_commands(self._options.action_type, actions, self._commands)
+        episodes = (simulator.records, simulator.histories, simulator.handles)
+        shares = min(self.num_envs * ticks // _TICKS_PER_THREAD, self.num_envs)
+        self._threads.start(step_rows, (*episodes, self._commands, ticks, rows), shares)()
+        return self._nobody.copy(), self.states.time_index == self._options.episode_length
+
+    def _observe(self) -> dict[str, Any]:
+        return observe(self._options.action_type, self.states.arrays)
+
+    def _running_info(self, rows: Mask) -> Info:
+        time_index = self.states.time_index * rows
+        trajectories = np.where(rows, self._trajectories, np.empty_like(self._trajectories))
+        return masked({"time_index": time_index, "trajectory": trajectories}, rows)
+
+    def _final_info(self, rows: Mask) -> Info:
+        metrics = {name: values * rows for name, values in metrics_of(self.states.arrays).items()}
+        return masked({"metrics": masked(metrics, rows)}, rows)

@@ -1,0 +1,91 @@
+"""The TriFinger as the judge sees it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tiltyard.core.errors import InputError
+from tiltyard.core.scripted import Recording, ScriptedWorld
+from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo
+from tiltyard.worlds.trifinger import rewards
+from tiltyard.worlds.trifinger.actions import action_space
+from tiltyard.worlds.trifinger.baselines import baselines_for
+from tiltyard.worlds.trifinger.engine.rules import HORIZONTAL_RANGE, VERTICAL_RANGE
+from tiltyard.worlds.trifinger.episode import SEAT, TriFingerEpisode, simulator_type
+from tiltyard.worlds.trifinger.logs.reading import read_recording
+from tiltyard.worlds.trifinger.observations import observation_space
+from tiltyard.worlds.trifinger.options import Options
+from tiltyard.worlds.trifinger.portable.figures import EPISODE_LENGTH
+from tiltyard.worlds.trifinger.simulator import WORLD_VERSION
+from tiltyard.worlds.trifinger.tasks import Task, load_tasks
+from tiltyard.worlds.trifinger.trajectories import sample_trajectory, validate_trajectory
+
+
+class TriFingerWorld(ScriptedWorld[Options, Task]):
+    """Scores the challenge's reward. The seed matters only where the options randomise."""
+
+    version = WORLD_VERSION
+    options_type = Options
+    # As if the cube were always the whole of both ranges from its goal.
+    forfeit = -float(EPISODE_LENGTH)
+    forfeit_metrics = MappingProxyType(
+        {"horizontal_distance": HORIZONTAL_RANGE, "vertical_distance": VERTICAL_RANGE}
+    )
+    engines = simulator_type("mujoco").distributions
+    tracks = Path(__file__).with_name("tracks")
+    script_template = Path(__file__).with_name("template") / "evaluate_policy.py"
+    rewards = rewards.BUILT_IN
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        super().__init__(options)
+        self.baselines = baselines_for(self.options)
+
+    def engines_for(self, choices: Choices) -> tuple[str, ...]:
+        return simulator_type(self.options_with(choices).engine).distributions
+
+    def spaces(self, seat: str, choices: Choices) -> Spaces:
+        action_type = self.options_with(choices).action_type
+        return Spaces(observation_space(action_type), action_space(action_type))
+
+    def load_tasks(self, path: Path, split: str | None) -> Sequence[Task]:
+        if split is not None:
+            raise InputError(f"{path}: a file of trajectories has no splits. Leave out the split")
+        return load_tasks(path)
+
+    def generate_task(self, seed: int, task_id: str) -> Task:
+        return Task(task_id, sample_trajectory(seed))
+
+    def describe_task(self, task: Task) -> TaskInfo:
+        return TaskInfo(task.id, task.id, 1.0)
+
+    def encode_task(self, task: Task) -> bytes:
+        return msgspec.msgpack.encode(task)
+
+    def decode_task(self, data: bytes) -> Task:
+        try:
+            task = msgspec.msgpack.decode(data, type=Task)
+        except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+            raise InputError(f"not a TriFinger task: {error}") from None
+        return Task(task.id, validate_trajectory(task.trajectory))
+
+    def task_to_text(self, task: Task) -> str:
+        return json.dumps(task.trajectory)
+
+    def task_from_text(self, text: str) -> Task:
+        return Task("trajectory", validate_trajectory(text))
+
+    def read_recording(self, path: Path) -> Recording:
+        return read_recording(path)
+
+    def start(self, task: Task, seed: int, choices: Mapping[str, Choices]) -> TriFingerEpisode:
+        episode = TriFingerEpisode(self.options_with(choices[SEAT]))
+        episode.restart(task.trajectory, np.random.default_rng(seed))
+        return episode
+
+    def default_reward(self) -> Reward:
+        return rewards.ChallengeReward()

@@ -1,0 +1,38 @@
+import json
+from contextlib import closing
+from typing import NamedTuple
+
+import pytest
+
+from tiltyard.worlds.trifinger.world import TriFingerWorld
+
+
+@pytest.fixture(autouse=True, scope="session")
+def mujoco():
+    return pytest.importorskip("mujoco")
+
+
+@pytest.fixture(scope="session")
+def reference(shared):
+    return shared / "reference/trifinger"
+
+
+class Replay(NamedTuple):
+    score: float
+    choices: dict
+    drifted: bool
+
+
+@pytest.fixture(scope="session")
+def replay():
+    """Follow a script's log as the judge does."""
+
+    def follow(path, trajectory, episode_length):
+        world = TriFingerWorld({"episode_length": episode_length})
+        recording, task = world.read_recording(path), world.task_from_text(json.dumps(trajectory))
+        with closing(world.start(task, 0, {"agent": recording.choices})) as episode:
+            for block in recording.follow(episode):
+                episode.step_many(block)
+            return Replay(episode.outcome("agent").score, recording.choices, recording.drifted)
+
+    return follow
