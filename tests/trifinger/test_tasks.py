@@ -40,6 +40,11 @@ def test_a_file_may_hold_one_trajectory(tmp_path, text):
     assert load(tmp_path, "goal.json", text) == [("trajectory-00", ((0, (0, 0, 0.04)),))]
 
 
+def test_one_of_several_trajectories_may_be_named_goal(tmp_path):
+    tasks = load(tmp_path, "goals.json", f'{{"goal": {FIRST}, "other": "{SECOND}"}}')
+    assert [task.id for task in tasks] == ["goal", "other"]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

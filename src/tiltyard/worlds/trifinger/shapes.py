@@ -37,10 +37,10 @@ class Shape(NamedTuple):
 
     def rings(self, corners: int, padding: float = 0.0) -> Floats:
         """Return points around each section, of shape (sections, corners, 3)."""
-        along, inner, outer, half_width, *squareness = np.array(self.sections).T[..., None]
+        along, inner, outer, half_width, inside, outside = np.array(self.sections).T[..., None]
         angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
         cos, sin = np.cos(angles).round(14), np.sin(angles).round(14)
-        power = 2 / np.where(cos < 0, *squareness)
+        power = np.where(cos < 0, 2 / inside, 2 / outside)
         across, sideways = (np.sign(part) * abs(part) ** power for part in (cos, sin))
         points = np.empty((len(self.sections), corners, 3))
         points[..., 0] = (inner + outer) / 2 + ((outer - inner) / 2 + padding) * across

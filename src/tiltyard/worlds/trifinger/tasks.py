@@ -60,8 +60,14 @@ def _entries(text: str) -> Iterator[tuple[str, str | None, Any]]:
             yield from ((f"entry {index}", None, entry) for index, entry in enumerate(content))
 
 
+def _may_be_trajectory(value: Any) -> bool:
+    return isinstance(value, list | dict) or str(value).lstrip().startswith("[")
+
+
 def _unwrapped(entry: Any) -> Any:
     """Return the trajectory of a challenge package's `goal.json`, or else the entry as it is."""
     if isinstance(entry, dict):
-        return next((value for key, value in entry.items() if fold_key(key) == "goal"), entry)
+        nested = [key for key, value in entry.items() if _may_be_trajectory(value)]
+        if list(map(fold_key, nested)) == ["goal"]:
+            return entry[nested[0]]
     return entry
