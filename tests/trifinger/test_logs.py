@@ -210,7 +210,7 @@ def test_a_damaged_file(rejects, log, change, message):
         (0, {"step_size": 0}, "damaged at byte .*step_size"),
         (0, {"engine": "paper"}, "damaged at byte .*engine"),
         (1, {"actions": b""}, "at step 0, .* no whole actions"),
-        (2, {"snapshots": b""}, "at step 1100, .* a state is missing"),
+        (2, {"snapshots": b""}, "at step 1100, .* short or damaged"),
     ],
 )
 def test_a_malformed_record(rejects, log, index, fields, message):

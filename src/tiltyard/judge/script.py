@@ -30,6 +30,8 @@ _INPUT, _WORKSPACE, _SOURCE = "/input", "/ws", "src/pkg"
 _BUILD = "if command -v colcon >/dev/null; then exec colcon build; fi"
 _OVERLAY = "/ws/install/local_setup.sh"
 _QUOTED_CHARACTERS = 4000
+# colcon follows the cause with long tracebacks of its own.
+_QUOTED_BUILD_BYTES = 16_000
 
 
 def build_workspace(stage: Stage) -> None:
@@ -41,7 +43,7 @@ def build_workspace(stage: Stage) -> None:
     mounts = [Mount(stage.package, alias=_INPUT), Mount(workspace, BUILD_BYTES, _WORKSPACE)]
     command = ["/bin/sh", "-c", _BUILD]
     process = stage.start(command, talks=False, mounts=mounts, workdir=Path(_WORKSPACE))
-    status, printed = process.finish(BUILD_SECONDS, _QUOTED_CHARACTERS)
+    status, printed = process.finish(BUILD_SECONDS, _QUOTED_BUILD_BYTES)
     if status or process.exceeded:
         cause = f"hit its limit of {process.exceeded}" if process.exceeded else "failed"
         raise InputError(f"colcon build {cause}:\n{printed.decode(errors='replace').strip()}")

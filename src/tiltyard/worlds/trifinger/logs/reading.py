@@ -31,6 +31,7 @@ from tiltyard.worlds.trifinger.logs.format import (
 )
 from tiltyard.worlds.trifinger.logs.legacy import LEGACY_SIGNATURES, LegacyRecording
 from tiltyard.worlds.trifinger.portable.figures import Floats
+from tiltyard.worlds.trifinger.trajectories import Goal
 
 # From the very same state, no version of an engine leaves the cube this far off within a frame.
 _LARGEST_DRIFT = 0.005
@@ -85,7 +86,7 @@ class OwnRecording(Recording):
         for claimed, due in zip_longest(self._header.trajectory, episode.trajectory):
             if claimed != due:
                 step = min(goal.start for goal in (due, claimed) if goal)
-                goals = [list(goal) if goal else "none" for goal in (claimed, due)]
+                goals = [_goal_text(goal) if goal else "none" for goal in (claimed, due)]
                 raise RecordingError(
                     f"at step {step:.15g}, the log has another goal: {goals[0]}, not {goals[1]}"
                 )
@@ -109,7 +110,9 @@ class OwnRecording(Recording):
 
     def _compare(self, data: bytes, history: Floats, first_frame: int) -> None:
         if len(data) != history.nbytes:
-            claims.reject(first_frame * CAMERA_PERIOD, "the log is damaged: a state is missing")
+            frames = min(len(data) // (SNAPSHOT_SIZE * history.itemsize), len(history))
+            step = (first_frame + frames) * CAMERA_PERIOD
+            claims.reject(step, "the log's states do not match its actions: it is short or damaged")
         if self.drifted:
             return
         claimed = _by_quantity(np.frombuffer(data, "<f8").reshape(-1, SNAPSHOT_SIZE))
@@ -122,6 +125,10 @@ class OwnRecording(Recording):
             step = (first_frame + row) * CAMERA_PERIOD
             claims.reject(step, f"{claims.explain(gaps)} since step {step - CAMERA_PERIOD}")
         self.drifted = True
+
+
+def _goal_text(goal: Goal) -> str:
+    return f"{list(goal.position)} from step {goal.start:.15g}"
 
 
 def _by_quantity(snapshots: Floats) -> dict[str, Floats]:

@@ -12,8 +12,6 @@ from typing import Any
 
 import gymnasium
 
-import tiltyard  # noqa: F401 (registers the environment)
-
 
 class RandomPolicy:
     """Acts uniformly at random."""
@@ -35,7 +33,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     env = gymnasium.make(
-        "tiltyard/TriFinger-v0",
+        "tiltyard:tiltyard/TriFinger-v0",
         goal_trajectory=arguments.trajectory,
         log_path=arguments.log_path,
         action_type="position",

@@ -1,1 +1,0 @@
-"""The script that `tiltyard init --track rrc-2021` copies."""
