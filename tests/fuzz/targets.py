@@ -3,32 +3,35 @@
 Fuzz one with atheris:  python tests/fuzz/targets.py log|wire|expression -max_total_time=300
 """
 
+import gc
+import inspect
 import struct
 import sys
 import tempfile
 import zlib
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import zstandard
 
-if __name__ == "__main__":
-    import atheris
+import tiltyard
+from tiltyard import reward
+from tiltyard.core.actions import action_checker
+from tiltyard.judge.guest import protocol
+from tiltyard.judge.guest.wire import Decoder, WireError, encode
+from tiltyard.judge.log import LogError, LogFile, read_log
+from tiltyard.judge.replay import replay
+from tiltyard.worlds.builder.world import BuilderWorld
 
-PARSERS = ["tiltyard.judge", "tiltyard.reward", "tiltyard.core"]
-with atheris.instrument_imports(include=PARSERS) if __name__ == "__main__" else nullcontext():
-    import tiltyard
-    from tiltyard import reward
-    from tiltyard.core.actions import action_checker
-    from tiltyard.judge.guest import protocol
-    from tiltyard.judge.guest.wire import Decoder, WireError, encode
-    from tiltyard.judge.log import LogError, LogFile, read_log
-    from tiltyard.judge.replay import replay
-    from tiltyard.worlds.builder.world import BuilderWorld
-
-
+# Not the worlds, since Numba cannot compile instrumented code.
+INSTRUMENTED = (
+    "tiltyard.judge.",
+    "tiltyard.reward.",
+    "tiltyard.core.actions",
+    "tiltyard.core.records",
+)
 BETWEEN_RECORDS = b"\xc1\xc1"
 SPACES = gymnasium.spaces
 CHECKERS = [
@@ -89,6 +92,13 @@ def first_inputs(folder):
 TARGETS = {"wire": wire, "log": log, "expression": expression}
 
 if __name__ == "__main__":
+    import atheris
+
+    for function in filter(inspect.isfunction, gc.get_objects()):
+        if (function.__module__ or "").startswith(
+            INSTRUMENTED
+        ) and "libm" not in function.__module__:
+            atheris.instrument_func(function)
     program, name, *flags = sys.argv
     with tempfile.TemporaryDirectory() as scratch:
         corpus = Path(scratch, "corpus")
