@@ -1,0 +1,1 @@
+"""The script that `tiltyard init --track rrc-2021` copies."""
