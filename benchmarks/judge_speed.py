@@ -24,6 +24,7 @@ ROUND_TRIPS = 10_000
 ECHO = "import os\nwhile data := os.read(0, 4096): os.write(0, data)"
 POLICY = "class Policy:\n    def __init__(self, *spaces): pass\n    def act(self, seen): return 0"
 CARTPOLE = "world = 'gymnasium'\nforfeit = 0\ntasks.count = {}\noptions.id = 'CartPole-v1'"
+SHORT = "\noptions.max_steps = 2"  # So that the judge is the cost.
 
 
 def write_package(folder):
@@ -33,13 +34,13 @@ def write_package(folder):
 
 
 def run(*arguments):
-    """Return the seconds and the peak megabytes of the largest process of `tiltyard evaluate`."""
+    """Return the seconds of `tiltyard evaluate`, its CPU seconds, and its largest process's MB."""
     command = [sys.executable, "-m", "tiltyard", "evaluate", "--overwrite", *map(str, arguments)]
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def step(folder):
@@ -77,13 +78,14 @@ def step(folder):
 def scale(folder):
     package, seconds = write_package(folder), []
     for count in (10_000, 100_000):
-        (folder / "track.toml").write_text(CARTPOLE.format(count))
-        spent, peak = run(
+        (folder / "track.toml").write_text(CARTPOLE.format(count) + SHORT)
+        spent, cpu, peak = run(
             "-p", package, "--track", folder / "track.toml", "-o", folder / str(count)
         )
-        seconds.append(spent)
-        print(f"{count:,} sandboxed episodes: {spent:.1f} s, {peak:.0f} MB")
-    print(f"ten times the episodes take {seconds[1] / seconds[0]:.1f} x the time")
+        seconds.append((spent, cpu))
+        print(f"{count:,} sandboxed episodes: {spent:.1f} s, {cpu:.1f} s of CPU, {peak:.0f} MB")
+    wall, cpu = (large / small for small, large in zip(*seconds, strict=True))
+    print(f"ten times the episodes take {wall:.1f} x the time, and {cpu:.1f} x the CPU")
 
 
 def report(folder):

@@ -8,6 +8,7 @@ import inspect
 import struct
 import sys
 import tempfile
+import warnings
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -54,12 +55,13 @@ def wire(data):
 
 
 def log(data):
-    """Take the bytes as they are, and as records that get frames with the right checksums."""
+    """Replay the bytes as they are, and as records in frames with the right checksums."""
     frames = map(zstandard.compress, data.split(BETWEEN_RECORDS))
     framed = b"".join(struct.pack("<II", len(each), zlib.crc32(each)) + each for each in frames)
     for body in (data, framed):
         with suppress(LogError, tiltyard.InputError):
-            replay(LogFile("fuzzed.tlog", b"TILTYARD-LOG\1\0\0\0" + body))
+            return replay(LogFile("fuzzed.tlog", b"TILTYARD-LOG\1\0\0\0" + body))
+    return None
 
 
 def expression(data):
@@ -105,5 +107,6 @@ if __name__ == "__main__":
         corpus.mkdir()
         for number, data in enumerate(first_inputs(Path(scratch))[name]):
             (corpus / str(number)).write_bytes(data)
+        warnings.simplefilter("error")
         atheris.Setup([program, *flags, str(corpus)], TARGETS[name])
         atheris.Fuzz()

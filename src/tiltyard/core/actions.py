@@ -79,7 +79,7 @@ def _check_array(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) 
         _refuse(name, action, f"{'numbers' if real else 'integers'} of shape {low.shape}")
     # Floats are compared once rounded, as the bounds were. Integers must not wrap around first.
     if real and given.dtype != low.dtype:
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             given = given.astype(low.dtype)
     inside = (given >= low) & (given <= high)
     if np.count_nonzero(inside) != inside.size:

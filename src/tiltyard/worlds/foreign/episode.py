@@ -2,11 +2,13 @@
 
 import copy
 import hashlib
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from gymnasium import spaces
@@ -16,6 +18,8 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.world import Episode, Outcome, Panels
 
 _NO_PICTURE = np.zeros((1, 1, 3), np.uint8)
+# Most environments draw with pygame, which would look for a screen and a sound card.
+_NO_DEVICES = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
 
 
 @dataclass
@@ -116,7 +120,7 @@ class ForeignEpisode(Episode):
     def picture(self) -> NDArray[np.uint8]:
         # Drawing might disturb the environment, so a twin is brought to the same step and drawn.
         if self._can_draw:
-            with suppress(Exception):
+            with suppress(Exception), mock.patch.dict(os.environ, _NO_DEVICES | os.environ):
                 return self._draw_twin()
         self._can_draw = False
         return _NO_PICTURE
