@@ -263,3 +263,29 @@ def test_a_restored_start_equals_a_real_reset(rom):
     assert same(
         *([each.reset(), play(each, 100), each.state()] for each in (env, without_saved_start))
     )
+
+
+def test_an_opponent_is_told_its_points_as_a_submission_is():
+    told = []
+
+    class Listener:
+        def act(self, observation):
+            return 1
+
+        def observe(self, reward, done, info):
+            told.append((reward, done))
+
+    env = atari.single_agent_env("pong", Listener(), obs_type="ram", frame_skip=50, max_cycles=500)
+    env.reset(seed=1)
+    steps = [env.step(1) for _ in range(10)]
+    assert told == [(-reward, truncated) for _, reward, _, truncated, _ in steps]
+    assert any(reward for reward, _ in told)
+
+
+def test_a_baseline_keeps_its_own_action_set_whatever_the_learner_chooses():
+    def final_ram(**options):
+        env = atari.single_agent_env("pong", "random", obs_type="ram", frame_skip=4, **options)
+        env.reset(seed=1)
+        return [env.step(0)[0] for _ in range(50)][-1].tolist()
+
+    assert final_ram(full_action_space=True) == final_ram()

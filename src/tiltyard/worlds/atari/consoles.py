@@ -100,7 +100,9 @@ class Consoles:
     def _reach_start(self, row: int, seed: int | None) -> None:
         """Reset or, given a seed, reload. Where it is known to give the same, restore instead."""
         saved_seed, start = self._starts.get(row, (0, None))
-        if start and (seed == saved_seed or not self.dynamics.rom.start_varies):
+        rom = self.dynamics.rom
+        varies = rom.start_varies or (rom.remembers and seed is None)
+        if start and (seed == saved_seed or not varies):
             self.restore(row, start)
             return
         emulator = self._emulators[row]

@@ -51,7 +51,8 @@ class _Rival:
 
 def _as_chosen(options: Options, baseline: Baseline) -> Options:
     plain_sight = dict.fromkeys(("max_pool", "grayscale", "screen_size", "frame_stack"))
-    return msgspec.structs.replace(options, **plain_sight, player_marker=False, **baseline.choices)
+    as_judged = {"player_marker": False, "full_action_space": False, **baseline.choices}
+    return msgspec.structs.replace(options, **plain_sight, **as_judged)
 
 
 class AtariEnv(gymnasium.Env[Bytes, Any]):
@@ -125,6 +126,10 @@ class AtariEnv(gymnasium.Env[Bytes, Any]):
             if seat in episode.live:
                 actions[seat] = rival.check(rival.act(episode.observe(seat)))
         episode.step(actions)
+        for seat, rival in self._rivals.items():
+            if seat in actions and hasattr(rival.policy, "observe"):
+                points = float(episode.state(seat).points)
+                rival.policy.observe(points, seat not in episode.live, {})
         state = episode.state(self._seat)
         terminated, truncated = state.terminated, state.truncated
         self._running = False  # An error in the reward ends the episode.

@@ -18,16 +18,18 @@ class Rom(NamedTuple):
     Attributes:
         height: Of its picture. Those taller than NTSC's are PAL, with another palette.
         start_varies: Its first RAM or picture depends on the seed, or on the game before.
+        remembers: The seed does not matter, but some games leave traces in the RAM of the next.
     """
 
     name: str
     md5: str
     height: int = NTSC_HEIGHT
     start_varies: bool = False
+    remembers: bool = False
 
 
 _ALL = (
-    Rom("boxing", "c3ef5c4653212088eda54dc91d787870"),
+    Rom("boxing", "c3ef5c4653212088eda54dc91d787870", remembers=True),
     Rom("combat", "0ef64cdbecccb7049752a3de0b7ade14", height=256, start_varies=True),
     Rom("double_dunk", "368d88a6c071caba60b4f778615aae94"),
     Rom("entombed", "6b683be69f92958abe0e2a9945157ad5", start_varies=True),
