@@ -70,3 +70,18 @@ def test_network_input_scales_and_joins_the_parts():
     assert vector in box
     assert vector[:4].tolist() == [0.75, -7, 0, 1]
     assert vector[4:][vector[4:] > 0].tolist() == [0.5]
+
+
+@needs_rllib
+@pytest.mark.filterwarnings("ignore")
+def test_features_replace_the_scaled_observations():
+    from tiltyard.adapters.rllib import SingleAgentEnv
+
+    config = {"game": "pong", "obs_type": "ram", "player_marker": True}
+    pong = atari.multi_agent_env(config | {"features": lambda ram: ram[128:]})
+    observations, _ = pong.reset(seed=1)
+    assert [each.tolist() for each in observations.values()] == [[255, 0], [0, 255]]
+    assert observations["first_0"] in pong.observation_spaces["first_0"]
+    env = SingleAgentEnv({"id": "tiltyard/Builder-v0", "features": lambda seen: seen["compass"]})
+    env.reset(seed=1)
+    assert env.step(13)[0].tolist() == [-175]

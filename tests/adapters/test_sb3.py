@@ -64,3 +64,31 @@ def test_ppo_trains(policy, make):
 def test_dict_actions_are_refused_with_the_fix():
     with pytest.raises(InputError, match="Choose a discrete or box action space"):
         vec_env(builder.BuilderVectorEnv(action_space="flying"))
+
+
+def test_features_replace_each_observation_and_the_last_of_an_episode():
+    def features(batch):
+        return np.column_stack([batch["compass"], [len(text) for text in batch["dialog"]]])
+
+    task = builder.Task(dialog="four", target=builder.to_grid([[0, 0, 0, 1]]))
+    envs = vec_env(builder.BuilderVectorEnv(2, task, max_steps=2, end_action=True), features)
+    assert envs.observation_space.shape == (2,)
+    assert envs.reset().tolist() == [[-180, 4]] * 2
+    envs.step(np.array([13, 13]))
+    observations, _, _, infos = envs.step(np.array([13, 18]))
+    assert [info["terminal_observation"].tolist() for info in infos] == [[-170, 4], [-175, 4]]
+    assert (observations.tolist(), observations.dtype) == ([[-180, 4]] * 2, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("features", "message"),
+    [
+        ("compass", "must be a function"),
+        (lambda batch: batch, "must give one array of numbers"),
+        (lambda batch: None, "must give one array of numbers"),
+        (lambda batch: batch["inventory"][0], "a row of numbers for each"),
+    ],
+)
+def test_wrong_features_are_refused_with_the_fix(features, message):
+    with pytest.raises(InputError, match=message):
+        vec_env(builder.BuilderVectorEnv(3), features)

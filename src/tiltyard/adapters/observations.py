@@ -1,16 +1,19 @@
 """Observations in the forms that the libraries' default networks take."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from tiltyard.core.errors import InputError, show
 from tiltyard.core.text import as_numbers, text_space
 
 Floats = NDArray[np.float32]
+Features = Callable[[Any], ArrayLike]
 
 
 def network_input(space: spaces.Space[Any]) -> tuple[spaces.Box, Callable[[Any], Floats]]:
@@ -37,6 +40,29 @@ def network_input(space: spaces.Space[Any]) -> tuple[spaces.Box, Callable[[Any],
     low, high = space.low.astype(np.float32), space.high.astype(np.float32)
     offset, span = np.where(bounded, low, 0), np.where(bounded, high - low, 1)
     return spaces.Box((low - offset) / span, (high - offset) / span), partial(_scale, offset, span)
+
+
+def feature_input(
+    space: spaces.Space[Any], features: Features
+) -> tuple[spaces.Box, Callable[[Any], Floats]]:
+    """Return the same as `network_input`, but for a user's function. One sample gives the shape."""
+    if not callable(features):
+        raise InputError(f"features is {show(features)}, but must be a function of an observation")
+    space = copy.deepcopy(space)
+    space.seed(0)
+    convert = partial(_as_floats, features)
+    return spaces.Box(-np.inf, np.inf, convert(space.sample()).shape), convert
+
+
+def _as_floats(features: Features, observation: Any) -> Floats:
+    result = features(observation)
+    try:
+        floats = np.asarray(result, np.float32)
+    except (TypeError, ValueError):
+        floats = None
+    if floats is None or floats.ndim == 0:
+        raise InputError(f"features gave {show(result)}, but must give one array of numbers")
+    return floats
 
 
 def _scale(offset: Floats, span: Floats, observation: Any) -> Floats:

@@ -4,12 +4,12 @@ Importing this module turns off Ray's usage reports, unless the environment alre
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
 
-from tiltyard.adapters.observations import Floats, network_input
+from tiltyard.adapters.observations import Features, Floats, feature_input, network_input
 from tiltyard.core.errors import InputError, needing_extra
 from tiltyard.core.local_ray import local_ray
 
@@ -22,19 +22,25 @@ __all__ = ["MultiAgentAdapter", "SingleAgentEnv", "local_ray"]
 
 
 class MultiAgentAdapter(MultiAgentEnv):  # type: ignore[misc]
-    """Any PettingZoo `ParallelEnv` as a `MultiAgentEnv`. Observations pass through `network_input`.
+    """Any PettingZoo `ParallelEnv` as a `MultiAgentEnv`.
 
     An agent that leaves is reported once, with its last observation, and then left out.
+
+    Args:
+        parallel_env: The environment.
+        features: Turns an observation into what the network gets. By default, `network_input`'s.
 
     Attributes:
         parallel_env: The environment inside.
     """
 
-    def __init__(self, parallel_env: Any) -> None:
+    def __init__(self, parallel_env: Any, features: Features | None = None) -> None:
         self.parallel_env = parallel_env
         self.possible_agents = list(parallel_env.possible_agents)
         self.agents = list(self.possible_agents)
-        inputs = {seat: network_input(parallel_env.observation_space(seat)) for seat in self.agents}
+        inputs = {
+            seat: _input(parallel_env.observation_space(seat), features) for seat in self.agents
+        }
         self.observation_spaces = {seat: space for seat, (space, _) in inputs.items()}
         self.action_spaces = {seat: parallel_env.action_space(seat) for seat in self.agents}
         self._converters = {seat: convert for seat, (_, convert) in inputs.items()}
@@ -76,14 +82,22 @@ class MultiAgentAdapter(MultiAgentEnv):  # type: ignore[misc]
 class SingleAgentEnv(gymnasium.ObservationWrapper[Floats, Any, Any]):
     """Any Gymnasium environment, for `.environment(SingleAgentEnv, env_config={"id": ...})`.
 
-    The other keys of the config go to `gymnasium.make`. Observations pass through `network_input`.
+    The key `features` is as in `MultiAgentAdapter`. The others go to `gymnasium.make`.
     """
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         if "id" not in config:
             raise InputError('env_config needs an id, as in {"id": "tiltyard/Builder-v0"}')
-        super().__init__(gymnasium.make(**config))
-        self.observation_space, self._convert = network_input(self.env.observation_space)
+        options = dict(config)
+        features = options.pop("features", None)
+        super().__init__(gymnasium.make(**options))
+        self.observation_space, self._convert = _input(self.env.observation_space, features)
 
     def observation(self, observation: Any) -> Floats:
         return self._convert(observation)
+
+
+def _input(
+    space: gymnasium.Space[Any], features: Features | None
+) -> tuple[gymnasium.spaces.Box, Callable[[Any], Floats]]:
+    return network_input(space) if features is None else feature_input(space, features)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import concatenate, create_empty_array
 
+from tiltyard.adapters.observations import Features, feature_input
 from tiltyard.core.errors import InputError, needing_extra
 from tiltyard.core.text import as_numbers, text_space
 
@@ -16,12 +18,16 @@ with needing_extra("sb3"):
 __all__ = ["vec_env"]
 
 
-def vec_env(envs: VectorEnv[Any, Any, Any]) -> VecEnv:
+def vec_env(envs: VectorEnv[Any, Any, Any], features: Features | None = None) -> VecEnv:
     """Return a `VecEnv` that logs episode returns. The batch becomes its to step.
 
-    Text becomes word counts, as `text_form="counts"` gives them. Nested dicts become one, with keys
-    such as `"robot_observation/position"`. A batch with several seats gets one row for each player,
-    so that one policy plays itself.
+    A batch with several seats gets one row for each player, so that one policy plays itself.
+
+    Args:
+        envs: The batch.
+        features: Turns a batch of observations, of any size, into an array with a row for each.
+            Without it, text becomes word counts, as `text_form="counts"` gives them, and nested
+            dicts become one, with keys such as `"robot_observation/position"`.
     """
     if hasattr(envs, "per_player"):
         envs = envs.per_player()
@@ -34,16 +40,25 @@ def vec_env(envs: VectorEnv[Any, Any, Any]) -> VecEnv:
             f"Stable-Baselines3 cannot act in {envs.single_action_space}. Choose a discrete or "
             "box action space, such as the builder's default"
         )
-    return VecMonitor(_Adapter(envs))
+    return VecMonitor(_Adapter(envs, features))
 
 
 class _Adapter(VecEnv):  # type: ignore[misc]
-    def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
+    def __init__(self, envs: VectorEnv[Any, Any, Any], features: Features | None) -> None:
         self.envs = envs
+        self._convert: Any = self._for_networks
         space = envs.single_observation_space
         parts = _unnested(space) if isinstance(space, spaces.Dict) else {}
         self._texts = [key for key, part in parts.items() if isinstance(part, spaces.Text)]
-        if parts:
+        if features is not None:
+            batch, self._convert = feature_input(envs.observation_space, features)
+            if batch.shape[0] != envs.num_envs or len(batch.shape) < 2:
+                raise InputError(
+                    f"features gave the shape {batch.shape} for {envs.num_envs} observations. It "
+                    "gets the whole batch, and must give a row of numbers for each"
+                )
+            space = spaces.Box(-np.inf, np.inf, batch.shape[1:])
+        elif parts:
             space = spaces.Dict(parts | {key: text_space("counts", 0) for key in self._texts})
         super().__init__(envs.num_envs, space, envs.single_action_space)
 
@@ -51,7 +66,7 @@ class _Adapter(VecEnv):  # type: ignore[misc]
         observations, _ = self.envs.reset(seed=self._seeds[0], options=self._options[0] or None)
         self._reset_seeds()
         self._reset_options()
-        return self._for_networks(observations)
+        return self._convert(observations)
 
     def step_async(self, actions: Any) -> None:
         self._actions = actions
@@ -62,13 +77,21 @@ class _Adapter(VecEnv):  # type: ignore[misc]
         final_observations, final_info = info.pop("final_obs", None), info.pop("final_info", {})
         infos = _by_row(info, self.num_envs)
         if final_observations is not None:
-            final_infos = _by_row(final_info, self.num_envs)
-            for row in np.flatnonzero(dones):
+            final_infos, ended = _by_row(final_info, self.num_envs), np.flatnonzero(dones)
+            for row, last in zip(ended, self._convert_each(final_observations[ended]), strict=True):
                 infos[row] = final_infos[row] | {
-                    "terminal_observation": self._for_networks(final_observations[row]),
+                    "terminal_observation": last,
                     "TimeLimit.truncated": bool(truncated[row] and not terminated[row]),
                 }
-        return self._for_networks(observations), rewards.astype(np.float32), dones, infos
+        return self._convert(observations), rewards.astype(np.float32), dones, infos
+
+    def _convert_each(self, observations: Sequence[Any]) -> Any:
+        space, count = self.envs.single_observation_space, len(observations)
+        batch = concatenate(space, observations, create_empty_array(space, count))
+        converted = self._convert(batch)
+        if isinstance(converted, dict):
+            return [{key: part[row] for key, part in converted.items()} for row in range(count)]
+        return converted
 
     def _for_networks(self, observation: Any) -> Any:
         if not isinstance(observation, dict):
@@ -111,9 +134,7 @@ def _unnested(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return parts
 
 
-def _counts(texts: str | Sequence[str]) -> Any:
-    if isinstance(texts, str):
-        return as_numbers(texts, "counts").copy()
+def _counts(texts: Sequence[str]) -> Any:
     return np.array([as_numbers(text, "counts") for text in texts])
 
 

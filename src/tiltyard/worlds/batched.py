@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, iterate
+from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from tiltyard.core.actions import action_checker
@@ -145,10 +145,9 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         return info
 
     def _restart_at_once(self, rows: Mask, info: Info) -> Info:
-        final_observations = np.full(self.num_envs, None)
-        for row, observation in enumerate(iterate(self.observation_space, self._observe())):
-            if rows[row]:
-                final_observations[row] = observation
+        final_observations, observations = np.full(self.num_envs, None), self._observe()
+        for row in rows.nonzero()[0].tolist():
+            final_observations[row] = _row_of(observations, row)
         final = {"final_obs": final_observations, "final_info": _only_rows(info, rows)}
         info = _only_rows(info, ~rows) | masked(final, rows) | self._begin(rows, self._no_seeds, {})
         info |= self._running_info(self._everyone)
@@ -204,6 +203,12 @@ class _SeatedReward:
 def masked(values: Info, rows: Mask) -> Info:
     """Return info in Gymnasium's form, where `_key` marks the rows that have `key`."""
     return values | {f"_{key}": rows.copy() for key in values}
+
+
+def _row_of(batch: Any, row: int) -> Any:
+    if isinstance(batch, dict):
+        return {key: _row_of(part, row) for key, part in batch.items()}
+    return batch[row]
 
 
 def _only_rows(info: Info, rows: Mask) -> Info:

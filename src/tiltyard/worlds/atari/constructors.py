@@ -90,11 +90,12 @@ def multi_agent_env(game: str | Mapping[str, Any], **options: Any) -> MultiAgent
     Args:
         game: Its name. Or RLlib's `env_config` with `game` and the options in it, so that this
             function can be given to `register_env`.
-        **options: As in `parallel_env`.
+        **options: As in `parallel_env`, and `features` as in `MultiAgentAdapter`.
     """
     from tiltyard.adapters.rllib import MultiAgentAdapter  # RLlib is optional.
 
     given = {**game, **options} if isinstance(game, Mapping) else {"game": game, **options}
     if "game" not in given:
         raise InputError('env_config needs a game, as in {"game": "pong"}')
-    return MultiAgentAdapter(parallel_env(**{"preprocess": True, **given}))
+    features = given.pop("features", None)
+    return MultiAgentAdapter(parallel_env(**{"preprocess": True, **given}), features)
