@@ -21,6 +21,7 @@ def test_each_reward_over_a_build_with_one_mistake():
     infos = [env.step(action)[-1] for action in (BLUE, BREAK, RED, RED)]
     values = {cls.__name__: [info[cls.__name__] for info in infos] for cls in rewards.BUILT_IN}
     near = math.hypot(0.75, 1)
+    block, far_floor, near_floor = abs(np.degrees(np.arctan([0.75 / 2, 1.25 / 2, 1.25])) - 30)
     assert values == {
         "RightPlacements": [0, 0, 1, 1],
         "WrongPlacements": [1, -1, 0, 0],
@@ -28,6 +29,8 @@ def test_each_reward_over_a_build_with_one_mistake():
         "Completion": [0, 0, 0, 1],
         "Steps": [1, 1, 1, 1],
         "Distance": pytest.approx([near, near, near, 0]),
+        "Angle": pytest.approx([block, far_floor, near_floor, 0]),
+        "InPlace": [0, 0, 1, 2],
     }
 
 

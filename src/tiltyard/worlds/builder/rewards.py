@@ -65,7 +65,25 @@ class Distance(RewardFunction):
     extract_batch = extract
 
 
-BUILT_IN = (RightPlacements, WrongPlacements, F1Change, Completion, Steps, Distance)
+class Angle(RewardFunction):
+    """The degrees from the line of sight to the lowest cells still to change, or 0 if none is."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.angle_to_work
+
+    extract_batch = extract
+
+
+class InPlace(RewardFunction):
+    """The wanted edits made so far just where the task has them. `InPlace().diff()` pays each."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.in_place
+
+    extract_batch = extract
+
+
+BUILT_IN = (RightPlacements, WrongPlacements, F1Change, Completion, Steps, Distance, Angle, InPlace)
 
 
 def default_reward(options: Options) -> RewardFunction:

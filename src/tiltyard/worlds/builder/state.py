@@ -1,12 +1,14 @@
 """The true state of one episode or of a batch, as rewards read it."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tiltyard.worlds.builder.engine.layout import RECORD, Records
-from tiltyard.worlds.builder.engine.stepping import distances_to_work
+from tiltyard.worlds.builder.engine.layout import RECORD, Floats, Records
+from tiltyard.worlds.builder.engine.matching import UNMOVED
+from tiltyard.worlds.builder.engine.stepping import angles_to_work, distances_to_work
 from tiltyard.worlds.builder.task import Task
 
 
@@ -97,6 +99,23 @@ class State:
     @property
     def distance_to_work(self) -> Any:
         """The distance from the eye to the nearest cell that the task still needs changed, or 0."""
+        return self._measure(distances_to_work)
+
+    @property
+    def angle_to_work(self) -> Any:
+        """The degrees from the line of sight to the lowest cells still to change, or 0.
+
+        It is measured to the middle of a block, or to the floor of an empty cell.
+        """
+        return self._measure(angles_to_work)
+
+    @property
+    def in_place(self) -> Any:
+        """How many of the edits made match wanted ones, with no shift and no turn."""
+        counts = self.columns["matches"][:, UNMOVED]
+        return counts if self.row is None else counts.item(self.row)
+
+    def _measure(self, kernel: Callable[[Records], Floats]) -> Any:
         if self.row is None:
-            return distances_to_work(self._records)
-        return distances_to_work(self._records[self.row : self.row + 1]).item()
+            return kernel(self._records)
+        return kernel(self._records[self.row : self.row + 1]).item()

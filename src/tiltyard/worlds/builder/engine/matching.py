@@ -21,7 +21,7 @@ from tiltyard.worlds.builder.engine.layout import (
 )
 
 _LAST = WIDTH - 1
-_UNMOVED = _LAST * SHIFTS + _LAST
+UNMOVED = _LAST * SHIFTS + _LAST
 _EPSILON_2022 = 1e-10
 
 
@@ -103,7 +103,7 @@ def _tally(episode: Record, layer: int, row: int, column: int, code: int, change
 @helper
 def _best_alignment(episode: Record) -> int:
     """Return the first alignment with the most matches, or the unmoved one if none has any."""
-    best, most = _UNMOVED, 0
+    best, most = UNMOVED, 0
     for alignment in range(len(episode.matches)):
         if episode.matches[alignment] > most:
             best, most = alignment, episode.matches[alignment]
@@ -156,7 +156,7 @@ def score_records(
         score[0] = f1_of(matched, wanted, built)
         score[1] = matched / built if built else score[0]
         score[2] = matched / wanted if wanted else score[0]
-        score[3] = f1_of(episode.matches[_UNMOVED], wanted, built)
+        score[3] = f1_of(episode.matches[UNMOVED], wanted, built)
 
         # The competition chose its alignment on the whole final grid, not on what had changed.
         episode.legacy = True

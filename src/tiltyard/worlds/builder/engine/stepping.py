@@ -28,6 +28,7 @@ from tiltyard.worlds.builder.engine.layout import (
 )
 from tiltyard.worlds.builder.engine.matching import begin_matching, f1_of, set_cell
 from tiltyard.worlds.builder.engine.physics import (
+    DEGREES,
     JUMP_SPEED,
     aim,
     body_blocks,
@@ -35,6 +36,7 @@ from tiltyard.worlds.builder.engine.physics import (
     in_zone,
     is_solid,
     move,
+    sight,
 )
 
 _ROWS_PER_CLAIM = 64
@@ -178,3 +180,25 @@ def distances_to_work(records: Records) -> Floats:
         if least < math.inf:
             distances[index] = math.sqrt(least)
     return distances
+
+
+@kernel
+def angles_to_work(records: Records) -> Floats:
+    """Return the least angle from each line of sight to the lowest cells that are not yet right."""
+    angles = np.zeros(len(records))
+    for index in range(len(records)):
+        episode: Record = records[index]
+        ahead = sight(episode.yaw, episode.pitch)
+        lowest, closest = HEIGHT, -1.0
+        for edit in episode.edits[: episode.wanted]:
+            layer, row, column = edit[0], edit[1], edit[2]
+            colour = episode.grid[layer, row, column]
+            if layer <= lowest and colour != episode.target[layer, row, column]:
+                dx, dz = row - RADIUS - episode.x, column - RADIUS - episode.z
+                dy = layer + BOTTOM - episode.y - (0.0 if colour else 0.5)
+                length = math.sqrt(dx * dx + dy * dy + dz * dz)
+                along = dx * ahead[0] + dy * ahead[1] + dz * ahead[2]
+                lowest, closest = layer, max(closest, along / length if length else 1.0)
+        if lowest < HEIGHT:
+            angles[index] = math.acos(min(closest, 1.0)) * DEGREES
+    return angles
