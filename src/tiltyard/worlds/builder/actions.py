@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from tiltyard.core.errors import InputError
 from tiltyard.worlds.builder.engine import layout
 from tiltyard.worlds.builder.engine.layout import NUM_COLOURS, NUM_CONTROLS, Floats
 from tiltyard.worlds.builder.engine.physics import MAX_TURN
@@ -57,6 +58,23 @@ def no_op(space: spaces.Space[Any]) -> Any:
     if isinstance(space, spaces.Dict):
         return {key: no_op(part) for key, part in space.items()}
     return np.zeros(space.shape, space.dtype) if space.shape else 0
+
+
+def final_action(space: spaces.Space[Any]) -> Any:
+    """Return the action that ends the episode if the space has one, and else `no_op`'s."""
+    if isinstance(space, spaces.Dict):
+        return no_op(space) | ({"end": 1} if "end" in space.spaces else {})
+    return END_ID if END_ID in space else 0
+
+
+def require_flying(space: spaces.Space[Any], who: str) -> spaces.Dict:
+    """Return the space if it is that of flying, and else raise `InputError`."""
+    if not isinstance(space, spaces.Dict) or "movement" not in space.spaces:
+        raise InputError(
+            f'{who} flies: set action_space = "flying", in gymnasium.make or under '
+            "[options] in submission.toml"
+        )
+    return space
 
 
 def controls_reader(options: Options) -> Callable[[Any], Floats]:

@@ -1,4 +1,4 @@
-"""The built-in agents: `idle`, `random` and `oracle`."""
+"""The built-in agents: `idle`, `random`, `oracle` and `follower`."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.world import Baseline
 from tiltyard.worlds.builder.actions import END_ID, no_op
 from tiltyard.worlds.builder.controller import Controller
+from tiltyard.worlds.builder.follower import Follower
 from tiltyard.worlds.builder.grids import edits_between
 
 
@@ -61,4 +62,5 @@ BASELINES = {
     "idle": Baseline(Idle),
     "random": Baseline(Random),
     "oracle": Baseline(Oracle, {"action_space": "flying"}),
+    "follower": Baseline(Follower, {"action_space": "flying"}),
 }

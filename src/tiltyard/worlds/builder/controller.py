@@ -10,7 +10,13 @@ import numpy as np
 from gymnasium import spaces
 
 from tiltyard.core.errors import InputError, ResetNeededError
-from tiltyard.worlds.builder.actions import BREAK_BLOCK, PLACE_BLOCK, no_op
+from tiltyard.worlds.builder.actions import (
+    BREAK_BLOCK,
+    PLACE_BLOCK,
+    final_action,
+    no_op,
+    require_flying,
+)
 from tiltyard.worlds.builder.engine.layout import SHAPE, Cell, Floats, Grid
 from tiltyard.worlds.builder.engine.physics import MAX_TURN
 from tiltyard.worlds.builder.engine.routing import MOVES, plan_click, shortest_turn, would_click
@@ -43,15 +49,8 @@ class Controller:
     """
 
     def __init__(self, action_space: spaces.Space[Any]) -> None:
-        if not isinstance(action_space, spaces.Dict) or "movement" not in action_space.spaces:
-            raise InputError(
-                'the Controller flies: set action_space = "flying", in gymnasium.make or under '
-                "[options] in submission.toml"
-            )
-        self._space = action_space
-        self.final_action: Action = no_op(action_space)
-        if "end" in self.final_action:
-            self.final_action["end"] = 1
+        self._space = require_flying(action_space, "the Controller")
+        self.final_action: Action = final_action(action_space)
         self._goal: Grid | None = None
         self._detour: Detour = {}
         self._detours_taken: Counter[Cell] = Counter()

@@ -35,7 +35,7 @@ Canvas = NDArray[np.uint32]
 _Edge = tuple[float, float, float]
 
 NEAR, FAR = 0.1, 30.0
-_BLOCK_RIM, _FLOOR_RIM = 1 / 16, 1 / 32
+BLOCK_RIM, _FLOOR_RIM = 1 / 16, 1 / 32
 _BLOCK_RADIUS = 0.8661
 _TINY, _HUGE = 1e-12, 1e30
 
@@ -50,7 +50,7 @@ BLOCK_RGB = (
 )
 # The faces across x, y (the top) and z, then the bottom.
 _SHADES = (0.5, 1.0, 0.7, 0.2)
-_BOTTOM_FACE = 3
+BOTTOM_FACE = 3
 
 
 def _pack(rgb: tuple[int, int, int], shade: float = 1.0) -> np.uint32:
@@ -61,12 +61,14 @@ def _pack(rgb: tuple[int, int, int], shade: float = 1.0) -> np.uint32:
 _SKY = _pack((128, 176, 255))
 _ZONE, _ZONE_RIM = _pack((255, 255, 255)), _pack((171, 171, 171))
 _OUTSIDE, _OUTSIDE_RIM = _pack((80, 82, 86)), _pack((0, 0, 0))
-_PAINTS = np.array(
+PAINTS = np.array(
     [[[_pack(rgb, shade) for rgb in colour] for shade in _SHADES] for colour in BLOCK_RGB]
 )
 
 
-class _Camera(NamedTuple):
+class Camera(NamedTuple):
+    """Where the eye is, its axes, and the rays of its pixels."""
+
     eye: Vector
     forward: Vector
     right: Vector
@@ -89,7 +91,7 @@ def draw_rows(records: Records, images: Image, cursor: Cursor) -> None:
             return
         episode: Record = records[index]
         eye = (episode.x, episode.y, episode.z)
-        camera = _camera(eye, episode.yaw, episode.pitch, width, height)
+        camera = camera_at(eye, episode.yaw, episode.pitch, width, height)
         _draw_floor(canvas, camera)
         _draw_blocks(canvas, camera, episode.grid)
         _unpack(canvas, images[index].reshape(-1))
@@ -101,7 +103,8 @@ def _scaled(vector: Vector, factor: float) -> Vector:
 
 
 @helper
-def _plus(first: Vector, factor: float, second: Vector) -> Vector:
+def plus(first: Vector, factor: float, second: Vector) -> Vector:
+    """Return `first + factor * second`."""
     return (
         first[0] + factor * second[0],
         first[1] + factor * second[1],
@@ -115,27 +118,28 @@ def _dot(first: Vector, second: Vector) -> float:
 
 
 @helper
-def _camera(eye: Vector, yaw: float, pitch: float, width: int, height: int) -> _Camera:
+def camera_at(eye: Vector, yaw: float, pitch: float, width: int, height: int) -> Camera:
+    """Return the camera of an agent, for a picture of that size."""
     forward, up = sight(yaw, pitch), sight(yaw, pitch + 90)
     right = (math.cos(yaw * RADIANS), 0.0, math.sin(yaw * RADIANS))
     across, down = _scaled(right, 2 / height), _scaled(up, -2 / height)
-    origin = _plus(_plus(forward, (1 - width) / 2, across), (1 - height) / 2, down)
-    return _Camera(eye, forward, right, up, origin, across, down, width, height)
+    origin = plus(plus(forward, (1 - width) / 2, across), (1 - height) / 2, down)
+    return Camera(eye, forward, right, up, origin, across, down, width, height)
 
 
 @helper
-def _draw_floor(canvas: Canvas, camera: _Camera) -> None:
+def _draw_floor(canvas: Canvas, camera: Camera) -> None:
     drop = FLOOR_Y + 0.5 - camera.eye[1]
     for v in range(camera.height):
         # The camera never rolls, so a row of pixels meets the floor at one depth.
-        ray = _plus(camera.origin, v, camera.down)
+        ray = plus(camera.origin, v, camera.down)
         depth = drop / ray[1]
         start = np.uintp(v * camera.width)
         if not (drop < 0 and NEAR <= depth <= FAR):
             for u in range(np.uintp(camera.width)):
                 canvas[start + u] = _SKY
             continue
-        left = _plus(camera.eye, depth, ray)
+        left = plus(camera.eye, depth, ray)
         first_x, step_x = np.float32(left[0]), np.float32(depth * camera.across[0])
         first_z, step_z = np.float32(left[2]), np.float32(depth * camera.across[2])
         for u in range(np.uintp(camera.width)):
@@ -155,7 +159,7 @@ def _far_to_near(turn: int, size: int, eye: int) -> int:
 
 
 @helper
-def _draw_blocks(canvas: Canvas, camera: _Camera, grid: Grid) -> None:
+def _draw_blocks(canvas: Canvas, camera: Camera, grid: Grid) -> None:
     eye_layer = min(max(round(camera.eye[1]) - BOTTOM, 0), HEIGHT - 1)
     eye_row = min(max(round(camera.eye[0]) + RADIUS, 0), WIDTH - 1)
     eye_column = min(max(round(camera.eye[2]) + RADIUS, 0), WIDTH - 1)
@@ -173,7 +177,7 @@ def _draw_blocks(canvas: Canvas, camera: _Camera, grid: Grid) -> None:
 
 
 @helper
-def _draw_block(canvas: Canvas, camera: _Camera, grid: Grid, x: int, y: int, z: int) -> None:
+def _draw_block(canvas: Canvas, camera: Camera, grid: Grid, x: int, y: int, z: int) -> None:
     centre = (x - camera.eye[0], y - camera.eye[1], z - camera.eye[2])
     depth, aspect = _dot(centre, camera.forward), camera.width / camera.height
     if (
@@ -190,7 +194,7 @@ def _draw_block(canvas: Canvas, camera: _Camera, grid: Grid, x: int, y: int, z: 
         side = -1 if centre[axis] > 0 else 1
         neighbour = (x + side * (axis == 0), y + side * (axis == 1), z + side * (axis == 2))
         if not _hides(grid, camera.eye, neighbour[0], neighbour[1], neighbour[2]):
-            paints = _PAINTS[colour - 1, _BOTTOM_FACE if axis == 1 and side < 0 else axis]
+            paints = PAINTS[colour - 1, BOTTOM_FACE if axis == 1 and side < 0 else axis]
             _draw_face(canvas, camera, centre, axis, side, paints[0], paints[1])
 
 
@@ -203,27 +207,27 @@ def _hides(grid: Grid, eye: Vector, x: int, y: int, z: int) -> bool:
 
 
 @helper
-def _ray_component(camera: _Camera, axis: int) -> Vector:
+def _ray_component(camera: Camera, axis: int) -> Vector:
     """Return (a, b, c) of one component of a pixel's ray."""
     return camera.across[axis], camera.down[axis], camera.origin[axis]
 
 
 @helper
 def _draw_face(
-    canvas: Canvas, camera: _Camera, centre: Vector, axis: int, side: int, fill: int, rim: int
+    canvas: Canvas, camera: Camera, centre: Vector, axis: int, side: int, fill: int, rim: int
 ) -> None:
     first, second = (axis + 1) % 3, (axis + 2) % 3
     plane = centre[axis] + 0.5 * side
     nearness = _scaled(_ray_component(camera, axis), 1 / plane)
     # The face's own coordinates, from its centre, times nearness.
-    s = _plus(_ray_component(camera, first), -centre[first], nearness)
-    t = _plus(_ray_component(camera, second), -centre[second], nearness)
+    s = plus(_ray_component(camera, first), -centre[first], nearness)
+    t = plus(_ray_component(camera, second), -centre[second], nearness)
     top, bottom = _rows_of_face(camera, centre, axis, side)
     if top >= bottom:
         return
     outer = _square(s, t, nearness, 0.5)
-    inner = _square(s, t, nearness, 0.5 - _BLOCK_RIM)
-    unclipped = _edge(_plus((0.0, 0.0, 1 / NEAR), -1.0, nearness))
+    inner = _square(s, t, nearness, 0.5 - BLOCK_RIM)
+    unclipped = _edge(plus((0.0, 0.0, 1 / NEAR), -1.0, nearness))
     width = float(camera.width)
     for v in range(top, bottom):
         low, high = _narrow(0.0, width, unclipped, v)
@@ -254,10 +258,10 @@ def _square(s: Vector, t: Vector, nearness: Vector, half: float) -> tuple[_Edge,
     """Return the edges of the part of a face where |s| and |t| are at most `half`."""
     limit = _scaled(nearness, half)
     return (
-        _edge(_plus(limit, 1.0, s)),
-        _edge(_plus(limit, -1.0, s)),
-        _edge(_plus(limit, 1.0, t)),
-        _edge(_plus(limit, -1.0, t)),
+        _edge(plus(limit, 1.0, s)),
+        _edge(plus(limit, -1.0, s)),
+        _edge(plus(limit, 1.0, t)),
+        _edge(plus(limit, -1.0, t)),
     )
 
 
@@ -276,7 +280,7 @@ def _narrow(low: float, high: float, edge: _Edge, v: int) -> tuple[float, float]
 
 
 @helper
-def _rows_of_face(camera: _Camera, centre: Vector, axis: int, side: int) -> tuple[int, int]:
+def _rows_of_face(camera: Camera, centre: Vector, axis: int, side: int) -> tuple[int, int]:
     """Return a range of pixel rows that holds the whole face."""
     first, second = (axis + 1) % 3, (axis + 2) % 3
     mid_depth = _dot(centre, camera.forward) + 0.5 * side * camera.forward[axis]

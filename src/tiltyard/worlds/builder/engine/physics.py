@@ -45,6 +45,12 @@ def in_zone(x: int, y: int, z: int) -> bool:
 
 
 @helper
+def may_be_at(x: float, y: float, z: float) -> bool:
+    """Return whether an eye is within the border."""
+    return abs(x) <= BORDER and abs(z) <= BORDER and LOWEST <= y < HIGHEST
+
+
+@helper
 def is_solid(grid: Grid, x: int, y: int, z: int) -> bool:
     """Return whether a cell is floor, or holds a block."""
     if in_zone(x, y, z):
@@ -114,7 +120,7 @@ def move(
         x = eye[0] + direction[0] * length
         y = eye[1] + (direction[1] * length + rise * seconds)
         z = eye[2] + direction[2] * length
-        if not (abs(x) <= BORDER and abs(z) <= BORDER and LOWEST <= y < HIGHEST):
+        if not may_be_at(x, y, z):
             if flying:
                 continue
             x, z = eye[0], eye[2]

@@ -1,0 +1,95 @@
+"""The agent that joins perceiving, predicting and building."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from gymnasium import spaces
+
+from tiltyard.core.errors import InputError
+from tiltyard.worlds.builder.actions import final_action
+from tiltyard.worlds.builder.controller import Action, Controller
+from tiltyard.worlds.builder.follower.perception import Vision
+from tiltyard.worlds.builder.follower.prediction import Predictor
+
+Observation = Mapping[str, Any]
+Edits = Iterable[Sequence[Any]]
+
+
+class Perceives(Protocol):
+    """What `Vision` does."""
+
+    def reset(self) -> None: ...
+    def see(self, observation: Observation, action: Action | None) -> Observation: ...
+    def explore(self) -> Action | None: ...
+
+
+class Builds(Protocol):
+    """What `Controller` does."""
+
+    def start(self, observation: Observation, edits: Edits) -> None: ...
+    def act(self, observation: Observation) -> Action | None: ...
+
+
+class _Given:
+    """Perceives nothing, where the observation has the grid and the pose."""
+
+    def reset(self) -> None:
+        pass
+
+    def see(self, observation: Observation, action: Action | None) -> Observation:
+        return observation
+
+    def explore(self) -> None:
+        return None
+
+
+class Follower:
+    """A policy that looks round, decides what the instruction asks for, builds that, and ends.
+
+    Args:
+        observation_space: As for any policy.
+        action_space: Likewise. The default parts need to fly.
+        perceive: Adds `grid` and `agentPos` to each observation. By default `Vision`, unless the
+            observation has them already.
+        predict: From an observation with those to `[x, y, z, colour]` edits, in which colour 0
+            removes a block. By default a `Predictor`.
+        build: Turns the edits into actions. By default a `Controller`.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Dict,
+        action_space: spaces.Space[Any],
+        *,
+        perceive: Perceives | None = None,
+        predict: Callable[[Observation], Edits] | None = None,
+        build: Builds | None = None,
+    ) -> None:
+        keys = observation_space.keys()
+        if not (perceive or {"grid", "pov"} & keys):
+            raise InputError("the follower needs to see. Set render=True or vector_state=True")
+        if not (predict or isinstance(observation_space["instruction"], spaces.Text)):
+            raise InputError('the follower reads words. Set text_form="text"')
+        self._build = build or Controller(action_space)
+        self._perceive = perceive or (_Given() if "grid" in keys else Vision(action_space))
+        self._predict = predict or Predictor()
+        self._final_action = final_action(action_space)
+        self.reset()
+
+    def reset(self, seed: int | None = None, seat: str | None = None) -> None:
+        """Begin an episode."""
+        self._perceive.reset()
+        self._action: Any = None
+        self._is_building = False
+
+    def act(self, observation: Observation) -> Any:
+        """Return the next action."""
+        seen = self._perceive.see(observation, self._action)
+        action = None if self._is_building else self._perceive.explore()
+        if action is None:
+            if not self._is_building:
+                self._build.start(seen, self._predict(seen))
+                self._is_building = True
+            action = self._build.act(seen)
+        self._action = self._final_action if action is None else action
+        return self._action
