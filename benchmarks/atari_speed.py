@@ -14,13 +14,13 @@ from pathlib import Path
 import numba
 import numpy as np
 import supersuit
-from timing import rates, ratio
 
 from tiltyard.worlds import atari
 from tiltyard.worlds.atari.emulator import Emulator
 from tiltyard.worlds.atari.engine.native import act, game_over
 from tiltyard.worlds.atari.games import find_game
 from tiltyard.worlds.atari.roms import find_rom
+from timing import rates, ratio
 
 GAMES = 8
 STEPS = 100  # Of four frames.

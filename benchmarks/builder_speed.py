@@ -12,10 +12,10 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from timing import cartpole_job, rates, ratio, single_job, vector_job
 
 import tiltyard
 from tiltyard.worlds import builder
+from timing import cartpole_job, rates, ratio, single_job, vector_job
 
 ID = "tiltyard/Builder-v0"
 STATE = {"render": False, "vector_state": True}

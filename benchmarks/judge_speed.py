@@ -10,7 +10,6 @@ from contextlib import closing
 from pathlib import Path
 
 import gymnasium
-from timing import rates, ratio
 
 import tiltyard
 from tiltyard.core import Spaces
@@ -19,6 +18,7 @@ from tiltyard.judge.stage import Stage
 from tiltyard.judge.submission import stage_package
 from tiltyard.judge.track import Limits, load_track
 from tiltyard.sandbox import Sandbox
+from timing import rates, ratio
 
 ROUND_TRIPS = 10_000
 ECHO = "import os\nwhile data := os.read(0, 4096): os.write(0, data)"

@@ -9,9 +9,9 @@ import subprocess
 import sys
 
 import gymnasium
-from timing import rates, ratio, vector_job
 
 from tiltyard.worlds import builder
+from timing import rates, ratio, vector_job
 
 BATCHED = [
     "RightPlacements() - 0.1 * WrongPlacements() + 5 * F1Change() + 10 * Completion()"

@@ -4,9 +4,9 @@ import shutil
 import textwrap
 
 import pytest
+
 from images import build_image
 from quick import evaluate
-
 from tiltyard.sandbox import BACKENDS, Sandbox, self_test
 
 TRACK = """

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
 from loopback import run_on_loopback
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra ray")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import gymnasium
 import pytest
-from quick import verify
 
 import tiltyard
+from quick import verify
 from tiltyard import InputError
 from tiltyard.judge.schedule import slots
 from tiltyard.worlds.foreign.tasks import load_tasks

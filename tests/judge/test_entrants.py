@@ -9,9 +9,9 @@ import venv
 import zipfile
 
 import pytest
-from images import copy_packages
 
 import tiltyard
+from images import copy_packages
 from tiltyard import Grants, InputError
 from tiltyard.judge.entrants import distinct_names
 from tiltyard.judge.requirements import read_requirements

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from quick import verify
 
 import tiltyard
+from quick import verify
 from tiltyard.judge.schedule import slots
 
 

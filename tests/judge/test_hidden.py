@@ -2,9 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
-from quick import verify
 
 import tiltyard
+from quick import verify
 from tiltyard import InputError
 
 SEED = "0x5c0ffee5c0ffee5c0ffee5c0ffee5c0f"

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from quick import verify
 
 import tiltyard
+from quick import verify
 
 AUCTION = (Path(__file__).parents[1] / "plugin/auction.toml").read_text()
 

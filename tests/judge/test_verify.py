@@ -4,9 +4,9 @@ import re
 
 import pytest
 from msgspec.structs import replace
-from quick import verify
 
 import tiltyard
+from quick import verify
 from tiltyard import InputError
 from tiltyard.judge.log import LogWriter, Steps, read_log
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 import pytest
-from quick import verify
 
 import tiltyard
+from quick import verify
 from tiltyard import InputError
 from tiltyard.results import MatchResult
 from tiltyard.results.pairings import draw_bouts

@@ -6,8 +6,8 @@ import threading
 
 import numpy as np
 import pytest
-from scripted import A, B, Frame, Frames, run_batched, run_single
 
+from scripted import A, B, Frame, Frames, run_batched, run_single
 from tiltyard import InputError, reward
 
 FRAMES = [Frame(2.0, 1.0), Frame(0.0, 3.0), Frame(4.0, -1.0)]

@@ -7,8 +7,8 @@ import pickle
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripted import A, B, Frame, Frames, exactly, run_batched, run_single
 
+from scripted import A, B, Frame, Frames, exactly, run_batched, run_single
 from tiltyard import reward
 from tiltyard.reward.operations import MATH_FUNCTIONS, OPERATIONS
 

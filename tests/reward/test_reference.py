@@ -5,8 +5,8 @@ import json
 import math
 
 import pytest
-from scripted import A, B, Frame, exactly, run_batched, run_single
 
+from scripted import A, B, Frame, exactly, run_batched, run_single
 from tiltyard import reward
 
 NAMES = {"A": A, "B": B, "IsDone": reward.IsDone, "Constant": reward.Constant, "math": math}

@@ -10,10 +10,10 @@ from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
 import pytest
-from images import build_folder
-from quick import evaluate, verify
 
 import tiltyard
+from images import build_folder
+from quick import evaluate, verify
 from tiltyard.judge.track import builtin_tracks
 from tiltyard.worlds import trifinger
 
