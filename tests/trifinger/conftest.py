@@ -1,5 +1,7 @@
 import json
+import os
 from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -15,6 +17,14 @@ def mujoco():
 @pytest.fixture(scope="session")
 def reference(shared):
     return shared / "reference/trifinger"
+
+
+@pytest.fixture(scope="session")
+def challenge_python():
+    if not (python := os.environ.get("TRIFINGER_SIMULATION_PYTHON")):
+        pytest.skip("needs $TRIFINGER_SIMULATION_PYTHON, with trifinger-simulation and colcon-ros")
+    pytest.importorskip("pybullet")
+    return Path(python).absolute()
 
 
 class Replay(NamedTuple):

@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import pickle
+import subprocess
 import sys
 import types
 
@@ -94,6 +95,50 @@ def test_the_reference_logs_give_their_rewards(replay, reference, index):
     found = replay(reference / case["file"], case["trajectory"], case["steps"])
     choices = {"engine": "pybullet-2021", "action_type": "recorded"}
     assert found == (case["replay_reward"], choices, False)
+
+
+RELEASE_2 = f"""
+import numpy as np, pybullet
+from trifinger_simulation import TriFingerPlatform
+from trifinger_simulation.tasks import move_cube_on_trajectory as task
+
+for name in ("honest", "moved", "lighter"):
+    robot = TriFingerPlatform(initial_object_pose=task.move_cube.Pose(task.INITIAL_CUBE_POSITION))
+    random, score = np.random.default_rng(0), 0.0
+    if name == "lighter":
+        client = robot.simfinger._pybullet_client_id
+        pybullet.changeDynamics(robot.cube._object_id, -1, mass=0.09, physicsClientId=client)
+    for t in range({LENGTH}):
+        torque = random.uniform(-0.397, 0.397, 9).astype(("f4", "f8")[t % 2])
+        position = np.where(random.random(9) < 0.2, np.nan, [0.55, 0.45, -1.35] * 3)
+        kinds = (torque, None), (None, position), (torque, position.astype("f4"))
+        if name == "moved" and t == 20:
+            robot.cube.set_state((0.01, 0, 0.0335), (0, 0, 0, 1))
+        robot.append_desired_action(robot.Action(*kinds[t % 3]))
+        seen = robot.get_camera_observation(t).object_pose
+        score -= task.evaluate_state({GOALS}, t, seen.position)
+    robot.store_action_log(name)
+    print(score)
+"""
+
+
+def test_release_2_itself_with_every_kind_of_action(judge, challenge_python, tmp_path):
+    printed = subprocess.check_output([challenge_python, "-c", RELEASE_2], cwd=tmp_path)
+    score, choices, drifted = judge((tmp_path / "honest").read_bytes())
+    assert score == pytest.approx(float(printed.split()[-3]), rel=1e-12)
+    assert (choices["engine"], drifted) == ("pybullet-2.0.0", False)
+    for name in ("moved", "lighter"):
+        with pytest.raises(RecordingError, match=r"at step \d+, .* or the physics was changed"):
+            judge((tmp_path / name).read_bytes())
+
+
+def test_the_environment_runs_on_pybullet_and_stores_its_own_log(replay, sweep, tmp_path):
+    options = {"engine": "pybullet-2021", "step_size": LENGTH, "episode_length": LENGTH}
+    env = trifinger.TriFingerEnv(GOALS, log_path=tmp_path / "log", **options)
+    env.reset()
+    env.step(sweep[0])
+    choices = {"engine": "pybullet-2021", "action_type": "position"}
+    assert replay(tmp_path / "log", GOALS, LENGTH) == (sweep[2], choices, False)
 
 
 @pytest.mark.parametrize("protocol", [3, 5])

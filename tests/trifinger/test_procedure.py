@@ -1,7 +1,6 @@
 """The challenge's procedure, with the commands as a user types them."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -60,14 +59,6 @@ def short_track(tmp_path):
     text = builtin_tracks()["rrc-2021"].read_text().replace("count = 10", "count = 2")
     (tmp_path / "short.toml").write_text(f"{text}[options]\nepisode_length = {LENGTH}\n")
     return tmp_path / "short.toml"
-
-
-@pytest.fixture(scope="module")
-def challenge_python():
-    if not (python := os.environ.get("TRIFINGER_SIMULATION_PYTHON")):
-        pytest.skip("needs $TRIFINGER_SIMULATION_PYTHON, with trifinger-simulation and colcon-ros")
-    pytest.importorskip("pybullet")
-    return Path(python).absolute()
 
 
 def site_packages(python):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
@@ -22,6 +23,8 @@ _QUANTITIES = {
     "torques": ("a motor's torque", "N m"),
     "tip_forces": ("a tip's force reading", "of full scale"),
 }
+
+_space_of = cache(action_space)
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def reject(step: int, cause: str) -> NoReturn:
 
 def check_actions(action_type: ActionType, actions: Any, first_step: int) -> None:
     """Reject a block of actions, one for each millisecond, if any lies outside its space."""
-    space: Any = action_space(action_type)
+    space: Any = _space_of(action_type)
     if isinstance(space, spaces.Box):
         space, actions = {action_type: space}, {action_type: actions}
     faults = []
