@@ -17,11 +17,11 @@ from typing import NamedTuple
 
 import gymnasium
 import numpy as np
-from timing import rates, ratio
 
 import tiltyard
 from tiltyard.worlds import trifinger
 from tiltyard.worlds.trifinger.model import load_mujoco, standard_model
+from timing import rates, ratio
 
 GOALS = json.dumps(trifinger.sample_trajectory(0))
 ID, LENGTH, ROUNDS = "tiltyard/TriFinger-v0", 120_000, 5

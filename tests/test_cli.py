@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -57,5 +58,21 @@ def test_bad_input_exits_with_2_and_no_traceback(tiltyard, arguments, message):
     assert done.stdout == ""
 
 
-def test_tracks_are_listed(tiltyard):
+def test_an_organisers_commands(judge, tiltyard, tmp_path):
+    for name in ("idle", "oracle"):
+        result = judge(baseline=name, track="builder-oracle", limit=3, output_dir=tmp_path / name)
+    assert (
+        tiltyard("seal", "--track=builder-oracle", "--limit=3").stdout.strip() == result.track_hash
+    )
+    assert tiltyard("compare", "idle", "oracle").stdout.endswith("B is better.\n")
+    ranked = tiltyard("leaderboard", "idle", "oracle", "-o", "board", "--workers=0").stdout
+    assert ranked.splitlines()[1].split()[:3] == ["1", "oracle", "1.0000"]
+    assert tiltyard("export", "idle", "--csv", "idle.csv").stdout == "Wrote idle.csv\n"
+
+
+def test_tracks_and_worlds_are_listed(tiltyard):
     assert "iglu-2022" in tiltyard("tracks").stdout
+    diagnosis = json.loads(tiltyard("doctor", "--json").stdout)
+    assert diagnosis["versions"]["numpy"] == version("numpy")
+    assert diagnosis["worlds"]["builder"] is None
+    assert list(diagnosis["sandboxes"]) == ["bubblewrap", "landlock", "apptainer"]

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from quick import evaluate
 
+from quick import evaluate
 from tiltyard import InputError
 from tiltyard.worlds import builder
 from tiltyard.worlds.builder.follower import Follower, Predictor, Vision

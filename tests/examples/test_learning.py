@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
 from quick import evaluate
 
 ROOT = Path(__file__).parents[2]

@@ -128,3 +128,13 @@ def test_the_policys_python_needs_no_tiltyard(judge, make_package, tmp_path, out
 def test_a_name_that_is_no_text_is_judged(judge, make_package):
     package = make_package(name=os.fsdecode(b"caf\xe9"))
     assert judge(package=package, workers=1, limit=1).submission.name == "caf?"
+
+
+def test_an_entrant_cannot_carry_another_in(make_package, track, tmp_path):
+    nosy = make_package("print(os.listdir()); return 18", name="nosy")
+    inner, beside = make_package(name="nosy/inner"), make_package(name="beside")
+    (nosy / "link").symlink_to(beside)
+    (nosy / "copy.py").symlink_to(beside / "policy.py")
+    arguments = {"track": track, "limit": 1, "sandbox": "none", "workers": 0, "playback": False}
+    tiltyard.evaluate_entrants([beside, nosy, inner], output_dir=nosy / "runs", **arguments)
+    assert next(nosy.glob("runs/nosy/output/episodes/*.txt")).read_text() == "['policy.py']\n"

@@ -141,3 +141,19 @@ def test_a_pause_of_the_judge_is_not_the_policys_time(make_package, track, tmp_p
     arguments.append("--workers=0")
     printed = subprocess.check_output([sys.executable, "-m", "tiltyard", "evaluate", *arguments])
     assert b"1 ok" in printed
+
+
+def test_actions_that_overfill_the_log_lose_the_episode(judge, track, output):
+    track.with_name("env.py").write_text(
+        "import gymnasium\n"
+        "class Wide(gymnasium.Env):\n"
+        "    observation_space = gymnasium.spaces.Discrete(1)\n"
+        "    action_space = gymnasium.spaces.Box(0, 1, (50_000,))\n"
+        "    def reset(self, **_): return 0, {}\n"
+        "    def step(self, action): return 0, 1, False, False, {}\n"
+    )
+    options = "options = {id = 'env.py:Wide', max_steps = 9}"
+    track.write_text(f"world='gymnasium'\nforfeit=0\ntasks.count=1\nlimits.log_mb=1\n{options}")
+    (episode,) = judge(baseline="random").episodes
+    assert (episode.status, episode.steps, episode.score) == ("log_too_large", 5, 0)
+    assert verify(output, track=track).verified

@@ -178,3 +178,15 @@ def test_rescoring_leaves_the_run_as_it_was(result, output):
     assert verify(output) == result
     with pytest.raises(InputError, match=r"000000.*ZeroDivisionError.*`1 / Steps\(\)`"):
         tiltyard.rescore(output, reward="1 / Steps()")
+
+
+def test_a_log_that_unpacks_to_too_much_is_refused(log, monkeypatch):
+    rewrite(log, lambda h, s, e: [h, replace(s, digest=bytes(17 * 2**20)), e])
+    assert log.stat().st_size < 5000
+    assert "a frame may hold 16 MB" in only_problem(log)
+    monkeypatch.setattr("tiltyard.judge.log.MAX_LOG_BYTES", 2**20)
+    rewrite(
+        log.with_name("000000-generated-0.tlog"),
+        lambda h, s, e: [h, replace(s, digest=bytes(2**20)), e],
+    )
+    assert "unpacks to more than 1 MB" in only_problem(log.with_name("000000-generated-0.tlog"))

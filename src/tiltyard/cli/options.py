@@ -27,11 +27,15 @@ Track = Annotated[str, typer.Option(metavar="NAME|FILE", help="A built-in track,
 VouchingTrack = Annotated[
     str | None, typer.Option(metavar="FILE", help="The track, if it names an environment's code.")
 ]
-OutputDir = Annotated[Path, typer.Option("--output-dir", "-o", help="Where to write.")]
+OutputDir = Annotated[
+    Path, typer.Option("--output-dir", "-o", metavar="DIR", help="Where to write.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
 
-Tasks = Annotated[Path | None, _option(panel=_EPISODES, text="A file or folder of tasks.")]
+Tasks = Annotated[
+    Path | None, _option(panel=_EPISODES, metavar="PATH", text="A file or folder of tasks.")
+]
 Split = Annotated[
     str | None,
     _option(panel=_EPISODES, metavar="NAME", text="Use only the tasks of train, val or test."),
@@ -62,7 +66,13 @@ SandboxName = Annotated[
 ]
 Image = Annotated[
     Path | None,
-    _option("--singularity-image", "-s", panel=_SANDBOX, text="The image in which packages run."),
+    _option(
+        "--singularity-image",
+        "-s",
+        panel=_SANDBOX,
+        metavar="FILE",
+        text="The image in which packages run.",
+    ),
 ]
 Python = Annotated[
     str | None, _option(panel=_SANDBOX, metavar="PROGRAM", text="The Python for packages.")

@@ -32,9 +32,9 @@ def evaluate(
     output_dir: options.OutputDir,
     package: Annotated[
         list[Path] | None,
-        typer.Option("--package", "-p", help="A folder or zip with policy.py. More may follow."),
+        typer.Option("--package", "-p", metavar="DIR", help="A folder or zip. More may follow."),
     ] = None,
-    more_packages: Annotated[list[Path] | None, typer.Argument(metavar="", hidden=True)] = None,
+    more_packages: Annotated[list[Path] | None, typer.Argument(metavar="DIR", hidden=True)] = None,
     baseline: Annotated[str | None, typer.Option(metavar="NAME", help="A built-in agent.")] = None,
     track: Annotated[
         str | None,

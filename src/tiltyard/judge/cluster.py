@@ -20,6 +20,7 @@ from tiltyard.core.local_ray import import_ray, local_ray
 from tiltyard.judge.guest.wire import Decoder, encode
 from tiltyard.judge.log import Versions, current_versions
 from tiltyard.judge.pool import Pool, WorkerLostError, WorkerProcess
+from tiltyard.judge.stage import followed
 from tiltyard.judge.track import Rules
 from tiltyard.judge.worker import Answer, Job
 from tiltyard.sandbox import Sandbox, self_test
@@ -127,8 +128,8 @@ class ClusterPool(Pool):
     def share(self, name: str) -> None:
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w") as files:
-            for part in (self._depot / name).iterdir():  # Its requirements are a link to the cache.
-                files.add(part.resolve(), f"{name}/{part.name}")
+            for part in (self._depot / name).iterdir():
+                files.add(followed(part), f"{name}/{part.name}")
         stored = self._ray.put(archive.getvalue())
         for unpacking in [depot.unpack.remote(stored) for depot in self._depots]:
             try:

@@ -26,7 +26,7 @@ def package_side(track: Track, package: Path, stage: Stage, secrets: Sequence[Pa
         with blaming(package / listing.name):
             if wanted := requirements.read_requirements(listing):
                 installed = requirements.install(wanted, stage.python)
-                (stage.folder / REQUIREMENTS_FOLDER).symlink_to(installed)
+                (stage.folder / REQUIREMENTS_FOLDER).write_bytes(bytes(installed.resolve()))
                 pinned = requirements.installed_in(installed)
                 entrant = msgspec.structs.replace(entrant, requirements=pinned)
     if entrant.kind == "script" and stage.sandbox.image:

@@ -11,6 +11,12 @@ from tiltyard.sandbox import ConfinedProcess, Confinement, Mount, Sandbox, descr
 PACKAGE_FOLDER, REQUIREMENTS_FOLDER, GUEST_MODULE = "package", "requirements", "tiltyard_guest"
 
 
+def followed(part: Path) -> Path:
+    """Return where a part of a stage lies. Windows has no links, so a file names the cache."""
+    is_pointer = part.name == REQUIREMENTS_FOLDER and part.is_file()
+    return Path(os.fsdecode(part.read_bytes())) if is_pointer else part
+
+
 @dataclass(frozen=True)
 class Stage:
     """A folder with the package, the guest's code and any installed requirements."""
@@ -35,7 +41,7 @@ class Stage:
     def requirements(self) -> list[Path]:
         """The folder to import from first, if there is one."""
         installed = self.folder / REQUIREMENTS_FOLDER
-        return [installed.resolve()] if installed.exists() else []
+        return [followed(installed)] if installed.exists() else []
 
     @property
     def imports(self) -> list[Path]:

@@ -27,7 +27,7 @@ MAX_PACKAGE_BYTES = 8192 * MEGABYTE
 POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
 
 _LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
-_LITTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_LITTER |= {".lock", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _ENVIRONMENT_OR_RUN = re.compile(
     r"(.+/(?=pyvenv)|(?:.*/)?output/)(?:pyvenv\.cfg|plan\.json|episodes/.*\.tlog)"
 )

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import os
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -18,8 +19,9 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.world import Episode, Outcome, Panels
 
 _NO_PICTURE = np.zeros((1, 1, 3), np.uint8)
-# Most environments draw with pygame, which would look for a screen and a sound card.
+# pygame and MuJoCo would look for a screen, which a server lacks.
 _NO_DEVICES = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
+_NO_DEVICES |= {"MUJOCO_GL": "egl"} if sys.platform == "linux" else {}
 
 
 @dataclass
