@@ -123,6 +123,8 @@ def printed(output, episode):
 
 
 def test_the_template_plays_a_whole_episode_from_its_own_folder(command, tmp_path):
+    env = trifinger.TriFingerEnv()
+    env.step(env.reset()[0]["action"])
     command("tiltyard init --track rrc-2021 mine")
     line = "tiltyard evaluate --package . --output-dir out --limit 1 --no-playback --json"
     result = json.loads(command(line, folder=tmp_path / "mine").stdout)
@@ -131,7 +133,7 @@ def test_the_template_plays_a_whole_episode_from_its_own_folder(command, tmp_pat
     assert result["isolation"] != "none"
     assert list(result["versions"]["engines"]) == ["mujoco"]
     assert (episode["status"], episode["steps"]) == ("ok", 120_000)
-    assert f"Total reward: {episode['score']:.3f}" in printed(output, episode)
+    assert printed(output, episode) == f"Total reward: {episode['score']:.3f}\n", "nothing compiles"
     reward = json.loads((output / "reward.json").read_text())
     assert reward == {"mean": episode["score"], "median": episode["score"], "std": 0}
 
@@ -216,6 +218,24 @@ def test_verify_replays_one_log_against_a_trajectory(command, tmp_path, short_tr
     assert json.loads(command(line, json.dumps(GOALS)).stdout)["score"] == total
     (problem,) = verify(tmp_path / "log.p", trajectory=json.dumps(GOALS)).problems
     assert "at step 2000, the log ends, short of the episode's 120000 steps" in problem
+
+
+def test_a_track_that_offers_no_choice_takes_only_its_own_options(tmp_path):
+    options = '[options]\nepisode_length = 100\naction_type = "torque"'
+    (tmp_path / "fixed.toml").write_text(
+        f'world = "trifinger"\nscript = true\ntasks.count = 1\n{options}'
+    )
+    problems = []
+    for action_type in ("torque", "position"):
+        options = {"action_type": action_type, "step_size": 100, "episode_length": 100}
+        env = trifinger.TriFingerEnv(GOALS, log_path=tmp_path / "log.p", **options)
+        env.step(env.reset()[0]["action"])
+        problems += verify(
+            tmp_path / "log.p", track=tmp_path / "fixed.toml", trajectory=json.dumps(GOALS)
+        ).problems
+    assert [
+        "not played as the track allows" in each and "action_type" in each for each in problems
+    ] == [True]
 
 
 @pytest.fixture

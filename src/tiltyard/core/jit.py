@@ -1,6 +1,9 @@
 """Compiles hot loops with Numba, under the settings that every world needs."""
 
+import contextlib
 import hashlib
+import os
+import shutil
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -20,8 +23,12 @@ def kernel(function: FunctionT) -> FunctionT:
     """Compile on first use: cached on disk, without the GIL, and with exact IEEE arithmetic."""
     # Numba notices an edit to a kernel's own file, but not to a kernel that it calls. The cache
     # file is named after the function, so the name carries a hash of the whole folder.
-    function.__qualname__ += "_" + _folder_hash(Path(function.__code__.co_filename).parent)
-    return cast(FunctionT, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    source = Path(function.__code__.co_filename)
+    function.__qualname__ += "_" + _folder_hash(source.parent)
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    if not numba.config.DISABLE_JIT:
+        _borrow_cache(source, function.__qualname__, Path(compiled.stats.cache_path))
+    return cast(FunctionT, compiled)
 
 
 def helper(function: FunctionT) -> FunctionT:
@@ -57,6 +64,21 @@ def record_dtype(layout: type) -> np.dtype[np.void]:
             (name, *get_args(hint)[1:]) if get_origin(hint) is Annotated else (name, hint)
         )
     return np.dtype(fields, align=True)
+
+
+def _borrow_cache(source: Path, name: str, folder: Path) -> None:
+    """Copy in the cache beside the source, which Numba ignores where it is read-only.
+
+    That is so in the sandbox, whose every process would otherwise compile anew.
+    """
+    usual, pattern = source.with_name("__pycache__"), f"{source.stem}.{name}-*.nb[ci]"
+    if folder == usual or any(folder.glob(pattern)):
+        return
+    # The index, `.nbi`, comes after its data, and no other process sees half of a file.
+    for file in sorted(usual.glob(pattern)):
+        partial = folder / f"{os.getpid()}.partial"
+        with contextlib.suppress(OSError):
+            shutil.copyfile(file, partial).replace(folder / file.name)
 
 
 @cache

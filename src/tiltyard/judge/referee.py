@@ -170,7 +170,10 @@ def recorded_match(
     recording: Recording | None,
 ) -> Match:
     """Begin an episode under the choices of a script's log, or without one, under the track's."""
-    wanted: Choices = recording.choices if recording else {}
+    played: Choices = recording.choices if recording else {}
+    # What the track has fixed need not be on offer.
+    fixed = msgspec.structs.asdict(world.options).items()
+    wanted = dict(item for item in played.items() if item[0] in offered or item not in fixed)
     try:
         return new_match(rules, world, slot, task, {slot.seat: choose(offered, wanted)})
     except MissingExtraError:
