@@ -44,14 +44,14 @@ class _Scale(NamedTuple):
 
 
 def featured(result: Result) -> dict[str, EpisodeResult]:
-    """Return the episodes that a report plays back. Among equals, one with steps is preferred."""
+    """Return the episodes that a report plays back. Of equals, it takes the weightiest."""
     ranked = sorted(result.episodes, key=lambda each: each.score)
     scores = {"Best": ranked[-1].score, "Median": ranked[len(ranked) // 2].score}
     scores["Worst"] = ranked[0].score
     chosen: dict[str, EpisodeResult] = {}
     for title, score in scores.items():
         equals = [each for each in ranked if each.score == score]
-        chosen[title] = min(equals, key=lambda each: (each in chosen.values(), not each.steps))
+        chosen[title] = min(equals, key=lambda each: (each in chosen.values(), not each.steps, -each.weight))
     return chosen
 
 
