@@ -5,6 +5,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from tiltyard import ActionError, InputError
 from tiltyard.core.actions import action_checker
+from tiltyard.judge.guest.spaces import describe, rebuild
 
 PAIR = spaces.Box(-1, 1, (2,))
 EVERYTHING = spaces.Dict(
@@ -55,6 +56,16 @@ def test_the_result_is_a_copy_in_the_dtype_of_the_space():
         (spaces.Dict(a=PAIR), {"a": [0, 0], "b": 1}, r"unknown \['b'\]"),
         (spaces.Dict(a=PAIR), {"a": [0, 2]}, r"action\['a'\]\[1\] is 2.0"),
         (spaces.Tuple((PAIR, PAIR)), [[0, 0]], "a tuple of 2"),
+        (
+            spaces.Text(1, charset="ab"),
+            "c",
+            "'c', but must be a text of 1 to 1 characters from 'ab'",
+        ),
+        (spaces.Text(1, charset="ab"), ["a"], "must be a text"),
+        (spaces.Sequence(spaces.Discrete(3), stack=True), [0, 3], r"action\[1\] is 3"),
+        (spaces.Sequence(spaces.Discrete(3), stack=True), [0.5], "integers of shape"),
+        (spaces.Sequence(PAIR, stack=True), [[0, 0], [0, 2]], r"action\[1\]\[1\] is 2.0"),
+        (spaces.Sequence(PAIR, stack=True), 0, "a sequence"),
     ],
 )
 def test_a_refusal_names_the_value(space, action, message):
@@ -62,6 +73,25 @@ def test_a_refusal_names_the_value(space, action, message):
         action_checker(space)(action)
 
 
+def test_a_stacked_sequence_becomes_one_array_even_if_empty():
+    check = action_checker(spaces.Sequence(PAIR, stack=True))
+    assert data_equivalence(check([[0, 1]]), np.array([[0, 1]], np.float32))
+    assert data_equivalence(check([]), np.empty((0, 2), np.float32))
+
+
+def test_keys_may_be_left_out_of_a_dict_that_contains_the_empty_one():
+    class AnyKeys(spaces.Dict):
+        def contains(self, x):
+            return x.keys() <= self.keys()
+
+    space = rebuild(describe(AnyKeys(left=spaces.Discrete(2), right=spaces.Discrete(2))))
+    assert {"left": 1} in space
+    assert {"left": 2} not in space
+    assert action_checker(space)({"right": np.int8(1)}) == {"right": 1}
+    with pytest.raises(ActionError, match="'lefty'. Did you mean 'left'"):
+        action_checker(space)({"lefty": 1})
+
+
 def test_an_unsupported_space_is_refused():
-    with pytest.raises(InputError, match="cannot judge actions of Text"):
-        action_checker(spaces.Text(5))
+    with pytest.raises(InputError, match="cannot judge actions of OneOf"):
+        action_checker(spaces.OneOf([PAIR]))

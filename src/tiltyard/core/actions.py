@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from tiltyard.core.errors import ActionError, InputError, show
+from tiltyard.core.errors import ActionError, InputError, show, unknown
 
 Checker = Callable[[Any], Any]
 
@@ -18,7 +18,8 @@ def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
     """Return a function that gives an action in its one exact form, or raises `ActionError`.
 
     It is more lenient than `space.contains` about types, and as strict about values: lists and
-    float64 arrays become arrays of the space's dtype, and NumPy integers become `int`.
+    float64 arrays become arrays of the space's dtype, and NumPy integers become `int`. A `Dict`
+    that contains the empty dict lets any of its keys be left out.
 
     >>> check = action_checker(spaces.Box(-1, 1, (2,)))
     >>> check([0.5, 1])
@@ -39,17 +40,24 @@ def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
         case spaces.MultiBinary():
             zeros = np.zeros(space.shape, space.dtype)
             return partial(_check_array, name, zeros, zeros + 1)
+        case spaces.Text():
+            return partial(_check_text, name, space)
         case spaces.Dict():
             by_key = {key: action_checker(part, f"{name}[{key!r}]") for key, part in space.items()}
-            return partial(_check_dict, name, by_key)
+            return partial(_check_some_keys if space.contains({}) else _check_dict, name, by_key)
         case spaces.Tuple():
             parts = [action_checker(part, f"{name}[{i}]") for i, part in enumerate(space.spaces)]
             return partial(_check_tuple, name, parts)
         case spaces.Sequence(stack=False):
             return partial(_check_sequence, name, action_checker(space.feature_space, f"{name}[i]"))
+        case spaces.Sequence(feature_space=spaces.Box() as item):
+            return partial(_check_stack, name, item.low, item.high)
+        case spaces.Sequence(feature_space=spaces.Discrete() as item):
+            bounds = np.array([item.start, item.start + (item.n - 1)], item.dtype)
+            return partial(_check_stack, name, bounds[0, ...], bounds[1, ...])
     raise InputError(
-        f"cannot judge actions of {space}. Use Discrete, Box, MultiDiscrete or MultiBinary, "
-        "alone or in a Dict, Tuple or unstacked Sequence"
+        f"cannot judge actions of {space}. Use Discrete, Box, MultiDiscrete, MultiBinary or Text, "
+        "alone or in a Dict, Tuple or Sequence. A stacked Sequence may hold Discrete or Box"
     )
 
 
@@ -87,6 +95,31 @@ def _check_array(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) 
         place = "".join(f"[{i}]" for i in index)
         _refuse(name + place, given[index].item(), f"from {low[index]!s} to {high[index]!s}")
     return given.astype(low.dtype)
+
+
+def _check_stack(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) -> NDArray[Any]:
+    if not _is_sequence(action):
+        _refuse(name, action, "a sequence")
+    shape = (len(action), *low.shape)
+    if not len(action):
+        return np.empty(shape, low.dtype)
+    return _check_array(name, np.broadcast_to(low, shape), np.broadcast_to(high, shape), action)
+
+
+def _check_text(name: str, space: spaces.Text, action: Any) -> str:
+    if action not in space:
+        length = f"{space.min_length} to {space.max_length}"
+        _refuse(name, action, f"a text of {length} characters from {show(space.characters)}")
+    return str(action)
+
+
+def _check_some_keys(name: str, parts: Mapping[str, Checker], action: Any) -> dict[str, Any]:
+    if not isinstance(action, Mapping):
+        _refuse(name, action, "a dict")
+    for key in action:
+        if key not in parts:
+            raise ActionError(unknown(f"key of {name}:", key, parts))
+    return {key: check(action[key]) for key, check in parts.items() if key in action}
 
 
 def _check_dict(name: str, parts: Mapping[str, Checker], action: Any) -> dict[str, Any]:

@@ -10,6 +10,11 @@ class _AnyScript(spaces.Text):
         return isinstance(x, str) and self.min_length <= len(x) <= self.max_length
 
 
+class _AnyKeys(spaces.Dict):
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, dict) and all(key in self.spaces and x[key] in self[key] for key in x)
+
+
 def describe(space: spaces.Space[Any]) -> list[Any]:
     """Return a space as its kind followed by its parameters."""
     match space:
@@ -30,7 +35,11 @@ def describe(space: spaces.Space[Any]) -> list[Any]:
                 "\N{SNOWMAN}" in space,
             ]
         case spaces.Dict():
-            return ["Dict", {key: describe(part) for key, part in space.items()}]
+            return [
+                "Dict",
+                {key: describe(part) for key, part in space.items()},
+                space.contains({}),
+            ]
         case spaces.Tuple():
             return ["Tuple", *map(describe, space.spaces)]
         case spaces.Sequence():
@@ -53,8 +62,9 @@ def rebuild(description: list[Any]) -> spaces.Space[Any]:
             return (_AnyScript if any_script else spaces.Text)(
                 longest, min_length=shortest, charset=characters
             )
-        case ["Dict", parts]:
-            return spaces.Dict([(key, rebuild(part)) for key, part in parts.items()])
+        case ["Dict", parts, any_keys]:
+            kind = _AnyKeys if any_keys else spaces.Dict
+            return kind([(key, rebuild(part)) for key, part in parts.items()])
         case ["Tuple", *parts]:
             return spaces.Tuple(map(rebuild, parts))
         case ["Sequence", feature, stack]:

@@ -1,0 +1,38 @@
+"""Learning inside the MILP solver SCIP, with Ecole's interface. Needs the extra `milp`.
+
+from tiltyard.worlds import milp as ecole
+"""
+
+from tiltyard.worlds.milp import (
+    data,
+    dynamics,
+    environment,
+    information,
+    instance,
+    observation,
+    reward,
+    scip,
+    typing,
+    version,
+)
+from tiltyard.worlds.milp.default import Default
+from tiltyard.worlds.milp.errors import MarkovError
+from tiltyard.worlds.milp.randomness import RandomGenerator, seed, spawn_random_generator
+
+__all__ = [
+    "Default",
+    "MarkovError",
+    "RandomGenerator",
+    "data",
+    "dynamics",
+    "environment",
+    "information",
+    "instance",
+    "observation",
+    "reward",
+    "scip",
+    "seed",
+    "spawn_random_generator",
+    "typing",
+    "version",
+]

@@ -1,0 +1,240 @@
+"""One solve, as the judge and the Gymnasium environment run it."""
+
+import hashlib
+import struct
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from tiltyard.core.errors import ActionError, show
+from tiltyard.core.world import Episode, Outcome, Panels
+from tiltyard.worlds.milp import dynamics, scoring
+from tiltyard.worlds.milp.allowed import plain
+from tiltyard.worlds.milp.default import Default
+from tiltyard.worlds.milp.engine import native as c
+from tiltyard.worlds.milp.engine.binding import Floats
+from tiltyard.worlds.milp.errors import check
+from tiltyard.worlds.milp.observation.scores import strong_branch
+from tiltyard.worlds.milp.options import Options
+from tiltyard.worlds.milp.randomness import RandomGenerator
+from tiltyard.worlds.milp.scip import Model
+from tiltyard.worlds.milp.views import View, Viewer, blank, seat_spaces
+
+SEAT = "agent"
+
+_PICTURE_WIDTH, _PICTURE_HEIGHT = 320, 160
+
+
+class MilpEpisode(Episode):
+    """Takes over a model that is not being solved yet. Call `begin` before anything else."""
+
+    def __init__(self, options: Options, model: Model, seed: int) -> None:
+        self.model = model
+        self._options = options
+        self._viewer = Viewer(options)
+        self._dynamics = self._make_dynamics()
+        self._action_set = np.empty(0, np.uint64)
+        self._strong_scores: Floats | None = None
+        self._steps = 0
+        self._is_running = False
+        if not options.heuristics:
+            model.as_pyscipopt().setHeuristics(c.pyscipopt().SCIP_PARAMSETTING.OFF)
+        # SCIP does not count the work of the solvers that its plugins start.
+        check(c.SCIPsetSubscipsOff(model.address, True))
+        model.set_params(options.parameters)
+        self._dynamics.set_dynamics_random_state(model, RandomGenerator(seed))
+        model.watch_bounds().max_work = options.max_work
+
+    @abstractmethod
+    def _make_dynamics(self) -> Any: ...
+
+    def begin(self) -> None:
+        """Solve until the first decision."""
+        self._arrive(*self._dynamics.reset_dynamics(self.model))
+
+    @property
+    def live(self) -> tuple[str, ...]:
+        return (SEAT,) if self._is_running else ()
+
+    def step(self, actions: Mapping[str, Any]) -> None:
+        self._steps += 1
+        self._is_running = False  # Should SCIP fail, or the user interrupt it.
+        self._apply(actions[SEAT])
+
+    def _apply(self, action: Any) -> None:
+        self._arrive(*self._dynamics.step_dynamics(self.model, action))
+
+    def _arrive(self, done: bool, action_set: NDArray[np.uint64] | None) -> None:
+        progress = self.model.progress
+        progress.record(*progress.bounds())
+        actions = np.empty(0, np.uint64) if action_set is None else action_set
+        # Presolving can add variables.
+        self._action_set = actions[actions < self._options.max_variables]
+        self._is_running = not done and not progress.is_exhausted()
+
+    def observe(self, seat: str) -> View:
+        view = self._view() if self._is_running else blank(seat_spaces(self._options).observation)
+        return view | {"progress": self._viewer.progress(self.model)}
+
+    def _view(self) -> View:
+        view = self._viewer.of_node(self.model, self._action_set, self._strong_scores)
+        return view | {"action_mask": self.action_mask()}
+
+    def action_mask(self) -> NDArray[np.int8]:
+        """Return 1 for each variable on offer, and for each other action that is legal."""
+        mask = np.zeros(self._options.max_variables, np.int8)
+        mask[self._action_set] = 1
+        return mask
+
+    def state(self, seat: str) -> Model:
+        return self.model
+
+    def truncated(self, seat: str) -> bool:
+        return not self._is_running and not self._standing().is_solved
+
+    def digest(self) -> bytes:
+        progress = self.model.progress
+        state = struct.pack("<5q2d", self._steps, *progress.counts(), *progress.bounds())
+        actions = self._action_set.astype("<u8").tobytes()
+        return hashlib.blake2b(state + actions, digest_size=8).digest()
+
+    def _standing(self) -> scoring.Standing:
+        return scoring.standing(self.model, self._options.max_work)
+
+    def outcome(self, seat: str) -> Outcome:
+        reached, counts = self._standing(), self.model.progress.counts()
+        metrics = {
+            "solved": float(reached.is_solved),
+            "has_solution": float(reached.has_solution),
+            "gap": reached.gap,
+            "gap_integral": reached.integral,
+            "work": counts.work,
+            **counts._asdict(),
+        }
+        if reached.has_solution:
+            metrics["objective"] = self.model.primal_bound
+        return Outcome(-scoring.cost(self._options, reached, counts.work), metrics)
+
+    def picture(self) -> NDArray[np.uint8]:
+        """Return the gap, from 1 down to 0, over the work done so far."""
+        progress = self.model.progress
+        image = Image.new("RGB", (_PICTURE_WIDTH, _PICTURE_HEIGHT), "white")
+        pen, scale = ImageDraw.Draw(image), _PICTURE_WIDTH / max(progress.counts().work, 1)
+        for work, gap in scoring.gap_steps(progress.trail, self._options.max_work):
+            left, top = work * scale, (1 - gap) * _PICTURE_HEIGHT
+            pen.rectangle((left, 0, _PICTURE_WIDTH + 1, _PICTURE_HEIGHT), "white")
+            pen.rectangle((left, top, _PICTURE_WIDTH + 1, _PICTURE_HEIGHT), "steelblue")
+        return np.asarray(image)
+
+    def panels(self, seat: str) -> Panels:
+        reached, counts = self._standing(), self.model.progress.counts()
+        bounds = {
+            name: value if abs(value) < c.INFINITY else np.nan
+            for name, value in zip(("primal", "dual"), self.model.progress.bounds(), strict=True)
+        }
+        status = "Solved" if reached.is_solved else "Solving" if self._is_running else "Stopped"
+        lines = (
+            f"{status}, with a gap of {reached.gap:.2%}",
+            f"Work: {counts.work:,} of {self._options.max_work:,}",
+            f"Nodes: {counts.nodes:,}",
+            f"LP iterations: {counts.lp_iterations:,}",
+            f"Strong-branching iterations: {counts.strong_iterations:,}",
+        )
+        return Panels(
+            {"Gap over work": self.picture()}, {"Search": "\n".join(lines)}, {"Bounds": bounds}
+        )
+
+    def close(self) -> None:
+        self._is_running = False
+        self.model.stop()
+
+
+class BranchingEpisode(MilpEpisode):
+    """An action is a variable, or one of the two after the last: SCIP's choice, or a look ahead.
+
+    Looking ahead strong-branches on all candidates, and stays at the node. As it is an action, a
+    log records where it ran, and a replay counts its work.
+    """
+
+    def _make_dynamics(self) -> Any:
+        return dynamics.BranchingDynamics(self._options.pseudo_candidates)
+
+    def idle_action(self, seat: str) -> int:
+        return self._options.max_variables
+
+    def refusal(self, seat: str, action: int) -> str | None:
+        if action > self._options.max_variables and self._strong_scores is not None:
+            return "strong branching has already run at this node. Choose a variable"
+        if action < self._options.max_variables and action not in self._action_set:
+            offered = show(self._action_set.tolist())
+            return f"the variable {action} is not in the observation's action_set, {offered}"
+        return None
+
+    def _apply(self, action: int) -> None:
+        if action > self._options.max_variables:
+            self._strong_scores = strong_branch(self.model, self._action_set)
+            self._arrive(False, self._action_set)
+        else:
+            self._strong_scores = None
+            super()._apply(Default if action == self._options.max_variables else action)
+
+    def action_mask(self) -> NDArray[np.int8]:
+        extras = np.array([True, self._strong_scores is None], np.int8)
+        return np.concatenate((super().action_mask(), extras))
+
+
+class PrimalEpisode(MilpEpisode):
+    """Each action is a partial solution, tried at the root. The search goes no deeper."""
+
+    def _make_dynamics(self) -> Any:
+        return dynamics.PrimalSearchDynamics(trials_per_node=-1, depth_stop=0)
+
+    def idle_action(self, seat: str) -> tuple[Any, Any]:
+        return (), ()
+
+    def refusal(self, seat: str, action: tuple[Any, Any]) -> str | None:
+        try:
+            dynamics.checked_assignment(action, self._action_set)
+        except ActionError as error:
+            return str(error)
+        return None
+
+    def begin(self) -> None:
+        # Without a pause at the root, as when its LP fails, SCIP must not solve on by itself.
+        self.model.set_param("limits/nodes", 2)
+        super().begin()
+
+    def _arrive(self, done: bool, action_set: NDArray[np.uint64] | None) -> None:
+        super()._arrive(done, action_set)
+        if self._steps == self._options.max_trials or self._standing().is_solved:
+            self._is_running = False
+
+
+class ConfigEpisode(MilpEpisode):
+    """The one action sets parameters, under which the problem is solved."""
+
+    def _make_dynamics(self) -> Any:
+        return dynamics.ConfiguringDynamics()
+
+    def idle_action(self, seat: str) -> dict[str, Any]:
+        return {}
+
+    def _apply(self, action: Mapping[str, Any]) -> None:
+        super()._apply(plain(action))
+
+    def _view(self) -> View:
+        return self._viewer.of_problem(self.model)
+
+
+def new_episode(options: Options, model: Model, seed: int) -> MilpEpisode:
+    """Return the episode of the options' mode, before its `begin`."""
+    kinds: dict[str, Callable[..., MilpEpisode]] = {
+        "branching": BranchingEpisode,
+        "primal": PrimalEpisode,
+        "config": ConfigEpisode,
+    }
+    return kinds[options.mode](options, model, seed)

@@ -1,0 +1,17 @@
+"""Information functions. Any observation or reward function serves as one too."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tiltyard.worlds.milp.data import Stateless
+from tiltyard.worlds.milp.scip import Model
+
+__all__ = ["Nothing"]
+
+
+@dataclass(eq=False)
+class Nothing(Stateless):
+    """Always an empty dict."""
+
+    def extract(self, model: Model, done: bool = False) -> dict[str, Any]:
+        return {}

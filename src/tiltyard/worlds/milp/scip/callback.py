@@ -1,0 +1,98 @@
+"""Where `Model.solve_iter` may pause, what it reports there, and how it is answered."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum, IntFlag
+
+priority_max = 536_870_911
+max_depth_none = -1
+max_bound_distance_none = 1.0
+frequency_always = 1
+frequency_offset_none = 0
+
+
+class Result(IntEnum):
+    """What was done during a pause, in SCIP's terms."""
+
+    DidNotRun = 1
+    Delayed = 2
+    DidNotFind = 3
+    Feasible = 4
+    Infeasible = 5
+    Unbounded = 6
+    CutOff = 7
+    Separated = 8
+    NewRound = 9
+    ReducedDOM = 10
+    ConsAdded = 11
+    ConsChanged = 12
+    Branched = 13
+    SolveLP = 14
+    FoundSol = 15
+    Suspended = 16
+    Success = 17
+    DelayNode = 18
+
+
+class HeurTiming(IntFlag):
+    """When SCIP calls a heuristic."""
+
+    BeforeNode = 0x1
+    DuringLpLoop = 0x2
+    AfterLpLoop = 0x4
+    AfterLpNode = 0x8
+    AfterPseudoNode = 0x10
+    AfterLpPlunge = 0x20
+    AfterPseudoPlunge = 0x40
+    DuringPricingLoop = 0x80
+    BeforePresol = 0x100
+    DuringPresolLoop = 0x200
+    AfterPropLoop = 0x400
+    AfterNode = AfterLpNode | AfterPseudoNode
+    AfterPlunge = AfterLpPlunge | AfterPseudoPlunge
+
+
+@dataclass
+class BranchruleConstructor:
+    """Asks for a pause wherever SCIP would call such a branching rule."""
+
+    priority: int = priority_max
+    max_depth: int = max_depth_none
+    max_bound_distance: float = max_bound_distance_none
+
+
+@dataclass
+class HeuristicConstructor:
+    """Asks for a pause wherever SCIP would call such a heuristic."""
+
+    priority: int = priority_max
+    frequency: int = frequency_always
+    frequency_offset: int = frequency_offset_none
+    max_depth: int = max_depth_none
+    timing_mask: int = HeurTiming.AfterNode
+
+
+@dataclass(frozen=True)
+class BranchruleCall:
+    """A pause in a branching rule."""
+
+    class Where(Enum):
+        """The kind of solution to branch on."""
+
+        LP = 0
+        External = 1
+        Pseudo = 2
+
+    allow_add_constraints: bool
+    where: Where
+
+
+@dataclass(frozen=True)
+class HeuristicCall:
+    """A pause in a heuristic."""
+
+    heuristic_timing: HeurTiming
+    node_infeasible: bool
+
+
+Constructor = BranchruleConstructor | HeuristicConstructor
+Call = BranchruleCall | HeuristicCall

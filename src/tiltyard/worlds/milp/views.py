@@ -1,0 +1,129 @@
+"""The solver as a policy sees it: dicts of finite arrays, whose lengths vary, and their spaces."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from tiltyard.core.world import Spaces
+from tiltyard.worlds.milp import observation
+from tiltyard.worlds.milp.allowed import parameter_space
+from tiltyard.worlds.milp.engine import node
+from tiltyard.worlds.milp.engine.binding import Floats
+from tiltyard.worlds.milp.options import Options
+from tiltyard.worlds.milp.scip import Model
+
+View = dict[str, NDArray[Any]]
+
+EXTRA_ACTIONS = 2
+"""After the variables come two more actions: leave the choice to SCIP, and strong-branch."""
+
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def _numbers(*shape: int, dtype: type[np.floating[Any]] = np.float32) -> spaces.Box:
+    return spaces.Box(-np.inf, np.inf, shape, dtype)
+
+
+def _many(item: spaces.Space[Any]) -> spaces.Sequence:
+    return spaces.Sequence(item, stack=True)
+
+
+def seat_spaces(options: Options) -> Spaces:
+    """Return new spaces."""
+    is_config = options.mode == "config"
+    parts: dict[str, spaces.Space[Any]] = {"progress": _numbers(3, dtype=np.float64)}
+    if options.observation == "graph":
+        parts["variable_features"] = _many(_numbers(9 if is_config else 19))
+        parts["row_features"] = _many(_numbers(1 if is_config else 5))
+        parts["edge_indices"] = _many(spaces.Box(0, np.iinfo(np.int32).max, (2,), np.int32))
+        parts["edge_values"] = _many(_numbers())
+    elif options.observation == "features":
+        parts["features"] = _numbers(33) if is_config else _many(_numbers(72))
+    if is_config:
+        return Spaces(spaces.Dict(parts), parameter_space())
+    parts["action_set"] = _many(spaces.Discrete(options.max_variables))
+    parts["lp_values"] = _many(_numbers(dtype=np.float64))
+    if options.mode == "primal":
+        parts["action_mask"] = spaces.MultiBinary(options.max_variables)
+        assignment = (
+            _many(spaces.Discrete(options.max_variables)),
+            _many(_numbers(dtype=np.float64)),
+        )
+        return Spaces(spaces.Dict(parts), spaces.Tuple(assignment))
+    parts["action_mask"] = spaces.MultiBinary(options.max_variables + EXTRA_ACTIONS)
+    parts["pseudocosts"] = _many(_numbers(dtype=np.float64))
+    parts["strong_scores"] = _many(_numbers(dtype=np.float64))
+    return Spaces(spaces.Dict(parts), spaces.Discrete(options.max_variables + EXTRA_ACTIONS))
+
+
+def blank(space: Any) -> View:
+    """Return the observation after the last step: nothing, or zeros where sizes are fixed."""
+    return {
+        key: np.zeros((0, *(part.feature_space.shape or ())), part.feature_space.dtype)
+        if isinstance(part, spaces.Sequence)
+        else np.zeros(part.shape, part.dtype)
+        for key, part in space.items()
+    }
+
+
+class Viewer:
+    """Observes one episode. It changes nothing in the solver."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._khalil = observation.Khalil2016(options.pseudo_candidates or options.mode == "primal")
+
+    def progress(self, model: Model) -> Floats:
+        """Return the share of the work that is spent, the primal bound and the dual bound."""
+        spent = model.progress.counts().work / self._options.max_work
+        return np.array([spent, *model.progress.bounds()])
+
+    def of_problem(self, model: Model) -> View:
+        """Return the view of a problem that is not being solved yet."""
+        if self._options.observation == "graph":
+            graph = observation.MilpBipartite().extract(model)
+            assert graph
+            return _graph(graph.variable_features, graph.constraint_features, graph.edge_features)
+        if self._options.observation == "features":
+            statistics = observation.Hutter2011().extract(model)
+            assert statistics
+            return {"features": _finite(statistics.features)}
+        return {}
+
+    def of_node(self, model: Model, actions: node.Indices, strong_scores: Floats | None) -> View:
+        """Return the view of a paused search."""
+        options, scip = self._options, model.address
+        view: View = {
+            "action_set": actions.astype(np.int64),
+            "lp_values": node.lp_values(scip, actions),
+        }
+        if options.mode == "branching":
+            view["pseudocosts"] = node.pseudocost_scores(scip, actions)[actions]
+            scores = np.empty(0) if strong_scores is None else strong_scores[actions]
+            view["strong_scores"] = np.nan_to_num(scores)
+        if options.observation == "graph":
+            graph = observation.NodeBipartite().extract(model)
+            assert graph
+            view |= _graph(graph.variable_features, graph.row_features, graph.edge_features)
+        elif options.observation == "features":
+            described = self._khalil.extract(model)
+            assert described
+            view["features"] = _finite(described.features[actions])
+        return view
+
+
+def _finite(values: Floats) -> NDArray[np.float32]:
+    clipped = values.clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32)
+    clipped[np.isnan(clipped)] = 0
+    return clipped
+
+
+def _graph(variables: Floats, rows: Floats, edges: observation.coo_matrix) -> View:
+    return {
+        "variable_features": _finite(variables),
+        "row_features": _finite(rows),
+        "edge_indices": np.stack(tuple(edges.indices), axis=1, dtype=np.int32, casting="unsafe"),
+        "edge_values": _finite(edges.values),
+    }

@@ -1,0 +1,70 @@
+"""The solver as the judge sees it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo, World
+from tiltyard.worlds.milp import reward
+from tiltyard.worlds.milp import task as tasks
+from tiltyard.worlds.milp.baselines import baselines_for
+from tiltyard.worlds.milp.episode import SEAT, MilpEpisode, new_episode
+from tiltyard.worlds.milp.options import TRACKS, Options
+from tiltyard.worlds.milp.scoring import shifted_geometric_mean
+from tiltyard.worlds.milp.task import Task
+from tiltyard.worlds.milp.views import seat_spaces
+
+
+class MilpWorld(World[Options, Task]):
+    """A policy branches, proposes solutions or sets parameters. It scores minus its cost."""
+
+    version = 1
+    options_type = Options
+    forfeit_metrics = MappingProxyType({"solved": 0.0, "has_solution": 0.0, "gap": 1.0})
+    engines = ("pyscipopt",)
+    tracks = TRACKS
+    rewards = reward.BUILT_IN
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        super().__init__(options)
+        self.baselines = baselines_for(self.options.mode)
+        self.forfeit = -2.0 * self.options.max_work  # type: ignore[misc]
+
+    def spaces(self, seat: str, choices: Choices) -> Spaces:
+        return seat_spaces(self.options_with(choices))
+
+    def load_tasks(self, path: Path, split: str | None) -> Sequence[Task]:
+        return tasks.load_tasks(path, split, self.options.max_variables)
+
+    def generate_task(self, seed: int, task_id: str) -> Task:
+        problem = self.options.make_generator().draw(np.random.default_rng(seed))
+        return self._checked(Task(task_id, problem))
+
+    def describe_task(self, task: Task) -> TaskInfo:
+        return TaskInfo(task.id, task.id, 1.0)
+
+    def encode_task(self, task: Task) -> bytes:
+        return tasks.encode(task)
+
+    def decode_task(self, data: bytes) -> Task:
+        return self._checked(tasks.decode(data))
+
+    def _checked(self, task: Task) -> Task:
+        tasks.check_problem(task.problem, self.options.max_variables)
+        return task
+
+    def start(self, task: Task, seed: int, choices: Mapping[str, Choices]) -> MilpEpisode:
+        episode = new_episode(self.options_with(choices[SEAT]), task.problem.to_model(), seed)
+        episode.begin()
+        return episode
+
+    def default_reward(self) -> Reward:
+        return reward.default_reward(self.options.mode)
+
+    def aggregate(self, scores: Sequence[float], weights: Sequence[float]) -> float:
+        if self.options.mode == "branching":
+            return -shifted_geometric_mean([-score for score in scores], weights)
+        return super().aggregate(scores, weights)
