@@ -69,6 +69,7 @@ gymnasium.register(
     entry_point="tiltyard.worlds.trifinger.env:TriFingerEnv",
     vector_entry_point="tiltyard.worlds.trifinger.vector:TriFingerVectorEnv",
 )
+gymnasium.register("tiltyard/Milp-v0", entry_point="tiltyard.worlds.milp.env:MilpEnv")
 
 
 def __getattr__(name: str) -> object:

@@ -53,7 +53,7 @@ def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
         case spaces.Sequence(feature_space=spaces.Box() as item):
             return partial(_check_stack, name, item.low, item.high)
         case spaces.Sequence(feature_space=spaces.Discrete() as item):
-            bounds = np.array([item.start, item.start + (item.n - 1)], item.dtype)
+            bounds = np.array([item.start, int(item.start) + int(item.n) - 1], item.dtype)
             return partial(_check_stack, name, bounds[0, ...], bounds[1, ...])
     raise InputError(
         f"cannot judge actions of {space}. Use Discrete, Box, MultiDiscrete, MultiBinary or Text, "

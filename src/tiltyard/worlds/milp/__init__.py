@@ -3,6 +3,7 @@
 from tiltyard.worlds import milp as ecole
 """
 
+from tiltyard import __version__
 from tiltyard.worlds.milp import (
     data,
     dynamics,
@@ -23,6 +24,7 @@ __all__ = [
     "Default",
     "MarkovError",
     "RandomGenerator",
+    "__version__",
     "data",
     "dynamics",
     "environment",

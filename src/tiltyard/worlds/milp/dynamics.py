@@ -18,11 +18,11 @@ from tiltyard.worlds.milp.engine import node
 from tiltyard.worlds.milp.engine.binding import Floats
 from tiltyard.worlds.milp.errors import ScipError, ScipInputError, check
 from tiltyard.worlds.milp.randomness import RandomGenerator
-from tiltyard.worlds.milp.scip import Model, callback
-from tiltyard.worlds.milp.scip.callback import BranchruleCall, Result
+from tiltyard.worlds.milp.scip import Model, Stage, callback
+from tiltyard.worlds.milp.scip.callback import PLUGIN, BranchruleCall, HeuristicCall, Result
 from tiltyard.worlds.milp.scip.model import PerModel
 from tiltyard.worlds.milp.scip.parameters import Value
-from tiltyard.worlds.milp.scip.search import PLUGIN
+from tiltyard.worlds.milp.scip.search import Search
 
 __all__ = ["BranchingDynamics", "ConfiguringDynamics", "PrimalSearchDynamics"]
 
@@ -82,7 +82,7 @@ class BranchingDynamics(_Seeded):
         return self._to_decision(model, model.solve_iter(callback.BranchruleConstructor()))
 
     def step_dynamics(self, model: Model, action: int | DefaultType) -> Transition:
-        model.paused_search()
+        _search_paused_in(BranchruleCall, model)
         result = Result.DidNotRun
         if action is not Default:
             index = _checked_index(action, _on_offer(model, self.pseudo_candidates))
@@ -134,7 +134,7 @@ class PrimalSearchDynamics(_Seeded):
         return _offer(model, model.solve_iter(wanted), pseudo=True)
 
     def step_dynamics(self, model: Model, action: tuple[Any, Any]) -> Transition:
-        search, scip = model.paused_search(), model.address
+        search, scip = _search_paused_in(HeuristicCall, model), model.address
         indices, values = checked_assignment(action, _on_offer(model, pseudo=True))
         trials, found = self._spent.pop(model, (0, False))
         model.progress.trials += 1
@@ -153,6 +153,13 @@ def _at_least(least: int, name: str, value: int) -> int:
     if not isinstance(value, int | np.integer) or value < least:
         raise InputError(f"{name} is {show(value)}, but must be a whole number from {least} on")
     return int(value)
+
+
+def _search_paused_in(kind: type[callback.Call], model: Model) -> Search:
+    search = model.paused_search()
+    if not isinstance(search.pause, kind) or model.stage is not Stage.Solving:
+        raise ScipError("the solver is not paused where these dynamics act. Call reset_dynamics")
+    return search
 
 
 def _offer(model: Model, call: callback.Call | None, pseudo: bool) -> Transition:
@@ -206,12 +213,8 @@ def checked_assignment(action: Any, action_set: node.Indices) -> tuple[node.Indi
 
 def _try_solution(scip: int, fixings: list[tuple[int, float]]) -> bool:
     """Return whether the fixings led to a solution that SCIP kept. The node stays as it was."""
-    cutoff, failed, kept, solution = (
-        ctypes.c_int(),
-        ctypes.c_int(),
-        ctypes.c_int(),
-        ctypes.c_void_p(),
-    )
+    cutoff, failed, kept = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    solution, heuristic = ctypes.c_void_p(), c.SCIPfindHeur(scip, PLUGIN.encode())
     if not c.SCIPisLPConstructed(scip):
         check(c.SCIPconstructLP(scip, ctypes.byref(cutoff)))
         if cutoff:
@@ -230,9 +233,7 @@ def _try_solution(scip: int, fixings: list[tuple[int, float]]) -> bool:
             check(c.SCIPsolveProbingLP(scip, -1, ctypes.byref(failed), ctypes.byref(cutoff)))
         if cutoff or failed or c.SCIPgetLPSolstat(scip) != c.LP_OPTIMAL:
             return False
-        check(
-            c.SCIPcreateLPSol(scip, ctypes.byref(solution), c.SCIPfindHeur(scip, PLUGIN.encode()))
-        )
+        check(c.SCIPcreateLPSol(scip, ctypes.byref(solution), heuristic))
         checks = (False, False, True, True, True)
         check(c.SCIPtrySolFree(scip, ctypes.byref(solution), *checks, ctypes.byref(kept)))
         return bool(kept)

@@ -67,10 +67,8 @@ def _unpacked(parts: tuple[bytes, ...], types: tuple[str, ...]) -> list[Any]:
 
 def check_problem(problem: Problem, max_variables: int) -> None:
     """Raise `InputError` unless SCIP can be given the problem, and the spaces have room for it."""
-    (objective, lower, upper, kinds), (lhs, rhs, starts, indices, values) = (
-        problem.columns,
-        problem.rows,
-    )
+    objective, lower, upper, kinds = problem.columns
+    lhs, rhs, starts, indices, values = problem.rows
 
     def require(holds: Any, fault: str) -> None:
         if not np.all(holds):

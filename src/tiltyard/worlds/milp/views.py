@@ -26,8 +26,23 @@ def _numbers(*shape: int, dtype: type[np.floating[Any]] = np.float32) -> spaces.
     return spaces.Box(-np.inf, np.inf, shape, dtype)
 
 
+class _Stack(spaces.Sequence):
+    """An array of any length. Gymnasium would check each of a graph's edges in Python."""
+
+    def contains(self, x: Any) -> bool:
+        item: Any = self.feature_space
+        is_index = isinstance(item, spaces.Discrete)
+        low, high = (0, item.n - 1) if is_index else (item.low, item.high)
+        return (
+            isinstance(x, np.ndarray)
+            and (x.ndim, x.shape[1:]) == (len(item.shape) + 1, item.shape)
+            and np.can_cast(x.dtype, item.dtype)
+            and bool(np.all((low <= x) & (x <= high)))
+        )
+
+
 def _many(item: spaces.Space[Any]) -> spaces.Sequence:
-    return spaces.Sequence(item, stack=True)
+    return _Stack(item, stack=True)
 
 
 def seat_spaces(options: Options) -> Spaces:

@@ -112,10 +112,8 @@ def read_rows(scip: int, is_transformed: bool) -> tuple[Floats, Floats, Integers
                 break
             term = (members[k:].ctypes.data, factors[k:].ctypes.data)
             c.SCIPvarGetOrigvarSum(*term, constant.ctypes.data)
-        left, right = (
-            c.SCIPconsGetLhs(scip, constraint, flag),
-            c.SCIPconsGetRhs(scip, constraint, flag),
-        )
+        left = c.SCIPconsGetLhs(scip, constraint, flag)
+        right = c.SCIPconsGetRhs(scip, constraint, flag)
         lhs[i] = left - constant[0] if left > -c.INFINITY else left
         rhs[i] = right - constant[0] if right < c.INFINITY else right
         starts[i + 1] = end = starts[i] + size[0]

@@ -148,10 +148,8 @@ def edges(scip: int, described: Integers, objective: Floats) -> tuple[Indices, F
         columns, factors = c.SCIProwGetCols(row), c.SCIProwGetVals(row)
         squares, product = 0.0, 0.0
         for k in range(size):
-            j, factor = (
-                np.uint64(c.SCIPcolGetVarProbindex(pointer_at(columns, k))),
-                real_at(factors, k),
-            )
+            j = np.uint64(c.SCIPcolGetVarProbindex(pointer_at(columns, k)))
+            factor = real_at(factors, k)
             indices[1, np.uint64(at + k)] = j
             squares += factor * factor
             product += factor * objective[j]

@@ -3,11 +3,26 @@
 from dataclasses import dataclass
 from enum import Enum, IntEnum, IntFlag
 
+PLUGIN = "tiltyard"
+"""The name of the branching rule, the heuristic and the event handler that Tiltyard adds."""
+
 priority_max = 536_870_911
 max_depth_none = -1
 max_bound_distance_none = 1.0
 frequency_always = 1
 frequency_offset_none = 0
+
+
+class Type(Enum):
+    """The kinds of callback."""
+
+    Branchrule = 0
+    Heuristic = 1
+
+
+def name(kind: Type) -> str:
+    """Return the name under which SCIP knows a callback. It is the same for each kind."""
+    return PLUGIN
 
 
 class Result(IntEnum):
@@ -85,6 +100,13 @@ class BranchruleCall:
     allow_add_constraints: bool
     where: Where
 
+    def answers(self) -> list[Result]:
+        """Return the results that SCIP accepts here."""
+        answers = [Result.DidNotRun, Result.DidNotFind, Result.Branched]
+        answers += [Result.CutOff, Result.ReducedDOM]
+        answers += [Result.ConsAdded] * self.allow_add_constraints
+        return answers + [Result.Separated] * (self.where is not self.Where.Pseudo)
+
 
 @dataclass(frozen=True)
 class HeuristicCall:
@@ -92,6 +114,10 @@ class HeuristicCall:
 
     heuristic_timing: HeurTiming
     node_infeasible: bool
+
+    def answers(self) -> list[Result]:
+        """Return the results that SCIP accepts here."""
+        return [Result.DidNotRun, Result.DidNotFind, Result.FoundSol, Result.Delayed]
 
 
 Constructor = BranchruleConstructor | HeuristicConstructor

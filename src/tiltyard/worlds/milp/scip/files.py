@@ -1,10 +1,5 @@
-"""Reads and writes problem files.
+"""Reads and writes problem files. SCIP gets only a tidied copy of one that has passed checks."""
 
-SCIP takes many a broken LP or MPS file for another, valid problem. So it gets only a tidied copy
-of a file that has passed the checks here.
-"""
-
-import codecs
 import ctypes
 import gzip
 import re
@@ -21,24 +16,12 @@ from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import MEGABYTE, blaming, read_limited
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.errors import ScipInputError
+from tiltyard.worlds.milp.scip import syntax
 
 MAX_FILE_BYTES = 1024 * MEGABYTE
 FORMATS = ("lp", "mps", "cip", "cnf", "fzn", "opb", "osil", "pip", "wbo")
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_TYPOGRAPHY = "\N{NO-BREAK SPACE}\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}≤≥\ufeff\u200b\u202f"
-_STRAY = re.compile(b"|".join(character.encode() for character in _TYPOGRAPHY + "\0"))
-_DECIMAL_COMMA = re.compile(rb",(?<=[0-9],)[0-9]+(?:[eE][-+]?[0-9]+)?(?!\S)")
-_NUMBER_WITH_COMMA = re.compile(rb"(?:^|[\s=<>])[-+]?[0-9.]+,[0-9]")
-_LP_START = re.compile(
-    rb"\s*(?:(?:min|max)(?:imize|imum)?|subject\s+to|such\s+that|s\.?t\.?)(?!\S)", re.IGNORECASE
-)
-_LP_BOUNDS = re.compile(
-    rb"\n[ \t]*bounds?[ \t]*\n(.*?)^[ \t]*"
-    rb"(?:bin(?:ary|aries)?|gen(?:erals?)?|int(?:egers?)?|semi(?:s|-continuous)?|sos|end)(?!\S)",
-    re.IGNORECASE | re.DOTALL | re.MULTILINE,
-)
-_NOT_A_BOUND = re.compile(rb"^(?!.*(?:[<>=]|\sfree))[ \t]*\S", re.IGNORECASE | re.MULTILINE)
 
 _using_files = threading.Lock()
 _printed: list[bytes] = []
@@ -62,8 +45,8 @@ def read_problem(solver: Any, path: Path) -> None:
                 f"its name must end in .{', .'.join(FORMATS)}, or one of these and .gz"
             )
         if kind in ("lp", "mps"):
-            content = _tidied(content)
-            (_check_lp if kind == "lp" else _check_mps)(content)
+            content = syntax.tidied(content)
+            (syntax.check_lp if kind == "lp" else syntax.check_mps)(content)
         copy = Path(folder, f"problem.{kind}")
         copy.write_bytes(content)
         with _collecting_errors(content):
@@ -132,53 +115,3 @@ def _content(path: Path) -> bytes:
                 return read_limited(unpacked, MAX_FILE_BYTES)  # type: ignore[arg-type]
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise InputError("not a whole gzip file. Download or pack it again") from None
-
-
-def _tidied(content: bytes) -> bytes:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError("it is in UTF-16. Save it as UTF-8")
-    content = content.removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a \t\r\n")
-    if not content:
-        raise InputError("it is empty")
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
-
-
-def _check_lp(content: bytes) -> None:
-    text = re.sub(rb"\\[^\n]*", b"", content)
-    _check_characters(text)
-    if not _LP_START.match(text):
-        place = _place(text, len(text) - len(text.lstrip()))
-        raise InputError(f"{place}: an LP file begins with Minimize or Maximize, comments with \\")
-    if text.rsplit(None, 1)[-1].lower() != b"end":
-        raise InputError("its last word is not End. It is cut short, or else needs that line")
-    # SCIP would take a misspelt heading, and the names under it, for variables without bounds.
-    for bounds in _LP_BOUNDS.finditer(text):
-        if stray := _NOT_A_BOUND.search(bounds[1]):
-            place = _place(text, bounds.start(1) + stray.start())
-            raise InputError(f"{place}: expected a bound, or Generals, Binaries or End")
-
-
-def _check_mps(content: bytes) -> None:
-    text = re.sub(rb"\n\*[^\n]*", b"\n", b"\n" + content)[1:]
-    _check_characters(text)
-    if b"\nROWS" not in b"\n" + text:
-        raise InputError("an MPS file needs a line that begins with ROWS, in capitals")
-    if b"\nENDATA" not in text:
-        raise InputError("it has no line ENDATA. It is cut short, or else needs that line")
-
-
-def _check_characters(text: bytes) -> None:
-    if (not text.isascii() or b"\0" in text) and (stray := _STRAY.search(text)):
-        place = _place(text, stray.start())
-        raise InputError(f"{place}: replace {stray[0].decode()!a} with plain ASCII")
-    for comma in _DECIMAL_COMMA.finditer(text):
-        word_start = max(comma.start() - 40, 0)
-        if _NUMBER_WITH_COMMA.search(text, word_start, comma.end()):
-            place = _place(text, comma.start())
-            raise InputError(f"{place}: write numbers with a decimal point, and no comma")
-
-
-def _place(text: bytes, offset: int) -> str:
-    line = text[text.rfind(b"\n", 0, offset) + 1 :].partition(b"\n")[0]
-    number = text.count(b"\n", 0, offset) + 1
-    return f"line {number}, {show(line.decode(errors='replace').strip())}"

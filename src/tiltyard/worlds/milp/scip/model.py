@@ -14,9 +14,10 @@ from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.engine.binding import address_of
 from tiltyard.worlds.milp.errors import ScipError, ScipInputError, check
 from tiltyard.worlds.milp.scip import callback, files, parameters
+from tiltyard.worlds.milp.scip.callback import PLUGIN
 from tiltyard.worlds.milp.scip.names import VariableNames
 from tiltyard.worlds.milp.scip.progress import Progress, include_watcher
-from tiltyard.worlds.milp.scip.search import PLUGIN, Search, include_pauses
+from tiltyard.worlds.milp.scip.search import Search, include_pauses
 from tiltyard.worlds.milp.scip.stage import Stage
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class Model:
             raise ScipInputError(f"{show(solver)} is no pyscipopt.Model. Try Model.from_file")
         self._solver = solver
         self._search: Search | None = None
-        self._progress = Progress(self.address)
+        self._progress = Progress(solver)
         self._names = VariableNames()
         self._copying = threading.Lock()
         solver.hideOutput()
@@ -214,7 +215,15 @@ class Model:
 
     def solve_iter_continue(self, result: callback.Result) -> callback.Call | None:
         """Tell SCIP what was done during the pause, and solve until the next."""
-        return self.paused_search().resume(callback.Result(result))
+        search = self.paused_search()
+        assert search.pause
+        if result not in (answers := search.pause.answers()):
+            names = ", ".join(answer.name for answer in answers)
+            raise ScipInputError(f"the result is {show(result)}, but must be one of {names}")
+        # SCIP would drop the node, and take what is left for the whole problem.
+        if result == callback.Result.Branched and not c.SCIPgetNChildren(self.address):
+            raise ScipInputError("the result is Branched, but the node has no children")
+        return search.resume(callback.Result(result))
 
     def paused_search(self) -> Search:
         """Return the search, which must be waiting in a callback."""

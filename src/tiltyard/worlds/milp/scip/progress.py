@@ -3,12 +3,13 @@
 import ctypes
 import math
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from tiltyard.worlds.milp.engine import native as c
+from tiltyard.worlds.milp.engine.binding import address_of
 from tiltyard.worlds.milp.errors import check
-from tiltyard.worlds.milp.scip.search import PLUGIN
+from tiltyard.worlds.milp.scip.callback import PLUGIN
 from tiltyard.worlds.milp.scip.stage import Stage
 
 _COUNTING_STAGES = (Stage.Presolved, Stage.Solving, Stage.Solved)
@@ -69,8 +70,8 @@ class Progress:
         trials: See `Counts`.
     """
 
-    def __init__(self, scip: int) -> None:
-        self._scip = scip
+    def __init__(self, solver: Any) -> None:
+        self._solver, self._scip = solver, address_of(solver)  # The first keeps the second valid.
         self._iterations = self._strong_iterations = 0
         self.trail: list[Moment] = []
         self.max_work = math.inf

@@ -13,6 +13,7 @@ from typing import Any
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.errors import ScipError, check
 from tiltyard.worlds.milp.scip.callback import (
+    PLUGIN,
     BranchruleCall,
     Call,
     HeuristicCall,
@@ -21,9 +22,6 @@ from tiltyard.worlds.milp.scip.callback import (
     priority_max,
 )
 from tiltyard.worlds.milp.scip.stage import Stage
-
-PLUGIN = "tiltyard"
-"""The name of the branching rule, the heuristic and the event handler that Tiltyard adds."""
 
 _SECONDS_BETWEEN_INTERRUPTS = 0.05
 
