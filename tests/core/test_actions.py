@@ -88,7 +88,7 @@ def test_keys_may_be_left_out_of_a_dict_that_contains_the_empty_one():
     assert {"left": 1} in space
     assert {"left": 2} not in space
     assert action_checker(space)({"right": np.int8(1)}) == {"right": 1}
-    with pytest.raises(ActionError, match="'lefty'. Did you mean 'left'"):
+    with pytest.raises(ActionError, match=r"'lefty'\. Did you mean 'left'"):
         action_checker(space)({"lefty": 1})
 
 

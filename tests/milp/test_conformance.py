@@ -1,18 +1,21 @@
+from pathlib import Path
+
 from tiltyard.testing import WorldConformance
+
+TRACKS = Path(__file__).with_name("tracks")
 
 
 class TestBranching(WorldConformance):
-    track = "milp-branching"
-    baseline = "pseudocost"
+    track = TRACKS / "branching.toml"
+    baseline = "strong"
+
+
+class TestPrimalSearch(WorldConformance):
+    track = TRACKS / "primal.toml"
+    baseline = "random"
     steps = 2
 
 
-class TestPrimal(WorldConformance):
-    track = "milp-primal"
+class TestConfiguring(WorldConformance):
+    track = TRACKS / "config.toml"
     baseline = "random"
-    steps = 1
-
-
-class TestConfig(WorldConformance):
-    track = "milp-config"
-    baseline = "pseudocost"

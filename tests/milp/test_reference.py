@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from milp_problems import bare
 
 from tiltyard.worlds import milp
 from tiltyard.worlds.milp import observation
@@ -70,13 +71,7 @@ def test_before_solving(name, reference, recorded, corrected):
 class UnshuffledBranching(milp.environment.Branching):
     class __Dynamics__(milp.dynamics.BranchingDynamics):
         def set_dynamics_random_state(self, model, rng):
-            model.disable_cuts()
-            model.disable_presolve()
-            model.set_params({key: -1 for key in model.get_params() if is_heuristic(key)})
-
-
-def is_heuristic(key):
-    return key.startswith("heuristics/") and key.endswith("/freq")
+            bare(model)
 
 
 @pytest.mark.parametrize("name", SOLVED_AT_ROOT)
