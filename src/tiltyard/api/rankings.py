@@ -22,11 +22,12 @@ from tiltyard.sandbox import Sandbox
 Runs = StrPath | Iterable[StrPath]
 
 
-def compare(first: Runs, second: Runs) -> Comparison:
+def compare(first: Runs, second: Runs, *, metric: str | None = None) -> Comparison:
     """Pair runs episode by episode, and return how much better the first side does.
 
     A side is a run or, for several training seeds, a list or a folder of runs. Their results are
-    taken as they stand: `verify` those that you do not trust.
+    taken as they stand: `verify` those that you do not trust. With a `metric`, its weighted mean
+    is compared in place of the score.
 
     Raises:
         InputError: The runs differ in their rules, limits, tasks or seeds. It says in which.
@@ -35,7 +36,7 @@ def compare(first: Runs, second: Runs) -> Comparison:
         {str(run): RunFolder.find(run).read_result() for run in RunFolder.expand(side)}
         for side in (first, second)
     )
-    return compare_runs(ours, theirs)
+    return compare_runs(ours, theirs, metric)
 
 
 def leaderboard(

@@ -106,20 +106,23 @@ def show_entries(entries: Sequence[Entry]) -> None:
 
 def show_comparison(comparison: Comparison) -> None:
     """Print the summary table of a comparison."""
-    rows = []
+    rows, metric = [], comparison.metric
     for letter, side in (("A", comparison.first), ("B", comparison.second)):
         rows.append((letter, f"{len(side.runs)} runs" if side.runs[1:] else side.runs[0]))
-        rows.append(("  score", _estimate(side.score, side.interval)))
+        rows.append((f"  {metric or 'score'}", _estimate(side.score, side.interval)))
         rows.append(("  interquartile mean", format_score(side.iqm)))
     rows.append(("Paired episodes", f"{comparison.episodes:,}"))
     rows.append(("A - B", _estimate(comparison.difference, comparison.interval)))
-    rows.append(
-        ("P(A beats B)", _estimate(comparison.probability, comparison.probability_interval))
-    )
+    probability = _estimate(comparison.probability, comparison.probability_interval)
+    rows.append(("P(A > B)" if metric else "P(A beats B)", probability))
     show_table(rows)
     low, high = comparison.interval or (0, 0)
-    better = "A" if low > 0 else "B" if high < 0 else None
-    show_text(f"\n{better} is better." if better else "\nThese episodes do not tell A from B.")
+    if low <= 0 <= high:
+        show_text("\nThese episodes do not tell A from B.")
+    elif metric:
+        show_text(f"\nA is {'higher' if low > 0 else 'lower'} in {metric}.")
+    else:
+        show_text(f"\n{'A' if low > 0 else 'B'} is better.")
 
 
 def show_leaderboard(board: Leaderboard) -> None:

@@ -83,10 +83,14 @@ def view(
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A", help="A run, or a folder of runs.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="The same.")],
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Compare a metric, and not the score.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Pair two runs, or two sets of runs, and show how much better A does than B."""
-    (terminal.show_json if json else display.show_comparison)(api.compare(first, second))
+    comparison = api.compare(first, second, metric=metric)
+    (terminal.show_json if json else display.show_comparison)(comparison)
 
 
 def leaderboard(

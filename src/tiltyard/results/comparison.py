@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 import msgspec
 import numpy as np
 
-from tiltyard.core.errors import InputError, show
+from tiltyard.core.errors import InputError, show, unknown
+from tiltyard.core.world import weighted_mean
+from tiltyard.judge.track import Aggregator
 from tiltyard.results.records import Record, Result
 from tiltyard.results.statistics import (
     Design,
@@ -38,6 +40,7 @@ class Comparison(Record, frozen=True, kw_only=True):
         difference: The first score less the second.
         probability: That of improvement: that the first does better in an episode drawn by weight.
             A tie counts half.
+        metric: If given, it stands in for the score in all figures, and "better" means higher.
     """
 
     first: Contender
@@ -47,6 +50,7 @@ class Comparison(Record, frozen=True, kw_only=True):
     probability: float
     probability_interval: Interval | None
     episodes: int
+    metric: str | None = None
 
     def __repr__(self) -> str:
         return f"<Comparison: difference {self.difference:g} over {self.episodes} episodes>"
@@ -100,17 +104,20 @@ def score_deviations(result: Result, design: Design) -> Floats | None:
     return design.deviations([each.score for each in result.episodes], result.rules.aggregator())
 
 
-def compare_runs(first: Mapping[str, Result], second: Mapping[str, Result]) -> Comparison:
+def compare_runs(
+    first: Mapping[str, Result], second: Mapping[str, Result], metric: str | None = None
+) -> Comparison:
     """Compare two sets of runs, by name. Both tasks and runs are resampled."""
     require_comparable({**first, **second})
-    episodes = next(iter(first.values())).episodes
-    design = Design.of(episodes)
+    rules, episodes = (run := next(iter(first.values()))).rules, run.episodes
+    assert rules
+    design, aggregate = Design.of(episodes), weighted_mean if metric else rules.aggregator()
     ours, theirs = (
-        np.array([[each.score for each in run.episodes] for run in runs.values()])
+        np.array([_values(name, run, metric) for name, run in runs.items()])
         for runs in (first, second)
     )
-    one, one_spread = _contender(first, ours, design, seed=1)
-    two, two_spread = _contender(second, theirs, design, seed=2)
+    one, one_spread = _contender(list(first), ours, design, aggregate, seed=1)
+    two, two_spread = _contender(list(second), theirs, design, aggregate, seed=2)
     difference = one.score - two.score
     spread = None if one_spread is None or two_spread is None else one_spread - two_spread
     wins = (np.sign(ours[:, None] - theirs[None]) + 1) / 2
@@ -126,19 +133,33 @@ def compare_runs(first: Mapping[str, Result], second: Mapping[str, Result]) -> C
         probability=float(by_pair.mean()),
         probability_interval=interval(float(by_pair.mean()), wins_spread, 0, 1),
         episodes=len(episodes),
+        metric=metric,
     )
 
 
+def _values(name: str, run: Result, metric: str | None) -> list[float]:
+    if not metric:
+        return [each.score for each in run.episodes]
+    if metric not in run.metrics:
+        raise InputError(f"{name}: {unknown('metric', metric, run.metrics)}")
+    for each in (each for each in run.episodes if metric not in each.metrics):
+        raise InputError(
+            f"{name} has no {metric} for the task {show(each.task)}, whose status is "
+            f"{each.status}. Compare the scores"
+        )
+    return [each.metrics[metric] for each in run.episodes]
+
+
 def _contender(
-    runs: Mapping[str, Result], table: Floats, design: Design, seed: int
+    runs: list[str], table: Floats, design: Design, aggregate: Aggregator, seed: int
 ) -> tuple[Contender, Floats | None]:
-    scores = np.array([run.score for run in runs.values()])
-    by_run = [score_deviations(run, design) for run in runs.values()]
+    scores = np.array([aggregate(row, design.weights.tolist()) for row in table.tolist()])
+    by_run = [design.deviations(row, aggregate) for row in table]
     over_tasks = None if by_run[0] is None else np.array(by_run).mean(axis=0)
     spread, score = _total_spread(over_tasks, [scores], seed), float(scores.mean())
     iqm = interquartile_mean(table.ravel(), np.tile(design.weights, len(runs)))
     bounds = interval(score, spread, table.min(), table.max())
-    return Contender(list(runs), score, bounds, iqm), spread
+    return Contender(runs, score, bounds, iqm), spread
 
 
 def _total_spread(
