@@ -240,6 +240,14 @@ class World(ABC, Generic[OptionsT, TaskT]):
     def default_reward(self) -> Reward:
         """Return the reward that policies get on tracks that reveal one."""
 
+    def example_action(self) -> str:
+        """Return the Python with which the policy from `tiltyard init` gives a legal action."""
+        observations, actions = self.spaces(self.seats[0], {})
+        keys = observations.keys() if isinstance(observations, gymnasium.spaces.Dict) else ()
+        is_masked = "action_mask" in keys and isinstance(actions, gymnasium.spaces.Discrete)
+        mask = 'observation["action_mask"].astype("int8")' if is_masked else ""
+        return f"self.action_space.sample({mask})"
+
     def aggregate(self, scores: Sequence[float], weights: Sequence[float]) -> float:
         """Return a run's score from its episodes' scores and their tasks' weights."""
         return weighted_mean(scores, weights)

@@ -29,8 +29,8 @@ class Policy:
         self.action_space.seed(seed)
 
     def act(self, observation):
-        """Return an action of the action space."""
-        return self.action_space.sample()
+        """Return a legal action of the action space."""
+        return {example_action}
 '''
 
 
@@ -58,7 +58,9 @@ def _files(name: str, track: Track) -> dict[str, str]:
     for key, values in track.choices.items():
         settings.append(f"{key} = {_toml(choices[key])}  # {' or '.join(map(_toml, values))}")
     return {
-        POLICY_FILE: _POLICY.format(observations=observations, actions=actions),
+        POLICY_FILE: _POLICY.format(
+            observations=observations, actions=actions, example_action=world.example_action()
+        ),
         SETTINGS_FILE: "\n".join(settings) + "\n",
     }
 

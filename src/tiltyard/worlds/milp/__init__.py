@@ -3,7 +3,7 @@
 from tiltyard.worlds import milp as ecole
 """
 
-from tiltyard import __version__
+from tiltyard.core.world import installed_version
 from tiltyard.worlds.milp import (
     data,
     dynamics,
@@ -24,7 +24,6 @@ __all__ = [
     "Default",
     "MarkovError",
     "RandomGenerator",
-    "__version__",
     "data",
     "dynamics",
     "environment",
@@ -38,3 +37,4 @@ __all__ = [
     "typing",
     "version",
 ]
+__version__ = installed_version("tiltyard")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-import tiltyard
+from tiltyard.core.world import installed_version
 from tiltyard.worlds.milp.scip import Model
 
 __all__ = ["VersionInfo", "get_ecole_lib_version", "get_scip_lib_version"]
@@ -18,7 +18,7 @@ class VersionInfo(NamedTuple):
 
 def get_ecole_lib_version() -> VersionInfo:
     """Return Tiltyard's version."""
-    return VersionInfo(*map(int, tiltyard.__version__.split(".")[:3]))
+    return VersionInfo(*map(int, installed_version("tiltyard").split(".")[:3]))
 
 
 def get_scip_lib_version() -> VersionInfo:

@@ -64,6 +64,11 @@ class MilpWorld(World[Options, Task]):
     def default_reward(self) -> Reward:
         return reward.default_reward(self.options.mode)
 
+    def example_action(self) -> str:
+        if self.options.mode == "primal":
+            return 'observation["action_set"], observation["lp_values"].round()'
+        return super().example_action()
+
     def aggregate(self, scores: Sequence[float], weights: Sequence[float]) -> float:
         if self.options.mode == "branching":
             return -shifted_geometric_mean([-score for score in scores], weights)
