@@ -10,7 +10,9 @@ from typing import Any
 import llvmlite.binding
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from tiltyard.core.errors import InputError, needing_extra
@@ -115,3 +117,20 @@ def keep_alive(typing_context: Any, arrays: Any) -> Any:
 def count_bits(typing_context: Any, word: Any) -> Any:
     """In a kernel, return how many of a word's 64 bits are set."""
     return types.int64(types.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, address: Any) -> Any:
+    """In a kernel, have the processor begin to load a cache line. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        # For reading, into all levels of the cache, as data.
+        operands = [pointer, *map(ir.IntType(32), (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in operands])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands
+        )
+        return context.get_dummy_value()
+
+    return types.void(types.intp), generate

@@ -7,12 +7,21 @@ from numpy.typing import NDArray
 
 from tiltyard.core.jit import helper, kernel
 from tiltyard.worlds.milp.engine import native as c
-from tiltyard.worlds.milp.engine.binding import Floats, Integers, keep_alive, pointer_at, real_at
+from tiltyard.worlds.milp.engine.binding import (
+    Floats,
+    Integers,
+    keep_alive,
+    pointer_at,
+    prefetch,
+    real_at,
+)
 from tiltyard.worlds.milp.engine.matrices import kind_of
 
 Indices = NDArray[np.uint64]
 
 _AGE_OFFSET = 5
+_CACHE_LINE = 64
+_STRUCT_BYTES = 320
 
 
 @helper
@@ -36,6 +45,13 @@ def is_equal(first: float, second: float) -> bool:
 @helper
 def _norm(sum_of_squares: float) -> float:
     return math.sqrt(sum_of_squares) if sum_of_squares > 0 else 1.0
+
+
+@helper
+def _load_early(address: int, size: int) -> None:
+    """Each LP solve pushes SCIP's variables and rows out of the cache, and they lie scattered."""
+    for offset in range(0, size, _CACHE_LINE):
+        prefetch(address + offset)
 
 
 @kernel
@@ -97,6 +113,11 @@ def variable_features(scip: int, objective: Floats, objective_norm: float) -> Fl
     solved, incumbent = has_lp_solution(scip), c.SCIPgetBestSol(scip)
     lps = c.SCIPgetNLPs(scip) + _AGE_OFFSET
     for j in range(len(objective)):
+        if j + 8 < len(objective):
+            _load_early(pointer_at(variables, j + 8), _STRUCT_BYTES)
+            soon = pointer_at(variables, j + 4)
+            if c.SCIPvarIsInLP(soon):
+                _load_early(c.SCIPvarGetCol(soon), _STRUCT_BYTES)
         variable = pointer_at(variables, j)
         lower, upper = c.SCIPvarGetLbLocal(variable), c.SCIPvarGetUbLocal(variable)
         kind = kind_of(variable)
@@ -143,26 +164,30 @@ def edges(scip: int, described: Integers, objective: Floats) -> tuple[Indices, F
     split_row, at = 0, 0
     for i in range(len(described)):
         row, sides, size = pointer_at(rows, i), described[i, 1], described[i, 2]
+        if i + 2 < len(described):
+            soon, span = pointer_at(rows, i + 2), min(8 * described[i + 2, 2], 16 * _CACHE_LINE)
+            _load_early(c.SCIProwGetCols(soon), span)
+            _load_early(c.SCIProwGetVals(soon), span)
         if not sides:
             continue
         columns, factors = c.SCIProwGetCols(row), c.SCIProwGetVals(row)
-        squares, product = 0.0, 0.0
+        # Loops over slices from 0 are the ones that the compiler turns into vector code.
+        variables, squares, product = indices[1, at : at + size], 0.0, 0.0
         for k in range(size):
             j = np.uint64(c.SCIPcolGetVarProbindex(pointer_at(columns, k)))
-            factor = real_at(factors, k)
-            indices[1, np.uint64(at + k)] = j
+            variables[k], factor = j, real_at(factors, k)
             squares += factor * factor
             product += factor * objective[j]
         norm = _norm(squares)
         geometry[i, 0], geometry[i, 1] = norm, product / norm
         for side in range(sides):
             is_lhs = side == 0 and c.SCIProwGetLhs(row) > -c.INFINITY
-            divisor = -norm if is_lhs else norm
+            scale, scaled = (-1 if is_lhs else 1) / norm, values[at : at + size]
             for k in range(size):
-                values[np.uint64(at + k)] = real_at(factors, k) / divisor
-                indices[0, np.uint64(at + k)] = split_row
-            for k in range(size * side):
-                indices[1, at + k] = indices[1, at - size + k]
+                scaled[k] = real_at(factors, k) * scale
+            indices[0, at : at + size] = split_row
+            if side:
+                indices[1, at : at + size] = variables
             split_row, at = split_row + 1, at + size
     return indices, values, geometry
 
@@ -185,6 +210,15 @@ def row_features(scip: int, described: Integers, geometry: Floats, objective_nor
                 features[at, 4] = c.SCIProwGetAge(row) / lps
                 at += 1
     return features
+
+
+@kernel
+def graph(scip: int) -> tuple[Floats, Floats, Indices, Floats]:
+    """Return the variables' features, the rows', and the edges' indices and values."""
+    objective, norm = read_objective(scip)
+    variables, rows = variable_features(scip, objective, norm), describe_rows(scip)
+    indices, values, geometry = edges(scip, rows, objective)
+    return variables, row_features(scip, rows, geometry, norm), indices, values
 
 
 @kernel

@@ -28,22 +28,24 @@ class NodeBipartite(Stateless):
     def extract(self, model: Model, done: bool = False) -> NodeBipartiteObs | None:
         if model.stage is not Stage.Solving:
             return None
+        graph = self._with_kept_edges(model) if self.cache else node.graph(model.address)
+        variables, rows, indices, values = graph
+        edges = coo_matrix(values, indices, [len(rows), len(variables)])
+        return NodeBipartiteObs(variables, rows, edges, model.variable_names)
+
+    def _with_kept_edges(self, model: Model) -> tuple[Floats, Floats, node.Indices, Floats]:
         scip = model.address
         (objective, norm), rows = node.read_objective(scip), node.describe_rows(scip)
-        if self.cache:
-            key = rows.tobytes() + objective.tobytes()
-            if model not in self._kept or self._kept[model][0] != key:
-                self._kept[model] = key, node.edges(scip, rows, objective)
-            indices, values, geometry = self._kept[model][1]
-            indices, values = indices.copy(), values.copy()
-        else:
-            indices, values, geometry = node.edges(scip, rows, objective)
-        row_features = node.row_features(scip, rows, geometry, norm)
-        return NodeBipartiteObs(
-            node.variable_features(scip, objective, norm),
-            row_features,
-            coo_matrix(values, indices, [len(row_features), len(objective)]),
-            model.variable_names,
+        key = rows.tobytes() + objective.tobytes()
+        if model not in self._kept or self._kept[model][0] != key:
+            self._kept[model] = key, node.edges(scip, rows, objective)
+        indices, values, geometry = self._kept[model][1]
+        variables = node.variable_features(scip, objective, norm)
+        return (
+            variables,
+            node.row_features(scip, rows, geometry, norm),
+            indices.copy(),
+            values.copy(),
         )
 
 

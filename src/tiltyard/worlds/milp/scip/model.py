@@ -32,7 +32,7 @@ class Model:
     def __init__(self, solver: Any) -> None:
         if not isinstance(solver, c.pyscipopt().Model):
             raise ScipInputError(f"{show(solver)} is no pyscipopt.Model. Try Model.from_file")
-        self._solver = solver
+        self._solver, self._address = solver, address_of(solver)
         self._search: Search | None = None
         self._progress = Progress(solver)
         self._names = VariableNames()
@@ -73,7 +73,8 @@ class Model:
     @property
     def address(self) -> int:
         """The `SCIP*`, for C functions."""
-        return address_of(self.as_pyscipopt())
+        self.as_pyscipopt()
+        return self._address
 
     @property
     def progress(self) -> Progress:
@@ -246,7 +247,7 @@ class Model:
     def _with_problem(self) -> int:
         if self.stage is Stage.Init:
             raise ScipError("the model's problem has been freed through PySCIPOpt")
-        return self.address
+        return self._address
 
     def _include_plugins(self) -> None:
         scip = self._with_problem()
