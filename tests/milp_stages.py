@@ -11,7 +11,6 @@ import warnings
 from pathlib import Path
 
 from milp_problems import KNAPSACK
-
 from tiltyard import TiltyardError
 from tiltyard.worlds import milp
 from tiltyard.worlds.milp import dynamics, observation, reward

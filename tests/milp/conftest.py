@@ -1,4 +1,5 @@
 import pytest
+
 from milp_problems import KNAPSACK, bare, small_cover
 
 

@@ -5,8 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
-from milp_problems import bare, play
 
+from milp_problems import bare, play
 from tiltyard import ActionError, InputError
 from tiltyard.worlds import milp as ecole
 from tiltyard.worlds.milp import data, observation

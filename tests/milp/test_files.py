@@ -4,8 +4,8 @@ import codecs
 import gzip
 
 import pytest
-from milp_problems import KNAPSACK
 
+from milp_problems import KNAPSACK
 from tiltyard import InputError
 from tiltyard.worlds.milp.scip import Model, ScipError, files
 

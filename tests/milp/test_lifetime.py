@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from milp_problems import bare, play, small_cover
 
+from milp_problems import bare, play, small_cover
 from tiltyard import reward as algebra
 from tiltyard.worlds import milp
 from tiltyard.worlds.milp import observation, reward

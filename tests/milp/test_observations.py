@@ -5,8 +5,8 @@ import warnings
 
 import numpy as np
 import pytest
-from milp_problems import bare, play, small_cover
 
+from milp_problems import bare, play, small_cover
 from tiltyard.worlds import milp
 from tiltyard.worlds.milp.environment import Branching
 from tiltyard.worlds.milp.observation import (

@@ -5,8 +5,8 @@ import json
 
 import numpy as np
 import pytest
-from milp_problems import bare
 
+from milp_problems import bare
 from tiltyard.worlds import milp
 from tiltyard.worlds.milp import observation
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from milp_problems import bare, play
 
+from milp_problems import bare, play
 from tiltyard import InputError
 from tiltyard import reward as algebra
 from tiltyard.worlds.milp import Default, reward

@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
-from milp_problems import KNAPSACK, small_cover
-from quick import evaluate, verify
 
 import tiltyard
+from milp_problems import KNAPSACK, small_cover
+from quick import evaluate, verify
 from tiltyard import InputError
 from tiltyard.core.actions import action_checker
 from tiltyard.judge.track import load_track

@@ -51,7 +51,9 @@ def featured(result: Result) -> dict[str, EpisodeResult]:
     chosen: dict[str, EpisodeResult] = {}
     for title, score in scores.items():
         equals = [each for each in ranked if each.score == score]
-        chosen[title] = min(equals, key=lambda each: (each in chosen.values(), not each.steps, -each.weight))
+        chosen[title] = min(
+            equals, key=lambda each: (each in chosen.values(), not each.steps, -each.weight)
+        )
     return chosen
 
 
