@@ -48,7 +48,7 @@ def test_the_score_is_the_environments_own_return(judge, write_track, name):
     with gymnasium.make(name) as env:
         for episode in result.episodes:
             slot = next(slots(episode.task, 1, ["agent"], 0))
-            env.reset(seed=slot.world_seed % 2**32)
+            env.reset(seed=slot.world_seed % 2**63)
             env.action_space.seed(slot.policy_seeds["agent"])
             total, over = 0.0, False
             while not over:
@@ -91,7 +91,7 @@ def test_an_organisers_own_code_is_hidden_and_runs_only_for_its_track(
         with pytest.raises(InputError, match="never chooses code to run"):
             use()
     other = Path(__file__).with_name("cartpole.toml")
-    assert "its rules are not the track's" in verify(log, track=other).problems[0]
+    assert "are not the track's" in verify(log, track=other).problems[0]
 
 
 @pytest.mark.parametrize(
@@ -127,3 +127,67 @@ def test_a_wrong_id_is_explained(judge, write_track, name, message):
 def test_seeds_as_users_type_them(tmp_path, text):
     (tmp_path / "seeds").write_bytes(text.encode())
     assert [task.seed for task in load_tasks(tmp_path / "seeds", None)] == [1, 2]
+
+
+def test_the_seal_covers_all_of_an_organisers_code(judge, write_track, tmp_path):
+    track, rules = write_track("env.py:Guess"), tmp_path / "sealed/rules.py"
+    rules.parent.mkdir()
+    rules.write_text("from . import more\nNOISE = 0")
+    rules.with_name("more.py").write_text("")
+    track.with_name("env.py").write_text("from sealed.rules import NOISE\n" + OWN)
+    before = judge(track=track, baseline="random", output_dir=tmp_path / "before")
+    assert tiltyard.seal(track) == before.track_hash
+    rules.with_name("more.py").write_text("BONUS = 1")
+    assert judge(track=track, baseline="random").track_hash != before.track_hash
+    with pytest.raises(InputError, match="differ in their environment's code"):
+        tiltyard.compare(tmp_path / "before", tmp_path / "run")
+
+
+def test_an_environment_on_numpys_global_generator(judge, write_track):
+    track = write_track("env.py:Guess")
+    code = OWN.replace("super().reset(seed=seed)", "numpy.random.seed(seed)")
+    track.with_name("env.py").write_text(
+        "import numpy\n" + code.replace("NOISE", "numpy.random.rand()")
+    )
+    with pytest.raises(InputError, match="Set seed_bits = 32"):
+        judge(track=track, baseline="random")
+    track.write_text(f"{track.read_text()}options.seed_bits = 32")
+    assert judge(track=track, baseline="random").verified
+
+
+def test_a_mask_that_policies_cannot_see_is_refused(judge, write_track):
+    track = write_track("game.py:Masked", "pettingzoo")
+    track.with_name("game.py").write_text(
+        "import gymnasium, pettingzoo\n"
+        "class Masked(pettingzoo.ParallelEnv):\n"
+        "    possible_agents = ['a', 'b']\n"
+        "    observation_space = action_space = lambda *_: gymnasium.spaces.Discrete(2)\n"
+        "    def reset(self, **_): return {}, {'a': {'action_mask': [0, 1]}}\n"
+    )
+    with pytest.raises(InputError, match="action_mask in info"):
+        judge(track=track, baseline="random")
+
+
+def test_a_forfeit_that_hides_the_scores_is_pointed_out(judge, write_track):
+    track = write_track("Pendulum-v1")
+    track.write_text(track.read_text().replace("-1e4", "0"))
+    with pytest.warns(UserWarning, match="2 finished episodes scored below"):
+        assert judge(track=track, baseline="random").score == 0
+
+
+@pytest.mark.parametrize(
+    ("tasks", "more", "message"),
+    [
+        ("1", "options.cap = inf", "holds inf"),
+        ('{"options": {"low": -1e999}}', "", "line 1: .* holds inf"),
+        ('{"id": "a\\ud800"}', "", "half of a character"),
+        ('{"id": "a"}\n{"id": "a"}', "", "2 tasks have the id 'a'"),
+        ('1\n{"id": "odd", "options": {"low": "x"}}', "", "cannot begin the task 'odd'"),
+    ],
+)
+def test_bad_tasks_and_options(judge, write_track, tmp_path, tasks, more, message):
+    (tmp_path / "tasks").write_text(tasks)
+    with pytest.raises(InputError, match=message):
+        judge(
+            track=write_track("CartPole-v1", more=f"tasks.path='tasks'\n{more}"), baseline="random"
+        )

@@ -5,8 +5,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import venv
 import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -14,7 +16,7 @@ import tiltyard
 from images import copy_packages
 from tiltyard import Grants, InputError
 from tiltyard.judge.entrants import distinct_names
-from tiltyard.judge.requirements import read_requirements
+from tiltyard.judge.requirements import install, read_requirements
 
 bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 
@@ -138,3 +140,76 @@ def test_an_entrant_cannot_carry_another_in(make_package, track, tmp_path):
     arguments = {"track": track, "limit": 1, "sandbox": "none", "workers": 0, "playback": False}
     tiltyard.evaluate_entrants([beside, nosy, inner], output_dir=nosy / "runs", **arguments)
     assert next(nosy.glob("runs/nosy/output/episodes/*.txt")).read_text() == "['policy.py']\n"
+
+
+def test_a_resubmission_replaces_only_its_own_run(make_package, track, tmp_path):
+    packages = [make_package("return 18", name=name) for name in ("ann", "bob", "cy")]
+    runs = tmp_path / "runs"
+
+    def contest(**more):
+        quick = {"limit": 1, "sandbox": "none", "workers": 0, "playback": False}
+        entries = tiltyard.evaluate_entrants(
+            packages, track=track, output_dir=runs, **quick, **more
+        )
+        return [entry.status for entry in entries]
+
+    assert contest() == ["judged"] * 3
+    (log,) = runs.glob("ann/output/episodes/*.tlog")
+    written = log.stat().st_mtime_ns
+    (packages[1] / "weights").write_text("better")
+    (packages[2] / "policy.py").write_text("1 / 0")
+    assert contest() == ["judged", "outdated", "outdated"]
+    assert contest(overwrite=True) == ["judged", "judged", "broken"]
+    assert log.stat().st_mtime_ns == written
+    (runs / "bob/output/.unfinished").touch()
+    board = tiltyard.leaderboard(runs.glob("[!.]*"), output_dir=tmp_path, workers=0)
+    assert [(each.run, each.rank) for each in board.standings] == [
+        ("ann", 1),
+        ("bob", None),
+        ("cy", None),
+    ]
+    other = tiltyard.leaderboard(runs / "ann", output_dir=tmp_path, track="builder")
+    assert "rules.track is given as 'short'" in other.standings[0].problem
+
+
+@pytest.mark.parametrize(
+    "method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
+)
+def test_a_damaged_zip_is_the_entrants_fault(judge, tmp_path, method):
+    with zipfile.ZipFile(tmp_path / "sent.zip", "w", method) as archive:
+        archive.writestr("policy.py", str(list(range(300))))
+    data = bytearray((tmp_path / "sent.zip").read_bytes())
+    data[70] ^= 4
+    (tmp_path / "sent.zip").write_bytes(data)
+    with pytest.raises(InputError, match=r"sent\.zip/policy\.py: cannot be"):
+        judge(package=tmp_path / "sent.zip")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("src/" + "x" * 300, "too long"), ("Submission.toml", "lies above src/")]
+)
+def test_a_zip_that_would_be_misread_is_refused(judge, tmp_path, name, message):
+    with zipfile.ZipFile(tmp_path / "sent.zip", "w") as archive:
+        archive.writestr("src/policy.py", "")
+        archive.writestr(name, "")
+    with pytest.raises(InputError, match=message):
+        judge(package=tmp_path / "sent.zip")
+
+
+@pytest.mark.parametrize(("status", "error"), [(404, InputError), (503, tiltyard.JudgeError)])
+def test_an_index_that_is_down_is_not_the_entrants_fault(tmp_path, monkeypatch, status, error):
+    class Index(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(status)
+
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    with HTTPServer(("127.0.0.1", 0), Index) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        settings = {"PIP_CONFIG_FILE": os.devnull, "PIP_RETRIES": 0, "XDG_CACHE_HOME": tmp_path}
+        settings |= {"PIP_INDEX_URL": f"http://127.0.0.1:{server.server_port}", "no_proxy": "*"}
+        for name, value in settings.items():
+            monkeypatch.setenv(name, str(value))
+        with pytest.raises(error):
+            install(["anything"], sys.executable)
+        server.shutdown()

@@ -62,11 +62,11 @@ def test_a_released_run_verifies_against_the_published_hash(judge, tmp_path, out
         assert "track_hash is given as" in verify(output, track_hash=published).problems[0]
 
 
-def test_a_drawn_seed_is_kept_for_a_resume_alone(judge, track):
+def test_a_drawn_seed_stays_with_its_folder(judge, track, tmp_path):
     track.write_text(track.read_text().partition("\n")[2])
-    with pytest.warns(UserWarning, match="draws its own"):
+    with pytest.warns(UserWarning, match="gets its own"):
         first = judge(baseline="random")
     assert first.seed > 2**96
-    assert judge(baseline="random", overwrite=False) == first
-    with pytest.warns(UserWarning, match="draws its own"):
-        assert judge(baseline="random").seed != first.seed
+    assert judge(baseline="random", overwrite=False) == judge(baseline="random") == first
+    with pytest.warns(UserWarning, match="gets its own"):
+        assert judge(baseline="random", output_dir=tmp_path / "another").seed != first.seed

@@ -135,3 +135,10 @@ def test_a_native_crash_is_retried_and_then_ours(judge, tmp_path, output):
     assert not (output / "reward.json").exists()
     (tmp_path / "always").unlink()
     assert judge(track=track, baseline="random", overwrite=False).statuses == {"ok": 3}
+
+
+def test_files_that_are_not_ours_are_never_replaced(judge, output):
+    output.mkdir(parents=True)
+    (output / "report.html").write_text("mine")
+    with pytest.raises(InputError, match=r"report\.html is not Tiltyard's"):
+        judge(baseline="random")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import tiltyard
 from quick import verify
@@ -52,7 +53,9 @@ def test_an_action_in_the_space_can_still_be_illegal(judge, make_package):
 def test_play_goes_on_when_a_seat_fails_or_leaves(judge, make_package, tmp_path):
     undisturbed = judge(baseline="steady", limit=1).episodes
     failing = make_package("1 / 0", name="failing")
-    assert judge(baseline="steady", opponent=failing, limit=1).episodes == undisturbed
+    episodes = judge(baseline="steady", opponent=failing, limit=1).episodes
+    assert all(each.opponent_failure.startswith("crashed: ") for each in episodes)
+    assert [replace(each, opponent_failure=None) for each in episodes] == undisturbed
     spendthrift = make_package("return min(observation[0], 10)", name="spendthrift")
     result = judge(baseline="steady", opponent=spendthrift, limit=1)
     assert [(each.status, each.steps) for each in result.episodes] == [("ok", 8)] * 2

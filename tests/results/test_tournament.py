@@ -81,3 +81,13 @@ def test_ratings_cover_true_strengths_in_any_order_of_matches():
     assert np.mean(covered) == pytest.approx(0.95, abs=0.025)
     source.shuffle(matches)
     assert rate(list(strengths)[::-1], matches)[0] == ratings
+
+
+def test_failing_loses_even_to_a_score_at_the_forfeit(make_package, auction, tmp_path):
+    arguments = {"track": auction, "limit": 1, "sandbox": "none", "workers": 0}
+    package = make_package("1 / 0")
+    outcome = tiltyard.tournament([package], baselines=["miser"], output_dir=tmp_path, **arguments)
+    assert {(match.score, match.opponent_score) for match in outcome.matches} == {(-6, -6)}
+    last = outcome.ratings[-1]
+    assert (last.entrant, last.draws, last.losses, last.failures) == ("agent", 0, 2, 2)
+    assert b"ZeroDivisionError" in outcome.to_json()

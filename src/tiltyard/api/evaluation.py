@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from tiltyard.api.progress import Progress
@@ -14,13 +15,11 @@ from tiltyard.core.world import Choices, Policy
 from tiltyard.judge import entrants
 from tiltyard.judge.referee import PolicyFactory, Side
 from tiltyard.judge.schedule import Selection
-from tiltyard.results.folder import RunFolder
+from tiltyard.results.folder import ENTRANTS_FILE, RunFolder
 from tiltyard.results.records import Result
-from tiltyard.results.store import locked, write_whole
+from tiltyard.results.store import OccupiedError, locked, write_whole
 from tiltyard.results.tables import Entry, entries_csv
 from tiltyard.sandbox import Grants, choose_sandbox
-
-ENTRANTS_FILE = "entrants.csv"
 
 
 def evaluate(
@@ -94,7 +93,7 @@ def evaluate(
     packages += [rival] if isinstance(rival, Path) else []
     confined = choose_sandbox(sandbox, singularity_image, grants or Grants(), needed=bool(packages))
     selection = Selection(tasks, split, limit, episodes, seed)
-    schedule = schedule_for(loaded, selection, _kept([folder], overwrite))
+    schedule = schedule_for(loaded, selection, [folder])
     staffing = Staffing(workers, ray, factory)
     with open_session(
         loaded, schedule, confined, staffing, outputs=[folder.path], packages=packages
@@ -102,8 +101,15 @@ def evaluate(
         side = side or session.admit(packages[0], packages)
         setup = session.pair(side, _opponent(session, rival, packages))
         with locked(folder.path):
+            afresh = overwrite and not folder.is_unfinished
             return play_run(
-                session, setup, folder, progress, overwrite=overwrite, playback=playback
+                session,
+                setup,
+                folder,
+                progress,
+                overwrite=overwrite,
+                afresh=afresh,
+                playback=playback,
             )
 
 
@@ -130,7 +136,7 @@ def evaluate_entrants(
     """Judge several packages on the same seeds. A broken one costs no other its run.
 
     Each run goes into `output_dir/NAME/output`, and `output_dir/entrants.csv` gets a row for each.
-    The other arguments are those of `evaluate`.
+    The other arguments are those of `evaluate`, but `overwrite` replaces only runs that differ.
     """
     named = entrants.distinct_names(require_list("packages", packages))
     root = Path(output_dir).expanduser()
@@ -143,7 +149,7 @@ def evaluate_entrants(
     # An entrant who is added later gets the secret seed of those before.
     earlier = [RunFolder(path) for path in sorted(root.glob("*/output"))]
     selection = Selection(tasks, split, limit, episodes, seed)
-    schedule = schedule_for(loaded, selection, _kept(earlier, overwrite))
+    schedule = schedule_for(loaded, selection, earlier)
     outputs = [root / ENTRANTS_FILE, *(folder.path for folder in folders.values())]
     with ExitStack() as stack:
         session = stack.enter_context(
@@ -190,13 +196,15 @@ def _entries(
             if progress:
                 progress(before * total + done, len(named) * total)
 
+        entry = partial(Entry, entrant=name, package=legible(package))
         try:
-            yield Entry(entrant=name, package=legible(package), result=judge(name, report))
+            yield entry(status="judged", result=judge(name, report))
+        except OccupiedError as error:
+            yield entry(status="outdated", error=legible(str(error)))
+        except InputError as error:
+            yield entry(status="broken", error=legible(str(error)))
         except TiltyardError as error:
-            ours = not isinstance(error, InputError)
-            yield Entry(
-                entrant=name, package=legible(package), error=legible(str(error)), is_our_fault=ours
-            )
+            yield entry(status="judge_failed", error=legible(str(error)))
 
 
 def _check_arguments(
@@ -212,11 +220,6 @@ def _check_arguments(
         )
     if options and package is not None:
         raise InputError("a package sets its options in submission.toml")
-
-
-def _kept(folders: list[RunFolder], overwrite: bool) -> list[RunFolder]:
-    """Return the runs whose episodes are to be kept."""
-    return [folder for folder in folders if folder.is_unfinished or not overwrite]
 
 
 def _opponent(session: Session, rival: Side | Path | None, packages: list[Path]) -> Side | None:

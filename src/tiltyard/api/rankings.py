@@ -1,6 +1,7 @@
 """Sets finished runs beside each other."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from tiltyard.api.progress import Progress, reporting
@@ -11,6 +12,7 @@ from tiltyard.core.files import StrPath
 from tiltyard.judge.entrants import distinct_names
 from tiltyard.judge.track import load_track
 from tiltyard.results import reports
+from tiltyard.results.audit import rule_faults
 from tiltyard.results.comparison import Comparison, compare_runs, require_comparable
 from tiltyard.results.folder import RunFolder
 from tiltyard.results.leaderboard import Leaderboard, rank_runs
@@ -53,7 +55,7 @@ def leaderboard(
     Args:
         runs: Runs, or folders of runs. One that fails verification is listed without a rank.
         output_dir: Where to write.
-        track: Their track. Only someone else's environment needs it.
+        track: Also check each run against its rules and limits.
         workers: The number of logs to replay at once, as in `evaluate`.
         ray: The address of a Ray cluster to replay on, or `local`.
         progress: Called with the number of runs done, and their total.
@@ -61,22 +63,24 @@ def leaderboard(
     Raises:
         InputError: A path is no run, or the runs are not comparable.
     """
-    found = (RunFolder.find(run).path for run in RunFolder.expand(runs))
+    find = partial(RunFolder.find, even_unfinished=True)
+    found = (find(run).path for run in RunFolder.expand(runs))
     named = distinct_names(path.parent if path.name == "output" else path for path in found)
-    folders = {name: RunFolder.find(path) for name, path in named.items()}
+    folders = {name: find(path) for name, path in named.items()}
+    loaded = None if track is None else load_track(track)
     claims, unverified = {}, {}
     for name, folder in folders.items():
         try:
-            claims[name] = folder.read_result()
+            claims[name] = folder.read_current_result()
         except InputError as error:
             unverified[name] = str(error)
-    unverified |= {
-        name: claims.pop(name).problems[0] for name in [*claims] if claims[name].problems
-    }
+        if loaded and name in claims and (fault := next(rule_faults(claims[name], loaded), None)):
+            unverified[name] = fault
+            del claims[name]
     verified: dict[str, Result] = {}
     if claims:
         require_comparable(claims)
-        loaded, first = None if track is None else load_track(track), next(iter(claims.values()))
+        first = next(iter(claims.values()))
         assert first.rules
         staffing, jobs = Staffing(workers, ray), len(first.episodes)
         with open_workshop(staffing, jobs, first.rules, loaded, Sandbox("none")) as workshop:

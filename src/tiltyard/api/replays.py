@@ -155,6 +155,8 @@ def _naming(log: Path) -> Iterator[None]:
 
 @contextmanager
 def _writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Pass --overwrite, or another file")
     try:

@@ -1,5 +1,6 @@
 """One submission's run: from its episodes to the files of its `output` folder."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from time import perf_counter
@@ -28,13 +29,15 @@ def play_run(
     progress: Progress | None,
     *,
     overwrite: bool,
+    afresh: bool,
     playback: bool,
 ) -> Result:
-    """Play the episodes that the folder lacks, and write the run. The caller holds its lock."""
+    """Play the episodes that the folder lacks, and write the run. The caller holds its lock.
+
+    With `overwrite`, another run gives way to this one. With `afresh`, so does this very run.
+    """
     began, plan = perf_counter(), session.plan(setup)
-    resume = folder.can_resume(plan, overwrite=overwrite) and (
-        folder.is_unfinished or not overwrite
-    )
+    resume = folder.can_resume(plan, overwrite=overwrite) and not afresh
     session.start(setup)
     folder.begin(plan, session.schedule.tasks, resume=resume)  # Only now is an old run given up.
     seats = session.track.world.seats
@@ -46,6 +49,13 @@ def play_run(
     tally, total = _Tally(plan), session.schedule.size(seats)
     for order, answer in reporting(session.collect(folder, orders), total, progress):
         tally.add(order, answer)
+    # A built-in world knows its own worst score, but of another's environment only its track tells.
+    if tally.raised and plan.rules.names_code:
+        warnings.warn(
+            f"{tally.raised:,} finished episodes scored below the track's forfeit = "
+            f"{plan.rules.forfeit:g}, and were raised to it. Lower it to tell them apart",
+            stacklevel=1,
+        )
     if tally.episodes:
         result = tally.result()
         timing = Timing(perf_counter() - began, folder.thinking_seconds())
@@ -65,6 +75,7 @@ class _Tally:
         self._plan = plan
         self.episodes: dict[int, EpisodeResult] = {}
         self.problems: list[str] = []
+        self.raised = 0
         self._engines: dict[str, str] = {}
         self._choices: dict[str, list[Any]] = {}
 
@@ -73,6 +84,7 @@ class _Tally:
             self.problems.append(f"{order.log}: {answer.message}")
             return
         self.episodes[order.fixture.number] = answer.result
+        self.raised += answer.was_raised
         # A script's engine and choices are known only from its logs.
         if order.setup.submission.entrant.kind == "script" and answer.result.status == "ok":
             self._engines |= answer.header.versions.engines

@@ -78,7 +78,11 @@ class Session:
         stage = Stage(
             self.workshop.depot / next(self._stage_names), self.sandbox, self.track.limits
         )
-        side = entrants.package_side(self.track, package, stage, [*self.secrets, *others])
+        try:
+            side = entrants.package_side(self.track, package, stage, [*self.secrets, *others])
+        except InputError:
+            shutil.rmtree(stage.folder, ignore_errors=True)
+            raise
         self.workshop.pool.share(stage.folder.name)
         return side
 
@@ -182,7 +186,6 @@ def open_session(
             assert workshop.voucher
             trial = Trial(workshop.voucher, schedule.tasks[0].data)
             require_deterministic(track.world, trial.task, lambda: workshop.pool.do(trial))
-        # Only now has an organiser's code imported all of its modules.
         secrets = [*outputs, *entrants.track_secrets(track, schedule.source)]
         rivals = packages if len(packages) > 1 else ()
         entrants.refuse_exposed([*secrets, *rivals, workshop.depot], sandbox)

@@ -12,6 +12,7 @@ from tiltyard.results import (
     Result,
     Tournament,
 )
+from tiltyard.results.ratings import failures_by_entrant
 from tiltyard.results.statistics import Interval, format_score
 
 _MAX_PROBLEMS_SHOWN = 20
@@ -50,7 +51,11 @@ def show_result(result: Result) -> None:
 
 
 def show_first_failure(result: Result) -> None:
-    """Print why the first failed episode failed."""
+    """Print why the first failed episode failed, and likewise for the opponent."""
+    if lapses := [each.opponent_failure for each in result.episodes if each.opponent_failure]:
+        show_text(
+            f"\nThe opponent failed in {len(lapses):,} episodes. First: {lapses[0]}", "yellow"
+        )
     for episode in result.episodes:
         if episode.status != "ok":
             heading = f"First failure: {episode.status} at step {episode.steps} of {episode.log}"
@@ -97,7 +102,7 @@ def show_entries(entries: Sequence[Entry]) -> None:
     rows = (
         (each.entrant, _estimate(each.result.score, each.result.interval), _statuses(each.result))
         if each.result
-        else (each.entrant, "", "not judged")
+        else (each.entrant, "", each.status)
         for each in entries
     )
     show_table(rows, ("Entrant", "Score", "Episodes"))
@@ -149,10 +154,13 @@ def show_tournament(tournament: Tournament) -> None:
             each.entrant,
             "{:.0f}  (95%: {:.0f} to {:.0f})".format(each.rating, *each.interval),
             f"{each.wins}-{each.draws}-{each.losses}",
+            str(each.failures),
         )
         for each in tournament.ratings
     )
-    show_table(rows, ("Rank", "Entrant", "Rating", "Won-drawn-lost"))
+    show_table(rows, ("Rank", "Entrant", "Rating", "Won-drawn-lost", "Failed"))
+    failures = failures_by_entrant(tournament.matches)
+    _show_reasons({name: f"first failure: {causes[0]}" for name, causes in failures.items()})
     _show_reasons(tournament.excluded)
 
 

@@ -30,7 +30,7 @@ VouchingTrack = Annotated[
 OutputDir = Annotated[
     Path, typer.Option("--output-dir", "-o", metavar="DIR", help="Where to write.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is in the way.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
 
 Tasks = Annotated[

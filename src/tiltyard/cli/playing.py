@@ -103,8 +103,11 @@ def evaluate(
     display.show_result(result)
     display.show_first_failure(result)
     terminal.show_text(f"\nThe report is {output_dir / 'output' / 'report.html'}")
-    vouching = ("--track", track) if track and result.rules and result.rules.names_code else ()
-    terminal.show_command("Check the run", "verify", str(output_dir), *vouching)
+    check = ["verify", str(output_dir)]
+    if result.rules and result.rules.names_code:
+        flags = ("track", "tasks", "split", "limit", "episodes", "seed")
+        check += [f"--{flag}={shared[flag]}" for flag in flags if shared[flag] is not None]
+    terminal.show_command("Check the run", *check)
 
 
 def _evaluate_entrants(packages: list[Path], shared: dict[str, Any], json: bool) -> None:
@@ -115,8 +118,10 @@ def _evaluate_entrants(packages: list[Path], shared: dict[str, Any], json: bool)
     else:
         display.show_entries(entries)
         terminal.show_text(f"\nThe table is {shared['output_dir'] / 'entrants.csv'}")
-    if failed := [entry.entrant for entry in entries if entry.is_our_fault]:
+    if failed := [entry.entrant for entry in entries if entry.status == "judge_failed"]:
         raise JudgeError(f"the judge failed on {', '.join(failed)}. The same command tries again")
+    if outdated := [entry.entrant for entry in entries if entry.status == "outdated"]:
+        raise InputError(f"to replace the earlier runs of {', '.join(outdated)}, pass --overwrite")
 
 
 def tournament(

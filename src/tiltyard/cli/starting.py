@@ -1,5 +1,7 @@
 """The commands that come before any run."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -31,7 +33,11 @@ def seal(
     seed: options.Seed = None,
 ) -> None:
     """Print the hash of a track's rules, tasks and seed, to publish before a contest."""
-    typer.echo(api.seal(track, tasks=tasks, split=split, limit=limit, episodes=episodes, seed=seed))
+    with redirect_stdout(sys.stderr):
+        sealed = api.seal(
+            track, tasks=tasks, split=split, limit=limit, episodes=episodes, seed=seed
+        )
+    typer.echo(sealed)
 
 
 def doctor(singularity_image: options.Image = None, json: options.Json = False) -> None:

@@ -3,8 +3,9 @@
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 from time import perf_counter
@@ -65,12 +66,15 @@ def show_command(purpose: str, *arguments: str) -> None:
 
 @contextmanager
 def progress_bar(verb: str) -> Iterator[Progress]:
-    """Show a bar on standard error, if that is a terminal."""
+    """Show a bar on standard error, if that is a terminal. What a world prints goes there too."""
     console = Console(stderr=True)
     columns = (verb, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
-    with bars.Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with (
+        redirect_stdout(sys.stderr),
+        bars.Progress(
+            *columns, console=console, transient=True, disable=not console.is_terminal
+        ) as bar,
+    ):
         task = bar.add_task(verb, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

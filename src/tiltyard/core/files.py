@@ -1,12 +1,14 @@
 """Reads users' files, within stated limits and with errors that name the file."""
 
+import hashlib
 import io
+import lzma
 import os
 import re
 import tomllib
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Self
@@ -20,7 +22,7 @@ MAX_TREE_FILES = 200_000
 StrPath = str | os.PathLike[str]
 
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
 
 @contextmanager
@@ -62,6 +64,15 @@ def read_text(path: Path, limit: int) -> str:
     """Read a UTF-8 file, with or without a byte-order mark."""
     with path.open("rb") as stream:
         return read_limited(stream, limit).decode("utf-8-sig")
+
+
+def source_hash(paths: Iterable[Path]) -> str:
+    """Return one SHA-256 of source files, whatever their line ends."""
+    total = hashlib.sha256()
+    for path in paths:
+        with blaming(path):
+            total.update(hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).digest())
+    return total.hexdigest()
 
 
 def read_toml(path: Path) -> dict[str, Any]:

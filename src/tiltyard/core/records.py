@@ -1,5 +1,6 @@
 """Turns what users typed into typed records, with errors that name the key and the fix."""
 
+import json
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -63,6 +64,16 @@ def _tidy(value: object, expected: types.Type, path: str) -> object:
         elif expected.forbid_unknown_fields:
             raise InputError(unknown(f"{path} key".strip(), key, fields))
     return tidy
+
+
+def require_json(value: object) -> None:
+    """Raise `InputError` for what a log or a result could not hold as it is."""
+    try:
+        json.dumps(value, allow_nan=False, ensure_ascii=False, default=str).encode()
+    except ValueError:
+        raise InputError(
+            f"{show(value)} holds inf, nan or half of a character. Give finite numbers and whole text"
+        ) from None
 
 
 def fold_key(key: object) -> str:

@@ -28,8 +28,8 @@ def require_deterministic(
         ) from None
     try:
         first, second = trial_digest(world, task), trial_digest(world, task)
-    except InputError as error:
-        raise InputError(f"{world.label}: {error}") from None
+    except InputError:
+        raise
     except Exception:
         cause = traceback.format_exc(limit=-2).rstrip()
         raise InputError(f"{world.label} fails in a trial with random actions:\n{cause}") from None
@@ -48,7 +48,7 @@ def trial_digest(world: AnyWorld, task: bytes) -> bytes:
     for seed, space in enumerate(spaces.values()):
         space.seed(seed)
     choices: dict[str, Any] = {seat: {} for seat in spaces}
-    with closing(world.start(world.decode_task(task), 0, choices)) as episode:
+    with closing(world.start(world.decode_task(task), 2**64 - 1, choices)) as episode:
 
         def draw(seat: str) -> Any:
             for _ in range(_DRAWS_PER_ACTION):

@@ -49,8 +49,10 @@ class Player(Protocol):
 class TrustedPlayer:
     """A baseline, or a caller's own object. It runs in this process, without limits."""
 
-    def __init__(self, make: Callable[[Any, Any], Policy], spaces: Spaces) -> None:
-        self._make = partial(Driver, make, *spaces)
+    def __init__(
+        self, make: Callable[[Any, Any], Policy], spaces: Spaces, *, uses_globals: bool
+    ) -> None:
+        self._make = partial(Driver, make, *spaces, uses_globals)
         self._callers_generators = random.getstate(), np.random.get_state()  # noqa: NPY002
         self._driver: Any = None
         self.thinking_seconds = 0.0

@@ -146,9 +146,11 @@ class Referee:
         if side.stage:
             return SandboxedPlayer(self._stage(side), spaces)
         if side.entrant.kind == "baseline":
-            return TrustedPlayer(self._world.baselines[side.entrant.name].policy, spaces)
+            return TrustedPlayer(
+                self._world.baselines[side.entrant.name].policy, spaces, uses_globals=False
+            )
         assert self._policy
-        return TrustedPlayer(self._policy, spaces)
+        return TrustedPlayer(self._policy, spaces, uses_globals=True)
 
 
 def new_match(

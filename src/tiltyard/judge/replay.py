@@ -40,6 +40,7 @@ class EpisodeResult(msgspec.Struct, frozen=True, kw_only=True):
         message: A failure's cause or traceback.
         inexact: The log comes from other versions or another platform, and drifted in replay.
         opponent_score: The mean score of the other seats, if there are any.
+        opponent_failure: The status and message of the first of them that failed.
         log: The log's path, relative to the run's `output` folder.
     """
 
@@ -55,14 +56,20 @@ class EpisodeResult(msgspec.Struct, frozen=True, kw_only=True):
     score: float
     metrics: dict[str, float]
     opponent_score: float | None = None
+    opponent_failure: str | None = None
     log: str
 
 
 class Replayed(msgspec.Struct, frozen=True, tag=True):
-    """A log's header, without the task's bytes, and what its replay found."""
+    """A log's header, without the task's bytes, and what its replay found.
+
+    Attributes:
+        was_raised: The episode finished below the forfeit, and so got that.
+    """
 
     header: Header
     result: EpisodeResult
+    was_raised: bool
 
 
 class Voucher(msgspec.Struct, frozen=True):
@@ -98,7 +105,7 @@ def replaying(log: LogFile, voucher: Voucher | None = None) -> Iterator["Replay"
 def _match(header: Header, data: bytes, voucher: Voucher | None) -> Match:
     try:
         if voucher and header.rules.completed() != voucher.rules:
-            raise InputError("its rules are not the track's")
+            raise InputError("its rules or its environment's code are not the track's")
         world = header.rules.make_world(Path(voucher.folder) if voucher else None)
         if set(header.choices) != set(world.seats) or header.slot.seat not in world.seats:
             raise InputError(f"the world's seats are {', '.join(world.seats)}")
@@ -122,6 +129,7 @@ def summarise(match: Match, log: str, *, inexact: bool) -> Replayed:
     info, failure = match.world.describe_task(match.task), match.failures.get(seat)
     score, metrics = match.outcome(seat)
     others = [match.outcome(other).score for other in match.spaces if other != seat]
+    rivals = [each for each in match.failures.values() if each.seat != seat]
     result = EpisodeResult(
         task=info.id,
         group=info.group,
@@ -135,9 +143,12 @@ def summarise(match: Match, log: str, *, inexact: bool) -> Replayed:
         score=score,
         metrics=dict(metrics),
         opponent_score=statistics.fmean(others) if others else None,
+        opponent_failure=f"{rivals[0].status}: {rivals[0].message}" if rivals else None,
         log=log,
     )
-    return Replayed(msgspec.structs.replace(header, task=None), result)
+    is_at_forfeit = not failure and score == header.rules.forfeit
+    was_raised = is_at_forfeit and match.episode.outcome(seat).score < score
+    return Replayed(msgspec.structs.replace(header, task=None), result, was_raised)
 
 
 class Replay:

@@ -21,6 +21,8 @@ MAX_REQUIREMENTS = 1000
 INSTALL_SECONDS = 1800
 
 _COMMENT = re.compile(r"(^|\s)#.*")
+# Only its log tells an index that is down from one that lacks a package.
+_UNREACHED = re.compile(rb"Could not fetch URL \S+ (?!40[34] )(.*)")
 _PLATFORM = "import platform, sys, pip; print(sys.version, platform.platform())"
 
 
@@ -78,7 +80,7 @@ def _pip_install(requirements: list[str], python: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as empty:
         try:
             done = subprocess.run(
-                [*command, "--", *requirements],
+                [*command, "--log", "pip.log", "--", *requirements],
                 cwd=empty,
                 capture_output=True,
                 timeout=INSTALL_SECONDS,
@@ -86,6 +88,10 @@ def _pip_install(requirements: list[str], python: str, folder: Path) -> None:
             )
         except subprocess.TimeoutExpired:
             raise InputError(f"installing takes more than {INSTALL_SECONDS} seconds") from None
+        log = Path(empty, "pip.log")
+        unreached = _UNREACHED.search(log.read_bytes()) if log.exists() else None
+    if done.returncode and unreached:
+        raise JudgeError(f"pip cannot reach its index: {unreached[1].decode(errors='replace')}")
     if done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
         cause = "\n".join([line for line in lines if line.startswith("ERROR")] or lines)

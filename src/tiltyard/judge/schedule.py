@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -94,8 +95,11 @@ def make_schedule(track: Track, selection: Selection) -> Schedule:
     if not 0 < total <= MAX_EPISODES:
         raise InputError(f"the run would have {total:,} episodes. It needs 1 to {MAX_EPISODES:,}")
     encoded = [EncodedTask(world.describe_task(task).id, world.encode_task(task)) for task in tasks]
-    if len({task.id for task in encoded}) < len(encoded):
-        raise InputError(f"{source}: two tasks have the same id. Give each its own")
+    ((commonest, count),) = Counter(task.id for task in encoded).most_common(1)
+    if count > 1:
+        raise InputError(
+            f"{source}: {count} tasks have the id {show(commonest)}. Give each its own"
+        )
     return Schedule(encoded, source, split, episodes, seed)
 
 
@@ -107,7 +111,7 @@ def _seed(track: Track, selection: Selection) -> int:
     if not track.rules.hidden:
         return 0
     warnings.warn(
-        f"{track.path} is hidden and has no `seed`, so each command draws its own. To compare "
+        f"{track.path} is hidden and has no `seed`, so each output folder gets its own. To compare "
         "submissions from several, give the track a seed",
         stacklevel=1,
     )

@@ -9,14 +9,15 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Annotated, Any, NamedTuple
 
 import msgspec
 
-from tiltyard.core.errors import InputError
+from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import MAX_TREE_FILES, MEGABYTE, FileTree, blaming, legible, read_toml
 from tiltyard.core.records import convert, fold_key
 from tiltyard.judge.script import SCRIPT_FILE
@@ -28,6 +29,7 @@ POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
 
 _LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
 _LITTER |= {".lock", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_LANDMARK = re.compile("policy|submission", re.IGNORECASE)
 _ENVIRONMENT_OR_RUN = re.compile(
     r"(.+/(?=pyvenv)|(?:.*/)?output/)(?:pyvenv\.cfg|plan\.json|episodes/.*\.tlog)"
 )
@@ -58,7 +60,7 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
 
 class _File(NamedTuple):
     name: str
-    stream: IO[bytes]
+    chunks: Iterator[bytes]
 
 
 def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Path]) -> Entrant:
@@ -117,11 +119,11 @@ def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Pat
     sizes = defaultdict(list)
     for secret in secrets:
         sizes[secret.stat().st_size].append(secret)
-    for name, stream in files:
+    for name, chunks in files:
         content = hashlib.sha256()
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as copy:
-            while chunk := stream.read(MEGABYTE):
+            for chunk in chunks:
                 if (size := size + len(chunk)) > MAX_PACKAGE_BYTES:
                     raise InputError(f"{package}: over the limit of {MAX_PACKAGE_BYTES >> 30} GB")
                 content.update(chunk)
@@ -137,7 +139,7 @@ def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Pat
     return hashlib.sha256(msgspec.msgpack.encode(sorted(hashes.items()))).hexdigest()
 
 
-def _root(package: Path, entry: str, names: Iterable[str]) -> str:
+def _root(package: Path, entry: str, names: Collection[str]) -> str:
     """Return the folder of the one file named `entry` that lies highest, with a final slash."""
     near = [name for name in names if POLICY_FILE in name.rpartition("/")[2].lower()]
     entries = [name for name in near if name.rpartition("/")[2] == entry]
@@ -145,12 +147,16 @@ def _root(package: Path, entry: str, names: Iterable[str]) -> str:
     if not entries or depths.count(min(depths)) > 1:
         hint = f"It has {', '.join(sorted(near)[:5])}" if near else "`tiltyard init` writes one"
         raise InputError(f"{package}: needs one {entry} at its top. {hint}")
-    return entries[depths.index(min(depths))].removesuffix(entry)
+    root = entries[depths.index(min(depths))].removesuffix(entry)
+    above = {(parent / SETTINGS_FILE).as_posix().lower() for parent in Path(root).parents}
+    for name in filter(lambda name: name.lower() in above, names):
+        raise InputError(f"{package}: {name} lies above {root}{entry}. Put them side by side")
+    return root
 
 
 def _zip_files(package: Path, entry: str) -> Iterator[_File]:
     with FileTree(package) as tree:
-        root = _root(package, entry, tree)
+        root = _root(package, entry, list(tree))
         names = {name.removeprefix(root) for name in tree if name.startswith(root)}
         unwanted = tuple({found[1] for found in map(_ENVIRONMENT_OR_RUN.fullmatch, names) if found})
         for name in sorted(names):
@@ -162,19 +168,20 @@ def _zip_files(package: Path, entry: str) -> Iterator[_File]:
                 or not names.isdisjoint(parents)
             ):
                 raise InputError(f"{package}: {name!r} is not a plain path inside the zip")
+            if max(len(part.encode()) for part in parts) > 255 or len(name.encode()) > 1000:
+                raise InputError(f"{package}: the name {show(name)} is too long")
             if _LITTER.isdisjoint(parts) and not name.startswith(unwanted):
-                with tree.open(root + name) as stream:
-                    yield _File(name, stream)
+                yield _File(name, _chunks(tree.open(root + name)))
 
 
 def _folder_files(package: Path, entry: str, secrets: Iterable[Path]) -> Iterator[_File]:
-    root, secrets = package.resolve(), [path.resolve() for path in secrets if path.exists()]
+    root, secrets = package.resolve(), {path.resolve() for path in secrets if path.exists()}
     with blaming(package):
         nearby = (path for depth in ("*", "*/*", "*/*/*") for path in root.glob(depth))
-        files = (path for path in nearby if "policy" in path.name.lower() and path.is_file())
+        files = filter(Path.is_file, (path for path in nearby if _LANDMARK.search(path.name)))
         # Not through a link, which could lead to another's package.
         inner = (path for path in files if path.parent.resolve() == path.parent)
-        nested = _root(package, entry, (path.relative_to(root).as_posix() for path in inner))
+        nested = _root(package, entry, [path.relative_to(root).as_posix() for path in inner])
     package, root = package / nested, root / nested
     if inside := [path for path in secrets if root.is_relative_to(path)]:
         raise InputError(f"{package} lies in {inside[0]}, which a policy must not read. Move it")
@@ -188,16 +195,21 @@ def _folder_files(package: Path, entry: str, secrets: Iterable[Path]) -> Iterato
             if path.name in _LITTER or not path.exists() or _identity(path) in hidden:
                 continue
             real = path.resolve()
-            if _is_environment_or_run(path) or any(map(real.is_relative_to, secrets)):
+            if _is_environment_or_run(path) or not secrets.isdisjoint((real, *real.parents)):
                 continue
             name = path.relative_to(root).as_posix()
             if not real.is_relative_to(root):
                 raise InputError(f"{package / name} links outside the package. Copy its target in")
             if path.is_file():
-                with _open(path, package / name) as stream:
-                    yield _File(name, stream)
+                yield _File(name, _chunks(_open(path, package / name)))
             elif path.is_dir() and real not in real_parents:
                 pending.append((path, (*real_parents, real)))
+
+
+def _chunks(opened: AbstractContextManager[IO[bytes]]) -> Iterator[bytes]:
+    """Read here, so that an error in reading is blamed on the file, and one in writing is not."""
+    with opened as stream:
+        yield from iter(partial(stream.read, MEGABYTE), b"")
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import msgspec
 
 from tiltyard.core.errors import InputError, show, unknown
-from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_toml
-from tiltyard.core.records import convert, fold_key
+from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_toml, source_hash
+from tiltyard.core.records import convert, fold_key, require_json
 from tiltyard.core.registry import world_class, world_names
 from tiltyard.core.scripted import ScriptedWorld
 from tiltyard.core.seeds import MASTER_SEED_BITS
@@ -80,6 +80,7 @@ class Rules(msgspec.Struct, frozen=True):
 
     Attributes:
         options: All of the world's options, so that a later change of a default changes nothing.
+        code_sha256: Of the organiser's own source files, if the options name any.
     """
 
     track: str
@@ -89,6 +90,7 @@ class Rules(msgspec.Struct, frozen=True):
     hidden: bool
     reveal_reward: bool
     script: bool = False
+    code_sha256: str | None = None
 
     @property
     def names_code(self) -> bool:
@@ -212,6 +214,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
     world_name = _folded(file.world)
     world_class(world_name)
     with blaming("[options]"):
+        require_json(file.options)
         world = _make_world(world_name, file.options, path.absolute().parent)
     if file.script and (file.hidden or not isinstance(world, ScriptedWorld)):
         cause = "a script sees its task" if file.hidden else f"no script can play {world_name}"
@@ -224,6 +227,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
     if file.opponent and file.opponent not in world.baselines:
         raise InputError(unknown("opponent", file.opponent, world.baselines))
     options = _plain(world.options)
+    sources = world.sources if isinstance(world, ForeignWorld) else ()
     fresh_process = file.hidden if file.limits.fresh_process is None else file.limits.fresh_process
     tasks_path = file.tasks.path and Path(file.tasks.path.replace("\\", "/")).expanduser()
     return Track(
@@ -237,6 +241,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
             file.hidden,
             file.reveal_reward,
             file.script,
+            source_hash(sources) if sources else None,
         ),
         world=world,
         seed=None if file.seed is None else master_seed(file.seed, hidden=file.hidden),

@@ -162,9 +162,8 @@ def _summary_faults(folder: RunFolder, run: Result) -> Iterator[str]:
             yield f"{REWARD_FILE}: {fault}"
 
 
-def run_track_faults(run: Result, track: Track, schedule: Schedule) -> Iterator[str]:
-    """Find where a run is not the one that a track prescribes."""
-    assert run.tasks
+def rule_faults(run: Result, track: Track) -> Iterator[str]:
+    """Find where a run's rules, limits or choices are not a track's."""
     yield from _differences("rules", run.rules and run.rules.completed(), track.rules)
     yield from _differences("limits", run.limits, track.limits)
     for entrant in filter(None, (run.submission, run.opponent)):
@@ -174,6 +173,12 @@ def run_track_faults(run: Result, track: Track, schedule: Schedule) -> Iterator[
         for key, used in entrant.choices.items():
             for value in used if isinstance(used, list) else [used]:
                 yield from _choice_faults(track.choose({}) | {key: value}, track)
+
+
+def run_track_faults(run: Result, track: Track, schedule: Schedule) -> Iterator[str]:
+    """Find where a run is not the one that a track prescribes."""
+    assert run.tasks
+    yield from rule_faults(run, track)
     due = TaskSet.of(schedule).sha256
     if run.seed != schedule.seed:
         yield "the run's seed is not the track's. If that is intended, pass --seed"

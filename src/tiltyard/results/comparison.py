@@ -66,6 +66,7 @@ def _terms(result: Result) -> dict[str, object]:
         "world": rules.world,
         "version of the world": result.versions.world,
         **{f"option {name}": value for name, value in rules.options.items()},
+        "environment's code": rules.code_sha256,
         "forfeit": rules.forfeit,
         "reveal_reward": rules.reveal_reward,
         "engines": sorted(result.versions.engines),

@@ -16,10 +16,11 @@ from tiltyard.judge.schedule import EncodedTask
 from tiltyard.results import reports
 from tiltyard.results.pairings import TOURNAMENT_FILE
 from tiltyard.results.records import FORMAT, Plan, PublicResult, Result, reward_summary, to_json
-from tiltyard.results.store import Store, locked
+from tiltyard.results.store import PLAN_FILE, Store, locked
 
 RESULT_FILE, REWARD_FILE, TIMING_FILE = "result.json", "reward.json", "timing.json"
 REPORT_FILE, PUBLIC_RESULT_FILE, PUBLIC_REPORT_FILE = "report.html", "public.json", "public.html"
+ENTRANTS_FILE = "entrants.csv"
 _SHOWN_CHARACTERS = 8000
 
 
@@ -54,13 +55,13 @@ class RunFolder(Store):
     log_name = re.compile(r"episodes/[0-9]{6}-[\w-]*\.tlog", re.ASCII)
 
     @classmethod
-    def find(cls, run: StrPath) -> Self:
+    def find(cls, run: StrPath, *, even_unfinished: bool = False) -> Self:
         """Return the run in a folder, given that, its `output` or its `result.json`."""
         path = Path(run).expanduser()
         if not path.exists():
             raise InputError(f"{path}: no such run")
         for folder in (path / "output", path.parent if path.name == RESULT_FILE else path):
-            if (folder / RESULT_FILE).is_file():
+            if (folder / RESULT_FILE).is_file() or (even_unfinished and cls(folder).is_unfinished):
                 return cls(folder)
             if cls(folder).is_unfinished:
                 raise InputError(f"{path}: the run is unfinished. Give its command again")
@@ -76,16 +77,19 @@ class RunFolder(Store):
         found = []
         for run in [runs] if isinstance(runs, str | os.PathLike) else runs:
             path = Path(run).expanduser()
-            is_run = (path / "output" / RESULT_FILE).exists()
-            inner = [] if is_run else sorted(path.glob(f"*/output/{RESULT_FILE}"))
-            found += [each.parents[1] for each in inner] or [path]
+            inner = sorted(each.parents[1] for each in path.glob(f"*/output/{PLAN_FILE}"))
+            if inner and (path / "output" / PLAN_FILE).exists():
+                raise InputError(
+                    f"{path} is a run, and holds more. Give {path}/output or {inner[0]}"
+                )
+            found += inner or [path] * (path.name != ENTRANTS_FILE)
         if not found:
             raise InputError("give at least one run")
         return found
 
     def withdraw_reward(self) -> None:
         """Remove `reward.json`, so that no script can take it for that of a run that fails."""
-        if (self.path / REWARD_FILE).exists():
+        if (self.path / REWARD_FILE).exists() and (self.path / PLAN_FILE).exists():
             with locked(self.path):
                 (self.path / REWARD_FILE).unlink(missing_ok=True)
 
@@ -118,6 +122,15 @@ class RunFolder(Store):
         return text[:_SHOWN_CHARACTERS] + f"\n[{path.name} has more]" * (
             len(text) > _SHOWN_CHARACTERS
         )
+
+    def read_current_result(self) -> Result:
+        """Read the result of a whole run that no later command has set out to replace."""
+        if self.is_unfinished:
+            raise InputError("the run is unfinished. Give its command again")
+        result = self.read_result()
+        if not (self.path / REWARD_FILE).exists():
+            raise InputError(f"it has no {REWARD_FILE}: the run that was to replace it has failed")
+        return result
 
     def read_result(self) -> Result:
         """Read `result.json`, or raise `InputError`."""

@@ -1,6 +1,7 @@
 """Bradley-Terry ratings on the Elo scale. They depend on the wins alone, and not on their order."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -22,6 +23,7 @@ class MatchResult(msgspec.Struct, frozen=True, kw_only=True):
     """One episode, in which `entrant` had the one `seat` and `opponent` all others.
 
     Attributes:
+        failure: With `opponent_failure`, the status and message of a side that failed.
         log: Its path within the tournament's `output` folder.
     """
 
@@ -31,6 +33,8 @@ class MatchResult(msgspec.Struct, frozen=True, kw_only=True):
     task: str
     score: float
     opponent_score: float
+    failure: str | None = None
+    opponent_failure: str | None = None
     log: str
 
     @classmethod
@@ -44,8 +48,19 @@ class MatchResult(msgspec.Struct, frozen=True, kw_only=True):
             task=episode.task,
             score=episode.score,
             opponent_score=episode.opponent_score,
+            failure=None if episode.status == "ok" else f"{episode.status}: {episode.message}",
+            opponent_failure=episode.opponent_failure,
             log=episode.log,
         )
+
+    @property
+    def points(self) -> float:
+        """1 if `entrant` won, 0 if it lost, and else 0.5. Failing loses to finishing."""
+        ours, theirs = (
+            (not self.failure, self.score),
+            (not self.opponent_failure, self.opponent_score),
+        )
+        return 0.5 if ours == theirs else float(ours > theirs)
 
 
 class Rating(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,6 +73,7 @@ class Rating(msgspec.Struct, frozen=True, kw_only=True):
     wins: int
     draws: int
     losses: int
+    failures: int
 
 
 class Tournament(Record, frozen=True, kw_only=True):
@@ -83,6 +99,17 @@ class Tournament(Record, frozen=True, kw_only=True):
         return f"<Tournament: {len(self.matches)} matches among {len(self.ratings)} entrants>"
 
 
+def failures_by_entrant(matches: Sequence[MatchResult]) -> defaultdict[str, list[str]]:
+    """Return the cause of each of an entrant's failures."""
+    causes = defaultdict(list)
+    for match in matches:
+        if match.failure:
+            causes[match.entrant].append(match.failure)
+        if match.opponent_failure:
+            causes[match.opponent].append(match.opponent_failure)
+    return causes
+
+
 def rate(
     entrants: Sequence[str], matches: Sequence[MatchResult]
 ) -> tuple[list[Rating], list[list[float | None]]]:
@@ -91,10 +118,10 @@ def rate(
     won, drawn = np.zeros((2, len(numbers), len(numbers)))
     for match in matches:
         row, column = numbers[match.entrant], numbers[match.opponent]
-        won[row, column] += match.score > match.opponent_score
-        won[column, row] += match.score < match.opponent_score
-        drawn[[row, column], [column, row]] += match.score == match.opponent_score
-    points = won + drawn / 2
+        won[row, column] += match.points == 1
+        won[column, row] += match.points == 0
+        drawn[[row, column], [column, row]] += match.points == 0.5
+    points, failures = won + drawn / 2, failures_by_entrant(matches)
     strengths, errors = _fit(points)
     # Rounded, so that equal records give equal ratings.
     values = (MEAN_RATING + _POINTS_PER_LOGIT * strengths).round(3)
@@ -109,6 +136,7 @@ def rate(
             wins=int(won[row].sum()),
             draws=int(drawn[row].sum()),
             losses=int(won[:, row].sum()),
+            failures=len(failures[name]),
         )
         for name, row in order
     ]

@@ -25,6 +25,10 @@ _JOURNAL_FILE, _LOCK_FILE = ".unfinished", ".lock"
 _NOTED = re.compile(r"(\S+) ([0-9][0-9.e-]*) \.")
 
 
+class OccupiedError(InputError):
+    """A folder holds another run, or is in use."""
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a file to write, which then takes the path's place. So that never exists in part."""
@@ -51,7 +55,7 @@ def locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
-        raise InputError(
+        raise OccupiedError(
             f"another run is writing to {folder}. Wait for it, or choose another --output-dir"
         ) from None
     except OSError as error:
@@ -106,6 +110,9 @@ class Store:
 
     def can_resume(self, plan: Plan, *, overwrite: bool) -> bool:
         """Return whether the logs here are this plan's. Others need `overwrite`, or raise."""
+        if not (self.path / PLAN_FILE).exists() and not self.is_unfinished:
+            for path in filter(Path.exists, (self.path / name for name in self.summaries)):
+                raise OccupiedError(f"{path} is not Tiltyard's. Choose another --output-dir")
         stored, submission = self.stored_plan(), plan.submission
         new, old = (msgspec.json.decode(to_json(each or {})) for each in (plan, stored))
         different = [key for key in new if new[key] != old.get(key)] if stored else []
@@ -113,7 +120,7 @@ class Store:
         if stored and not different and not (submission and submission.kind == "object"):
             return True
         if not overwrite and next(self._own_files(), None):
-            raise InputError(
+            raise OccupiedError(
                 f"{self.path} holds an earlier run"
                 + f", which differs in: {', '.join(different)}" * bool(different)
                 + ". Pass --overwrite, or another --output-dir"

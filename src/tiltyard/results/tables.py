@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping
+from typing import Literal
 
 import msgspec
 
@@ -21,16 +22,16 @@ class Entry(Record, frozen=True, kw_only=True):
 
     Attributes:
         entrant: The name of its file or folder, and of the folder that holds its run.
-        result: None if it could not be judged.
+        status: `judged`; `broken`; `outdated` if its folder holds another run; or `judge_failed`.
+        result: None if it was not judged.
         error: Why not.
-        is_our_fault: The judge or its machine failed, and not the package.
     """
 
     entrant: str
     package: str
+    status: Literal["judged", "broken", "outdated", "judge_failed"]
     result: Result | None = None
     error: str | None = None
-    is_our_fault: bool = False
 
 
 def to_csv(rows: Iterable[Mapping[str, object]]) -> bytes:
@@ -80,7 +81,7 @@ def _entry_row(entry: Entry) -> dict[str, object]:
     return {
         "entrant": entry.entrant,
         "name": result and result.submission and result.submission.name,
-        "status": "judged" if result else "judge_failed" if entry.is_our_fault else "broken",
+        "status": entry.status,
         "score": result and result.score,
         **_bounds(result.interval if result else None),
         "episodes": result and len(result.episodes),
@@ -122,6 +123,7 @@ def ratings_csv(tournament: Tournament) -> bytes:
             "wins": each.wins,
             "draws": each.draws,
             "losses": each.losses,
+            "failures": each.failures,
             **dict(zip(names, shares, strict=True)),
         }
         for each, shares in zip(tournament.ratings, tournament.win_matrix, strict=True)

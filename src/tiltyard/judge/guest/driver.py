@@ -10,11 +10,18 @@ import numpy as np
 
 
 class Driver:
-    """Makes a policy, whose `reset` and `observe` are optional."""
+    """Makes a policy, whose `reset` and `observe` are optional.
 
-    def __init__(self, make: Any, observation_space: Any, action_space: Any) -> None:
+    Unless the policy is known to leave them alone, the global generators are seeded for it.
+    """
+
+    def __init__(
+        self, make: Any, observation_space: Any, action_space: Any, uses_globals: bool = True
+    ) -> None:
+        self._uses_globals = uses_globals
         _require_parameters(make, "Policy.__init__", "observation_space", "action_space")
-        seed_globals(0)
+        if uses_globals:
+            seed_globals(0)
         policy = make(observation_space, action_space)
         self._act: Any = getattr(policy, "act", None)
         self._reset = getattr(policy, "reset", None)
@@ -27,7 +34,8 @@ class Driver:
 
     def begin(self, seed: int, seat: str) -> None:
         """Start an episode."""
-        seed_globals(seed)
+        if self._uses_globals:
+            seed_globals(seed)
         if self._reset:
             self._reset(seed, seat)
 

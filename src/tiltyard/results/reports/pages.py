@@ -46,7 +46,8 @@ class _Scale(NamedTuple):
 def featured(result: Result) -> dict[str, EpisodeResult]:
     """Return the episodes that a report plays back. Of equals, it takes the weightiest."""
     ranked = sorted(result.episodes, key=lambda each: each.score)
-    scores = {"Best": ranked[-1].score, "Median": ranked[len(ranked) // 2].score}
+    middle = min(ranked, key=lambda each: abs(each.score - (result.median or 0)))
+    scores = {"Best": ranked[-1].score, "Median": middle.score}
     scores["Worst"] = ranked[0].score
     chosen: dict[str, EpisodeResult] = {}
     for title, score in scores.items():

@@ -36,12 +36,9 @@ class SeatState:
     truncated: bool = False
 
 
-def action_mask(observation: Any, info: Mapping[str, Any], space: spaces.Space[Any]) -> Any:
-    """Return the mask of legal actions, where PettingZoo's convention gives one."""
-    holder = (
-        observation if isinstance(observation, Mapping) and "action_mask" in observation else info
-    )
-    mask: Any = holder.get("action_mask")
+def action_mask(observation: Any, space: spaces.Space[Any]) -> Any:
+    """Return the mask of legal actions, if the observation has one as in PettingZoo's games."""
+    mask: Any = observation.get("action_mask") if isinstance(observation, Mapping) else None
     if isinstance(space, spaces.Discrete) and np.shape(mask) == (space.n,):
         return (np.asarray(mask) != 0).astype(np.int8)
     return None
@@ -141,8 +138,7 @@ class ForeignEpisode(Episode):
             self._twin.close()
 
     def _mask(self, seat: str) -> Any:
-        state = self._states[seat]
-        return action_mask(state.observation, state.info, self._action_spaces[seat])
+        return action_mask(self._states[seat].observation, self._action_spaces[seat])
 
     def _settle(self) -> None:
         for state in self._states.values():

@@ -1,6 +1,6 @@
 """Finds the code that a track names."""
 
-import hashlib
+import ast
 import importlib.util
 import inspect
 import re
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tiltyard.core.errors import InputError, show
-from tiltyard.core.files import blaming
+from tiltyard.core.files import blaming, source_hash
 from tiltyard.core.world import installed_version
 
 _FILE_AND_FACTORY = re.compile(r"(.+\.py)(?::(\w*))?", re.IGNORECASE)
@@ -30,15 +30,9 @@ def named_file(name: str, folder: Path) -> tuple[Path, str] | None:
     return (folder / found[1].replace("\\", "/")).resolve(), found[2]
 
 
-def file_hash(path: Path) -> str:
-    """Return a short hash of a source file, whatever its line ends."""
-    with blaming(path):
-        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
-
-
 def load_factory(path: Path, name: str) -> Callable[..., Any]:
     """Return a function or class of a file, which may import its neighbours."""
-    factory: Callable[..., Any] | None = getattr(_run_file(path, file_hash(path)), name, None)
+    factory: Callable[..., Any] | None = getattr(_run_file(path, source_hash([path])), name, None)
     if not callable(factory):
         raise InputError(f"{path} defines no function or class named {name}")
     return factory
@@ -57,12 +51,27 @@ def _run_file(path: Path, content_hash: str) -> object:
 
 
 def sources_of(path: Path) -> list[Path]:
-    """Return a file, and the modules beside or below it that have been imported."""
-    modules = (each for name, each in sys.modules.copy().items() if name != "__main__")
-    names = (getattr(each, "__dict__", {}).get("__file__") for each in modules)
-    files = {Path(name) for name in names if isinstance(name, str) and "site-packages" not in name}
-    near = (file for file in files if file.is_relative_to(path.parent) and file.is_file())
-    return sorted({path, *(file for file in near if not file.is_relative_to(_OWN_FOLDER))})
+    """Return a file, and all modules beside or below it that its `import` statements lead to."""
+    sources = [path]
+    for source in sources:
+        for module in _imports(source, path.parent):
+            files = (module.with_suffix(".py"), module / "__init__.py")
+            sources += [file for file in files if file not in sources and file.is_file()]
+    return sorted(sources)
+
+
+def _imports(source: Path, root: Path) -> Iterator[Path]:
+    """Yield where each imported module and each of its packages would lie, without a suffix."""
+    with blaming(source):
+        code = source.read_bytes()
+    with suppress(SyntaxError):  # If it is ever imported, that says so.
+        for node in ast.walk(ast.parse(code)):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
+                base = source.joinpath(*[".."] * level).resolve() if level else root
+                for alias in node.names:
+                    parts = f"{package}.{alias.name}".strip(".").split(".")
+                    yield from (base.joinpath(*parts[: end + 1]) for end in range(len(parts)))
 
 
 def versions_behind(env: Any) -> dict[str, str]:
@@ -83,7 +92,7 @@ def versions_behind(env: Any) -> dict[str, str]:
 
 
 @contextmanager
-def explaining(label: str) -> Iterator[None]:
+def explaining(failure: str) -> Iterator[None]:
     """Turn any failure of an organiser's code into an error that says where it lies."""
     try:
         yield
@@ -94,6 +103,4 @@ def explaining(label: str) -> Iterator[None]:
         is_theirs = "site-packages" not in last.filename and not last.filename.startswith("<")
         is_theirs &= not Path(last.filename).is_relative_to(_OWN_FOLDER)
         place = f" (line {last.lineno} of {last.filename})" * is_theirs
-        raise InputError(
-            f"{label} cannot be made: {type(error).__name__}: {error}{place}"
-        ) from error
+        raise InputError(f"{failure}: {type(error).__name__}: {error}{place}") from error

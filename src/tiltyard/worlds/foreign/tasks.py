@@ -8,7 +8,7 @@ import msgspec
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import MEGABYTE, blaming, read_text
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert, require_json
 
 MAX_FILE_BYTES = 256 * MEGABYTE
 _NUMBER_SEPARATORS = str.maketrans(",;", "  ")
@@ -59,5 +59,6 @@ def _parse(text: str) -> Any:
 
 
 def _task(entry: object, index: int) -> Task:
+    require_json(entry)
     task = convert(entry if isinstance(entry, dict) else {"seed": entry}, Task)
     return msgspec.structs.replace(task, id=f"task-{index}" if task.id == "" else str(task.id))

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +15,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import gymnasium
 import msgspec
 
-from tiltyard.core.errors import InputError, needing_extra
+from tiltyard.core.errors import InputError, needing_extra, show
+from tiltyard.core.files import source_hash
 from tiltyard.core.records import fold_key
 from tiltyard.core.world import Baseline, Choices, ForeignWorld, Spaces, TaskInfo
 from tiltyard.reward import RewardFunction
@@ -28,7 +30,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str
     kwargs: dict[str, Any] = {}
     max_steps: Annotated[int, msgspec.Meta(ge=1)] = 100_000
-    seed_bits: Annotated[int, msgspec.Meta(ge=1, le=64)] = 32
+    seed_bits: Annotated[int, msgspec.Meta(ge=1, le=64)] = 63
 
 
 class EnvReward(RewardFunction):
@@ -48,7 +50,7 @@ class RandomPolicy:
         self._space.seed(seed)
 
     def act(self, observation: Any) -> Any:
-        return self._space.sample(episode.action_mask(observation, {}, self._space))
+        return self._space.sample(episode.action_mask(observation, self._space))
 
 
 class _Description(NamedTuple):
@@ -72,10 +74,10 @@ class _EnvWorld(ForeignWorld[Options, Task]):
         kwargs = {k: v for k, v in options.items() if k not in own} | self.options.kwargs
         self.options = msgspec.structs.replace(self.options, kwargs=kwargs)
         self._file = loading.named_file(self.options.id, folder)
-        content = self._file and loading.file_hash(self._file[0])
+        content = self._file and source_hash(self._file[:1])
         key = (type(self), repr(self.options), self._file, content)
         if key not in self._descriptions:
-            with loading.explaining(self.label):
+            with loading.explaining(f"{self.label} cannot be made"):
                 self._descriptions[key] = self._describe()
         self._description = self._descriptions[key]
 
@@ -93,8 +95,6 @@ class _EnvWorld(ForeignWorld[Options, Task]):
         episode_type, spaces = self._inspect(env := make())
         with closing(env):
             versions = loading.versions_behind(env)
-        if self._file:
-            versions[self._file[0].name] = loading.file_hash(self._file[0])
         return _Description(make, episode_type, spaces, versions)
 
     @property
@@ -129,7 +129,7 @@ class _EnvWorld(ForeignWorld[Options, Task]):
 
     def describe_task(self, task: Task) -> TaskInfo:
         return TaskInfo(
-            str(task.id), str(task.id if task.group is None else task.group), task.weight
+            str(task.id), str(task.id if task.group in (None, "") else task.group), task.weight
         )
 
     def encode_task(self, task: Task) -> bytes:
@@ -148,7 +148,15 @@ class _EnvWorld(ForeignWorld[Options, Task]):
         reset: dict[str, Any] = {"options": task.options}
         reset["seed"] = seed % 2**self.options.seed_bits if task.seed is None else task.seed
         actions = {seat: each.action for seat, each in spaces.items()}
-        return episode_type(make, actions, reset, self.options.max_steps)
+        with loading.explaining(f"{self.label} cannot begin the task {show(task.id)}"):
+            try:
+                return episode_type(make, actions, reset, self.options.max_steps)
+            except (ValueError, OverflowError, TypeError) as error:
+                if reset["seed"] >= 2**32 and re.search("seed|too (big|large)", str(error), re.I):
+                    raise InputError(
+                        f"{self.label} refuses a long seed ({error}). Set seed_bits = 32, or fewer"
+                    ) from None
+                raise
 
     def default_reward(self) -> EnvReward:
         return EnvReward()
@@ -190,6 +198,16 @@ class PettingZooWorld(_EnvWorld):
             for agent in env.possible_agents
         }
         has_turns = isinstance(env, pettingzoo.AECEnv)
+        begun = env.reset(seed=0)
+        infos = env.infos if has_turns else begun[1]
+        is_observed = any(
+            "action_mask" in getattr(each.observation, "spaces", ()) for each in spaces.values()
+        )
+        if not is_observed and any("action_mask" in info for info in infos.values()):
+            raise InputError(
+                f"{self.label} has its action_mask in info, which policies do not get. Wrap it to "
+                'observe {"observation": ..., "action_mask": ...}, as PettingZoo\'s own games do'
+            )
         return episode.TurnBasedEpisode if has_turns else episode.ParallelEpisode, spaces
 
 
