@@ -36,11 +36,13 @@ class GraspSettings:
         steadying: The same for the third.
         settling_time: The pause between taking hold and lifting.
         carrying_speed: Of the cube.
+        wall_margin: How far it stops short of the outermost goals, where the hold is weakest.
         correction_rate: The fingers sag, so the aim moves by so much of the error each second.
         largest_correction: On each axis.
         largest_slip: A new hold is taken once a tip has slipped this far,
         largest_miss: and the cube has been this far from its goal,
         patience: for this long.
+        regrasp_radius: The cube is then put down within this distance of the centre.
     """
 
     reaching_speed: float = 0.45
@@ -51,11 +53,13 @@ class GraspSettings:
     steadying: float = 0.002
     settling_time: float = 0.15
     carrying_speed: float = 0.2
+    wall_margin: float = 0.005
     correction_rate: float = 3.0
     largest_correction: float = 0.018
     largest_slip: float = 0.018
     largest_miss: float = 0.006
     patience: float = 0.3
+    regrasp_radius: float = 0.09
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -122,7 +126,10 @@ class Grasp:
         yield from self._reach(self._cube + (_TOUCHING - depths) * normals + grip)
         yield from self._wait(settings.settling_time)
         yield from self._carry(_TOUCHING * normals @ self._rotation)
-        yield from self._reach(self._aim - (self._cube[2] - figures.CUBE_HALF_SIZE) * _UP)
+        # Near the wall there would be no room to take hold again.
+        place = _within(self._cube, settings.regrasp_radius)
+        place[2] = figures.CUBE_HALF_SIZE
+        yield from self._reach(self._aim + place - self._cube)
         yield from self._reach(self._aim + (settings.clearance + depths) * normals)
         yield from self._wait(0.2)
 
@@ -130,8 +137,9 @@ class Grasp:
         """Follow the goals for as long as the tips stay near their holds in the cube's frame."""
         settings, centre, offsets = self.settings, self._cube.copy(), self._aim - self._cube
         correction, limit, slipping = np.zeros(3), settings.largest_correction, 0.0
+        widest = max(figures.GOAL_RADIUS - settings.wall_margin, 0.0)
         while slipping < settings.patience:
-            goal = self._observation["desired_goal"]
+            goal = _within(self._observation["desired_goal"], widest)
             distance, stride = np.linalg.norm(goal - centre), settings.carrying_speed * self._period
             if distance > stride:
                 centre += (goal - centre) * stride / distance
@@ -173,3 +181,10 @@ class Grasp:
     @property
     def _rotation(self) -> Floats:
         return rotation_matrix(self._observation["object_observation"]["orientation"])
+
+
+def _within(point: Floats, radius: float) -> Floats:
+    """Return the nearest point that is at most so far from the arena's axis."""
+    distance = math.hypot(point[0], point[1])
+    share = radius / distance if distance > radius else 1.0
+    return point * (share, share, 1.0)

@@ -1,0 +1,31 @@
+"""The TriFinger's recipe, for a few steps, through to a verified result."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from quick import evaluate
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_tuning_ends_in_a_submission_that_carries_the_cube(tmp_path):
+    pytest.importorskip("mujoco")
+    agent, track = tmp_path / "agent", ROOT / "tests/trifinger/short.toml"
+    brief = ["--generations=2", "--population=4", "--goals=1"]
+    subprocess.run(
+        [sys.executable, ROOT / "examples/trifinger/train.py", agent, *brief], check=True
+    )
+    assert len((agent / "curve.csv").read_text().splitlines()) == 3
+    policy = agent / "policy.py"
+    policy.write_text(f"import sys; sys.modules['tiltyard'] = None\n{policy.read_text()}")
+    tuned = evaluate(package=agent, track=track, output_dir=tmp_path / "tuned")
+    assert tuned.verified
+    assert [episode.status for episode in tuned.episodes] == ["ok", "ok"]
+    grasp, idle = (
+        evaluate(baseline=name, track=track, output_dir=tmp_path / name)
+        for name in ("grasp", "idle")
+    )
+    assert grasp.score != tuned.score > idle.score
