@@ -289,3 +289,8 @@ def test_a_baseline_keeps_its_own_action_set_whatever_the_learner_chooses():
         return [env.step(0)[0] for _ in range(50)][-1].tolist()
 
     assert final_ram(full_action_space=True) == final_ram()
+
+
+def test_one_seat_has_nothing_to_render_before_a_reset():
+    with pytest.raises(ResetNeededError):
+        atari.single_agent_env("pong", render_mode="rgb_array").render()

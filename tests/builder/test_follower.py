@@ -62,6 +62,12 @@ def test_it_predicts_what_plain_instructions_ask(instruction, edits):
     assert predicted(instruction) == edits
 
 
+@pytest.mark.parametrize("seen", [{"instruction": "Stop"}, {"grid": SCENE, "instruction": [1, 2]}])
+def test_the_predictor_says_what_it_needs(seen):
+    with pytest.raises(InputError, match="needs the grid, and the instruction as text"):
+        PREDICT(seen)
+
+
 WORDS = (
     "place destroy replace a 0 3 999 ² the red blues and with top west most facing x square . \n é"
 )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import concatenate, create_empty_array
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from tiltyard.adapters.observations import Features, feature_input
 from tiltyard.core.errors import InputError, needing_extra
@@ -51,11 +51,11 @@ class _Adapter(VecEnv):  # type: ignore[misc]
         parts = _unnested(space) if isinstance(space, spaces.Dict) else {}
         self._texts = [key for key, part in parts.items() if isinstance(part, spaces.Text)]
         if features is not None:
-            batch, self._convert = feature_input(envs.observation_space, features)
-            if batch.shape[0] != envs.num_envs or len(batch.shape) < 2:
+            batch, self._convert = feature_input(batch_space(space, 2), features)
+            if batch.shape[0] != 2 or len(batch.shape) < 2:
                 raise InputError(
-                    f"features gave the shape {batch.shape} for {envs.num_envs} observations. It "
-                    "gets the whole batch, and must give a row of numbers for each"
+                    f"features gave the shape {batch.shape} for 2 observations. It gets a batch "
+                    "of any size, and must give a row of numbers for each"
                 )
             space = spaces.Box(-np.inf, np.inf, batch.shape[1:])
         elif parts:

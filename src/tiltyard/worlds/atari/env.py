@@ -98,7 +98,7 @@ class AtariEnv(gymnasium.Env[Bytes, Any]):
         self._reward = bind(OwnScore() if reward_function is None else reward_function, "atari")
         chosen = [settings if each == seat else self._rivals[each].options for each in seats]
         self._episode = AtariEpisode(chosen, rom_dir)
-        self._running = False
+        self._running = self._has_begun = False
 
     @property
     def reward_function(self) -> Reward:
@@ -109,6 +109,7 @@ class AtariEnv(gymnasium.Env[Bytes, Any]):
         super().reset(seed=checked_seed(seed))
         self._running = False
         self._episode.restart(checked_seed(seed))
+        self._has_begun = True
         for seat, rival in self._rivals.items():
             if hasattr(rival.policy, "reset"):
                 rival.policy.reset(int(self.np_random.integers(2**32)), seat)
@@ -139,4 +140,6 @@ class AtariEnv(gymnasium.Env[Bytes, Any]):
         return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
+        if not self._has_begun:
+            raise ResetNeededError("no game has begun. Call reset first")
         return self._episode.picture() if self.render_mode else None

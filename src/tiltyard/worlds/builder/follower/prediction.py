@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
 from tiltyard.worlds.builder.follower.candidates import Scene, candidates, colour_of
 from tiltyard.worlds.builder.follower.features import describe
@@ -26,6 +27,11 @@ class Predictor:
 
     def __call__(self, observation: Mapping[str, Any]) -> list[Block]:
         """Return the edits, given the `instruction` and the `grid`."""
+        if "grid" not in observation or not isinstance(observation.get("instruction"), str):
+            raise InputError(
+                "the Predictor needs the grid, and the instruction as text. Set vector_state=True "
+                'and text_form="text"'
+            )
         grid = as_grid(observation["grid"])
         scene = Scene(grid)
         for clause in read(observation["instruction"]):
