@@ -40,7 +40,9 @@ def test_the_files_of_a_run(judge, output):
         {"mean": np.mean(scores), "median": statistics.median(scores), "std": np.std(scores)}
     )
     assert all((output / episode["log"]).is_file() for episode in stored["episodes"])
-    assert len(json.loads((output / "timing.json").read_text())["thinking_seconds"]) == 24
+    times = json.loads((output / "timing.json").read_text())["episodes"]
+    assert list(times) == [episode.log for episode in result.episodes]
+    assert all(0 < each["thinking_seconds"] < each["play_seconds"] for each in times.values())
 
 
 def test_workers_do_not_change_a_single_byte(judge, make_package, tmp_path):

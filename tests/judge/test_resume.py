@@ -71,7 +71,7 @@ def test_the_same_command_resumes(judge, make_package, tmp_path, output, stop):
     gate.touch()
     resumed = judge(package=package, overwrite=False)
     assert logs(output).items() >= kept.items()
-    assert len(json.loads((output / "timing.json").read_text())["thinking_seconds"]) == 5
+    assert len(json.loads((output / "timing.json").read_text())["episodes"]) == 5
     assert resumed == judge(package=package, output_dir=tmp_path / "straight")
 
 

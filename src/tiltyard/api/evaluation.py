@@ -175,6 +175,7 @@ def evaluate_entrants(
                         folders[name],
                         report,
                         overwrite=overwrite,
+                        afresh=False,
                         playback=playback,
                     )
             finally:

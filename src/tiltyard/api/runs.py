@@ -58,7 +58,7 @@ def play_run(
         )
     if tally.episodes:
         result = tally.result()
-        timing = Timing(perf_counter() - began, folder.thinking_seconds())
+        timing = Timing(perf_counter() - began, folder.times())
         folder.finish(result, timing, _films(session, folder, result) if playback else {})
     if tally.problems:
         raise JudgeError(

@@ -72,7 +72,7 @@ def require_json(value: object) -> None:
         json.dumps(value, allow_nan=False, ensure_ascii=False, default=str).encode()
     except ValueError:
         raise InputError(
-            f"{show(value)} holds inf, nan or half of a character. Give finite numbers and whole text"
+            f"{show(value)} holds inf, nan or half of a character. Take that out"
         ) from None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import msgspec
@@ -51,13 +52,20 @@ class Setup(msgspec.Struct, frozen=True):
     opponent: Side | None
 
 
+class Clocked(msgspec.Struct, frozen=True):
+    """The measured time of the submission alone, and of its whole episode before the replay."""
+
+    thinking_seconds: float
+    play_seconds: float
+
+
 class Played(msgspec.Struct, frozen=True, tag=True):
-    """An episode's log and its replay, what each seat printed, and the submission's time."""
+    """An episode's log and its replay, what each seat printed, and how long it took."""
 
     log: bytes
     replayed: Replayed
     printed: dict[str, bytes]
-    thinking_seconds: float
+    clocked: Clocked
 
 
 class Referee:
@@ -96,8 +104,10 @@ class Referee:
             return self._judge_script(slot, task, name)
         players = {seat: self._player(seat == slot.seat, seat) for seat in world.seats}
         choices = {seat: self._side(seat == slot.seat).entrant.choices for seat in world.seats}
+        began = perf_counter()
         with closing(new_match(setup.rules, world, slot, task, choices)) as match:
             log = LogFile(name, play(match, players, setup.limits.log_mb), task)
+        clocked = Clocked(players[slot.seat].thinking_seconds, perf_counter() - began)
         printed = {seat: player.take_output() for seat, player in players.items()}
         try:
             replayed = replay(log, setup.voucher)
@@ -107,7 +117,7 @@ class Referee:
                     f"{world.label} is not deterministic: in {name}, {error}"
                 ) from None
             raise JudgeError(f"it does not replay as it was just played: {error}") from error
-        return Played(log.data, replayed, printed, players[slot.seat].thinking_seconds)
+        return Played(log.data, replayed, printed, clocked)
 
     def close(self) -> None:
         """End the policies' processes."""
@@ -126,7 +136,9 @@ class Referee:
 
             begin = partial(recorded_match, setup.rules, setup.offered, world, slot, task)
             log, replayed = transcribe(source, begin, name)
-        return Played(log.data, replayed, {slot.seat: run.printed}, run.seconds)
+        return Played(
+            log.data, replayed, {slot.seat: run.printed}, Clocked(run.seconds, run.seconds)
+        )
 
     def _side(self, judged: bool) -> Side:
         side = self.setup.submission if judged else self.setup.opponent

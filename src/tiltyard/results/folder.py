@@ -12,6 +12,7 @@ import msgspec
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import StrPath, blaming
 from tiltyard.judge.film import Film
+from tiltyard.judge.referee import Clocked
 from tiltyard.judge.schedule import EncodedTask
 from tiltyard.results import reports
 from tiltyard.results.pairings import TOURNAMENT_FILE
@@ -29,11 +30,11 @@ class Timing(msgspec.Struct, frozen=True):
 
     Attributes:
         run_seconds: Of the last command, if the run was resumed.
-        thinking_seconds: By the path of each episode's log.
+        episodes: By the path of each one's log.
     """
 
     run_seconds: float
-    thinking_seconds: dict[str, float]
+    episodes: dict[str, Clocked]
 
 
 class _Versioned(msgspec.Struct):
@@ -96,15 +97,13 @@ class RunFolder(Store):
     def begin(self, plan: Plan, tasks: Iterable[EncodedTask], *, resume: bool) -> None:
         if resume:
             with suppress(InputError):
-                self.note_thinking(self.read(TIMING_FILE, Timing).thinking_seconds)
+                self.note_times(self.read(TIMING_FILE, Timing).episodes)
         super().begin(plan, tasks, resume=resume)
 
     def finish(self, result: Result, timing: Timing, films: Mapping[str, Film]) -> None:
         """Write the summaries. Only a whole run gets those that a script might publish."""
         assert result.rules
-        self.write(
-            REPORT_FILE, reports.run_page(result, films, timing.thinking_seconds, self._printed)
-        )
+        self.write(REPORT_FILE, reports.run_page(result, films, timing.episodes, self._printed))
         self.write(TIMING_FILE, to_json(timing))
         self.write(RESULT_FILE, result.to_json())
         if result.problems:

@@ -3,7 +3,7 @@
 import errno
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ClassVar, Self, TypeVar
 
@@ -13,7 +13,7 @@ import msgspec
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
 from tiltyard.judge.log import MAX_INLINE_TASK_BYTES, TASKS_FOLDER
-from tiltyard.judge.referee import Played
+from tiltyard.judge.referee import Clocked, Played
 from tiltyard.judge.schedule import EncodedTask, safe_name, task_hash
 from tiltyard.results.records import Plan, to_json
 
@@ -22,7 +22,6 @@ T = TypeVar("T")
 MAX_JSON_BYTES = 2048 * MEGABYTE
 PLAN_FILE = "plan.json"
 _JOURNAL_FILE, _LOCK_FILE = ".unfinished", ".lock"
-_NOTED = re.compile(r"(\S+) ([0-9][0-9.e-]*) \.")
 
 
 class OccupiedError(InputError):
@@ -147,18 +146,21 @@ class Store:
             suffix = ".txt" if seat == played.replayed.result.seat else f".{safe_name(seat)}.txt"
             if text:
                 self.write(name.removesuffix(".tlog") + suffix, text)
-        self.note_thinking({name: played.thinking_seconds})
+        self.note_times({name: played.clocked})
         self.write(name, played.log)
 
-    def note_thinking(self, seconds: dict[str, float]) -> None:
+    def note_times(self, times: dict[str, Clocked]) -> None:
         """Keep the measured times of some logs, by their names."""
-        with (self.path / _JOURNAL_FILE).open("a", encoding="utf-8") as journal:
-            journal.writelines(f"\n{name} {each!r} ." for name, each in seconds.items())
+        with (self.path / _JOURNAL_FILE).open("ab") as journal:
+            journal.write(b"\n" + msgspec.json.encode(times))
 
-    def thinking_seconds(self) -> dict[str, float]:
+    def times(self) -> dict[str, Clocked]:
         """Return the times that have been noted. A line that was cut short is left out."""
-        journal = (self.path / _JOURNAL_FILE).read_text(encoding="utf-8", errors="replace")
-        return {name: float(each) for name, each in sorted(dict(_NOTED.findall(journal)).items())}
+        times: dict[str, Clocked] = {}
+        for line in (self.path / _JOURNAL_FILE).read_bytes().splitlines():
+            with suppress(msgspec.MsgspecError):
+                times |= msgspec.json.decode(line, type=dict[str, Clocked])
+        return dict(sorted(times.items()))
 
     def end(self) -> None:
         """Mark the command as finished."""

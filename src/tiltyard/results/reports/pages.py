@@ -13,6 +13,7 @@ import numpy as np
 
 from tiltyard.core.files import MEGABYTE
 from tiltyard.judge.film import Film
+from tiltyard.judge.referee import Clocked
 from tiltyard.judge.replay import EpisodeResult, Replayed
 from tiltyard.results.leaderboard import Leaderboard
 from tiltyard.results.ratings import Tournament
@@ -61,7 +62,7 @@ def featured(result: Result) -> dict[str, EpisodeResult]:
 def run_page(
     result: Result,
     films: Mapping[str, Film],
-    thinking_seconds: Mapping[str, float],
+    times: Mapping[str, Clocked],
     printed: Callable[[str], str],
 ) -> bytes:
     """Return `report.html`. Films, times and what the policy printed are found by log."""
@@ -84,7 +85,7 @@ def run_page(
         max_rows=MAX_ROWS,
         data={
             "films": {log: film_data(films[log], _REPORT_FILM_BYTES) for log in sorted(films)},
-            "table": _table(result, thinking_seconds),
+            "table": _table(result, times),
         },
     )
 
@@ -123,7 +124,7 @@ def _histogram(result: Result) -> dict[str, Any]:
     return {"bars": list(bars), "tallest": int(counts.max()), "scale": scale, "ticks": ticks}
 
 
-def _table(result: Result, thinking_seconds: Mapping[str, float]) -> dict[str, Any]:
+def _table(result: Result, times: Mapping[str, Clocked]) -> dict[str, Any]:
     has_seats = result.opponent is not None
     columns = ["Task", *["Seat"] * has_seats, "Status", "Steps", "Score", *result.metrics]
     rows = [
@@ -134,12 +135,18 @@ def _table(result: Result, thinking_seconds: Mapping[str, float]) -> dict[str, A
             each.steps,
             each.score,
             *map(each.metrics.get, result.metrics),
-            round(thinking_seconds[each.log], 4) if each.log in thinking_seconds else None,
+            *_seconds(times.get(each.log)),
             each.log.rpartition("/")[2].partition("-")[0],
         ]
         for each in result.episodes[:MAX_ROWS]
     ]
-    return {"columns": [*columns, "Thinking (s, measured)", "Log"], "rows": rows}
+    return {"columns": [*columns, "Thinking (s)", "Play (s)", "Log"], "rows": rows}
+
+
+def _seconds(clocked: Clocked | None) -> list[float | None]:
+    if not clocked:
+        return [None, None]
+    return [round(clocked.thinking_seconds, 4), round(clocked.play_seconds, 4)]
 
 
 def _render(template: str, **values: object) -> bytes:
