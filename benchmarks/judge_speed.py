@@ -1,4 +1,4 @@
-"""The judge's own costs: python benchmarks/judge_speed.py [step|scale|report|workers|ray ...]."""
+"""The judge's own costs: python benchmarks/judge_speed.py [PART ...]. Each function is a part."""
 
 import os
 import socket
@@ -117,8 +117,25 @@ def ray(folder):
     print(f"Ray, with its start: {there / here - 1:+.0%} ({there:.1f} and {here:.1f} s)")
 
 
+def dispatch(folder):
+    """What the judge's own process spends, which no number of workers can share."""
+    (folder / "track.toml").write_text(CARTPOLE.format(3000) + SHORT)
+    marks = []
+    tiltyard.evaluate(
+        track=folder / "track.toml",
+        baseline="random",
+        output_dir=folder,
+        ray="local",
+        playback=False,
+        progress=lambda *_: marks.append(time.process_time()),
+    )
+    print(
+        f"the judge's process, on Ray: {(marks[-1] - marks[-2001]) / 2:.2f} ms of CPU per episode"
+    )
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (step, scale, report, workers, ray)}
+    parts = {part.__name__: part for part in (step, scale, report, workers, ray, dispatch)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch).resolve())
