@@ -250,10 +250,13 @@ def test_the_panels_show_the_bounds_closing():
     while episode.live:
         episode.step({"agent": act(episode.observe("agent"))})
     last = episode.panels("agent")
-    assert math.isnan(first.charts["Bounds"]["primal"])
-    assert first.charts["Bounds"]["dual"] < last.charts["Bounds"]["dual"]
-    assert last.charts["Bounds"]["dual"] == last.charts["Bounds"]["primal"]
+    assert math.isnan(first.charts["Bounds over steps"]["primal"])
+    assert first.charts["Bounds over steps"]["dual"] < last.charts["Bounds over steps"]["dual"]
+    assert last.charts["Bounds over steps"]["dual"] == last.charts["Bounds over steps"]["primal"]
     assert last.texts["Search"].startswith("Solved")
+    picture = last.pictures["Bounds over work"][40:260, 90:578]
+    band = np.all(picture == (0xE7, 0xEC, 0xFB), axis=2).sum(axis=0)
+    assert band[0] > 4 * band[-1]
 
 
 MIPLIB_TRACK = """

@@ -47,7 +47,7 @@ class MilpEnv(gymnasium.Env[View, Any]):
             By default, the track's generator.
         track: The built-in track whose options to start from.
         reward_function: A reward, or its text.
-        render_mode: `"rgb_array"` makes `render` return a chart of the gap.
+        render_mode: `"rgb_array"` makes `render` return a chart of the bounds.
         **options: See `docs/milp.md`.
     """
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
 
 from tiltyard.core.errors import ActionError, show
 from tiltyard.core.world import Episode, Outcome, Panels
 from tiltyard.worlds.milp import dynamics, scoring
 from tiltyard.worlds.milp.allowed import plain
+from tiltyard.worlds.milp.chart import draw_bounds
 from tiltyard.worlds.milp.default import Default
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.engine.binding import Floats
@@ -25,8 +25,6 @@ from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.views import View, Viewer, blank, seat_spaces
 
 SEAT = "agent"
-
-_PICTURE_WIDTH, _PICTURE_HEIGHT = 320, 160
 
 
 class MilpEpisode(Episode):
@@ -120,15 +118,8 @@ class MilpEpisode(Episode):
         return Outcome(-scoring.cost(self._options, reached, counts.work), metrics)
 
     def picture(self) -> NDArray[np.uint8]:
-        """Return the gap, from 1 down to 0, over the work done so far."""
         progress = self.model.progress
-        image = Image.new("RGB", (_PICTURE_WIDTH, _PICTURE_HEIGHT), "white")
-        pen, scale = ImageDraw.Draw(image), _PICTURE_WIDTH / max(progress.counts().work, 1)
-        for work, gap in scoring.gap_steps(progress.trail, self._options.max_work):
-            left, top = work * scale, (1 - gap) * _PICTURE_HEIGHT
-            pen.rectangle((left, 0, _PICTURE_WIDTH + 1, _PICTURE_HEIGHT), "white")
-            pen.rectangle((left, top, _PICTURE_WIDTH + 1, _PICTURE_HEIGHT), "steelblue")
-        return np.asarray(image)
+        return draw_bounds(progress.trail, progress.counts().work)
 
     def panels(self, seat: str) -> Panels:
         reached, counts = self._standing(), self.model.progress.counts()
@@ -144,9 +135,8 @@ class MilpEpisode(Episode):
             f"LP iterations: {counts.lp_iterations:,}",
             f"Strong-branching iterations: {counts.strong_iterations:,}",
         )
-        return Panels(
-            {"Gap over work": self.picture()}, {"Search": "\n".join(lines)}, {"Bounds": bounds}
-        )
+        charts = {} if self._options.mode == "config" else {"Bounds over steps": bounds}
+        return Panels({"Bounds over work": self.picture()}, {"Search": "\n".join(lines)}, charts)
 
     def close(self) -> None:
         self._is_running = False
