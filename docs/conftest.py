@@ -7,5 +7,7 @@ import pytest
 def _needs_its_extra(request: pytest.FixtureRequest) -> None:
     if request.path.name == "atari.md":
         pytest.importorskip("multi_agent_ale_py")
+    if request.path.name == "milp.md":
+        pytest.importorskip("pyscipopt")
     if request.path.name == "trifinger.md":
         pytest.importorskip("mujoco")
