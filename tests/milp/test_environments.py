@@ -119,7 +119,7 @@ def test_a_limit_ends_the_episode_unsolved(cover):
 
 def test_primal_search_hands_feasible_solutions_to_scip(cover):
     env = PrimalSearch(trials_per_node=-1)
-    action_set = env.reset(cover).action_set
+    before, action_set, *_ = env.reset(cover)
     for values in (0, 0.5, 2):
         env.step((action_set, np.full(len(action_set), values)))
         assert env.model.primal_bound == 1e20
@@ -128,6 +128,8 @@ def test_primal_search_hands_feasible_solutions_to_scip(cover):
     assert env.model.primal_bound == sum(variable.getObj() for variable in variables)
     assert sorted(after.action_set) == sorted(action_set)
     assert env.model.as_pyscipopt().getNNodes() == 1
+    solutions = (each.variable_features[:, 8] for each in (before, after.observation))
+    np.testing.assert_allclose(*solutions, atol=1e-9)
 
 
 def test_the_lp_completes_a_partial_solution(knapsack):

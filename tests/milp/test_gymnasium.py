@@ -98,6 +98,14 @@ def test_a_seed_picks_the_instance_and_its_shuffling():
     assert first == again != other
 
 
+def test_gymnasium_batches_it():
+    envs = gymnasium.make_vec("tiltyard/Milp-v0", 2, **SMALL)
+    seen, _ = envs.reset(seed=1)
+    assert seen["edge_indices"][1].tolist() == make().reset(seed=2)[0]["edge_indices"].tolist()
+    assert envs.step([each[0] for each in seen["action_set"]])[1].max() < 0
+    envs.close()
+
+
 def test_sources_of_instances(cover, tmp_path):
     cover.write_problem(path := tmp_path / "cover.lp")
     for source in (path, str(tmp_path), [path, cover], iter([cover])):

@@ -117,6 +117,13 @@ def test_the_limit_stops_a_solve_that_would_take_hours():
     assert 1500 <= metrics["work"] < 2000
 
 
+@pytest.mark.parametrize("mode", ["branching", "primal", "config"])
+def test_the_limit_stops_the_first_lp(mode):
+    world = world_of(mode, max_work=10)
+    score, metrics = play(world, lambda _: {}).outcome("agent")
+    assert (score, metrics["lp_iterations"]) == (world.forfeit, 10)
+
+
 def test_primal_search_pays_for_good_and_early_solutions():
     world = world_of("primal")
 

@@ -44,6 +44,8 @@ class MilpEpisode(Episode):
         # SCIP does not count the work of the solvers that its plugins start.
         check(c.SCIPsetSubscipsOff(model.address, True))
         model.set_params(options.parameters)
+        # The limit of work is checked between LPs, so no single one may go far past it.
+        model.set_params(dict.fromkeys(("lp/rootiterlim", "lp/iterlim"), options.max_work))
         self._dynamics.set_dynamics_random_state(model, RandomGenerator(seed))
         model.watch_bounds().max_work = options.max_work
 
