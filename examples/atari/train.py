@@ -62,7 +62,7 @@ def train(folder, steps, seed):
         .build_algo()
     )
     with (folder / "curve.csv").open("w", buffering=1) as curve:
-        print("steps,lead", file=curve)
+        print("steps,points against random", file=curve)
         for done in range(batch, steps + 1, batch):
             algorithm.train()
             if done % 20_000 == 0 or done + batch > steps:

@@ -24,7 +24,7 @@ def train(world, folder, steps):
     assert done.returncode == 0, done.stderr[-5000:]
     policy = folder / "policy.py"
     policy.write_text(f"import sys; sys.modules['tiltyard'] = None\n{policy.read_text()}")
-    return [float(each) for each in (folder / "curve.csv").read_text().split()[-1].split(",")]
+    return [float(each) for each in (folder / "curve.csv").read_text().splitlines()[-1].split(",")]
 
 
 @pytest.mark.skipif(not find_spec("stable_baselines3"), reason="needs the extra sb3")
