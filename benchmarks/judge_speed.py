@@ -13,6 +13,7 @@ import gymnasium
 
 import tiltyard
 from tiltyard.core import Spaces
+from tiltyard.core.local_ray import local_ray
 from tiltyard.judge.players import SandboxedPlayer
 from tiltyard.judge.stage import Stage
 from tiltyard.judge.submission import stage_package
@@ -101,20 +102,30 @@ def report(folder):
     print(f"statistics and report on 7,000 episodes: {spent:.1f} s, {size / 1e6:.1f} MB")
 
 
-def pong(folder, games, *arguments):
-    players = ("--baseline=random", "--opponent=random", "--limit=1", f"--episodes={games // 2}")
-    return run("--track=atari-pong", *players, "--no-playback", "-o", folder, *arguments)[0]
-
-
 def workers(folder):
-    one, two = (pong(folder, 60, f"--workers={count}") for count in (1, 2))
+    pong = ("--track=atari-pong", "--baseline=random", "--limit=1", "--episodes=30", "-o", folder)
+    one, two = (run(*pong, "--no-playback", f"--workers={count}")[0] for count in (1, 2))
     print(f"two workers on Pong: {one / two:.2f} x one ({two:.1f} and {one:.1f} s)")
 
 
 def ray(folder):
-    games = 2 * round(60 / pong(folder, 20, "--workers=2") * 11)
-    here, there = (pong(folder, games, "--workers=2", *more) for more in ((), ("--ray=local",)))
-    print(f"Ray, with its start: {there / here - 1:+.0%} ({there:.1f} and {here:.1f} s)")
+    def seconds(**more):
+        began = time.perf_counter()
+        players = {"baseline": "random", "opponent": "random", "limit": 1, "episodes": 50}
+        run = {"output_dir": folder, "overwrite": True, "playback": False, "workers": 2}
+        tiltyard.evaluate(track="atari-pong", **players, **run, **more)
+        return time.perf_counter() - began
+
+    before = seconds()
+    began = time.perf_counter()
+    with local_ray(num_cpus=2, log_to_driver=False):
+        there = seconds(ray="auto")
+    whole = time.perf_counter() - began
+    here = (before + seconds()) / 2
+    print(
+        f"on a running Ray: {there / here - 1:+.0%} ({there:.1f} and {here:.1f} s). "
+        f"With its start and stop: {whole / here - 1:+.0%}"
+    )
 
 
 def dispatch(folder):
