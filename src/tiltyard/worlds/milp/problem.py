@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -103,8 +104,13 @@ class Problem:
         if self.maximize:
             model.as_pyscipopt().setMaximize()
         model.as_pyscipopt().addObjoffset(self.offset)
-        variables = self.variable_names or [f"x_{j}" for j in range(len(self.columns.kinds))]
-        names = "\0".join([*variables, *(f"c_{i}" for i in range(len(self.rows.lhs))), ""])
-        text = np.frombuffer(names.encode(), np.uint8)
+        variables = "\0".join(self.variable_names) or _numbered("x", len(self.columns.kinds))
+        rows = _numbered("c", len(self.rows.lhs))
+        text = np.frombuffer(f"{variables}\0{rows}\0".encode(), np.uint8)
         check(matrices.add_problem(model.address, self.columns[:], self.rows[:], text))
         return model
+
+
+@lru_cache(maxsize=4)
+def _numbered(letter: str, count: int) -> str:
+    return "\0".join([f"{letter}_{number}" for number in range(count)])

@@ -76,6 +76,20 @@ def read_columns(scip: int) -> tuple[Floats, Floats, Floats, Integers]:
 
 
 @kernel
+def read_names(scip: int, is_transformed: bool) -> Integers:
+    """Return the address of each variable's name: that of its original, or else its own."""
+    texts = np.empty(c.SCIPgetNVars(scip), np.intp)
+    for j in range(len(texts)):
+        texts[j] = c.SCIPvarGetName(pointer_at(c.SCIPgetVars(scip), j))
+    for j in range(c.SCIPgetNOrigVars(scip) if is_transformed else 0):
+        original = pointer_at(c.SCIPgetOrigVars(scip), j)
+        transformed = c.SCIPvarGetTransVar(original)
+        if transformed and c.SCIPvarGetProbindex(transformed) >= 0:
+            texts[c.SCIPvarGetProbindex(transformed)] = c.SCIPvarGetName(original)
+    return texts
+
+
+@kernel
 def first_other_constraint(scip: int, handlers: Integers) -> int:
     """Return a constraint that belongs to none of the handlers, or 0."""
     for i in range(c.SCIPgetNConss(scip)):

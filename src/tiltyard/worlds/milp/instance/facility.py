@@ -1,6 +1,7 @@
 """Capacitated facility location, after Cornuéjols, Sridharan and Thizy (1991)."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -71,16 +72,18 @@ class CapacitatedFacilityLocationGenerator(RandomFamily):
         columns = Columns.binary(np.concatenate((opening, serving.ravel())))
         if self.continuous_assignment:
             columns.kinds[facilities:] = CONTINUOUS
-        labels = list(map(str, range(facilities)))
-        names = [
-            prefix + j for prefix in ("f_", *map("s_{}_".format, range(customers))) for j in labels
-        ]
         return Problem(
             f"CapacitatedFacilityLocation-{customers}-{facilities}",
             columns,
             _constraints(demands, capacities),
-            variable_names=names,
+            variable_names=_names(customers, facilities),
         )
+
+
+@lru_cache(maxsize=1)
+def _names(customers: int, facilities: int) -> tuple[str, ...]:
+    prefixes = ["f", *(f"s_{i}" for i in range(customers))]
+    return tuple(f"{prefix}_{j}" for prefix in prefixes for j in range(facilities))
 
 
 def _constraints(demands: Floats, capacities: Floats) -> Rows:

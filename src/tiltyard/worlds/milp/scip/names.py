@@ -1,7 +1,9 @@
 """Finds the file's names for the variables of the transformed problem."""
 
 import ctypes
+from typing import Any
 
+from tiltyard.worlds.milp.engine import matrices
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.scip.stage import Stage
 
@@ -19,16 +21,8 @@ class VariableNames:
         """Return a name for each variable of the present problem."""
         variables = ctypes.string_at(c.SCIPgetVars(scip), c.SCIPgetNVars(scip) * _POINTER_BYTES)
         if variables != self._variables:
-            sources = _originals(scip) if c.SCIPgetStage(scip) > Stage.Problem else {}
-            self._names = tuple(
-                c.SCIPvarGetName(sources.get(each, each)).decode(errors="replace")
-                for each in memoryview(variables).cast("P")
-            )
+            addresses = matrices.read_names(scip, c.SCIPgetStage(scip) > Stage.Problem)
+            names: Any = (ctypes.c_char_p * len(addresses)).from_buffer(addresses.data)
+            self._names = tuple(name.decode(errors="replace") for name in names[:])
             self._variables = variables
         return self._names
-
-
-def _originals(scip: int) -> dict[int, int]:
-    size = c.SCIPgetNOrigVars(scip) * _POINTER_BYTES
-    originals = memoryview(ctypes.string_at(c.SCIPgetOrigVars(scip), size)).cast("P")
-    return {c.SCIPvarGetTransVar(each): each for each in originals}
