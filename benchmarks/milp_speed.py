@@ -135,10 +135,15 @@ def report(title, pairs):
     runs = (list(zip_longest(*jobs, fillvalue=(0, 0))) for jobs in pairs)
     totals = np.array([np.sum(run, axis=0) for run in runs if run])
     totals = totals[totals.all(axis=(1, 2))]  # A job may have crashed before its first piece.
+    if not len(totals):
+        print(f"{title:<40}crashed in each case")
+        return
     seconds, units = totals.sum(axis=0).T
     first, second = 1000 * seconds / units
     ratios = np.divide(*(totals[..., 0] / totals[..., 1]).T)
-    spread = f"{first / second:.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+    spread = (
+        f"{first / second:.2f} ({ratios.min():.2f} to {ratios.max():.2f} in {len(ratios)} cases)"
+    )
     print(f"{title:<40}{first:9.3f}{second:9.3f}   {spread}", flush=True)
 
 
