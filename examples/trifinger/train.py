@@ -5,7 +5,6 @@ tiltyard evaluate --package tuned --track trifinger --output-dir run
 """
 
 import argparse
-from dataclasses import astuple
 from pathlib import Path
 
 import gymnasium
@@ -18,13 +17,25 @@ STEP_SIZE = 20
 # A judged goal lasts 12 s on average, but little changes once the cube has arrived. So each is
 # played for 2.6 s, and its last step stands for the rest.
 PLAYED, JUDGED = 2600, 12_000
-# Each setting is searched as the logarithm of a factor on its default.
-DEFAULTS = np.array(astuple(trifinger.GraspSettings()))
+# Each is searched as the logarithm of a factor on its default. The settings for taking hold again
+# are left alone: they come into play so seldom that they would only drift.
+TUNED = (
+    "reaching_speed",
+    "clearance",
+    "grip_height",
+    "squeeze",
+    "steadying",
+    "settling_time",
+    "carrying_speed",
+    "wall_margin",
+    "largest_correction",
+)
+DEFAULTS = np.array([getattr(trifinger.GraspSettings(), name) for name in TUNED])
 FIRST_SPREAD, LAST_SPREAD = 0.35, 0.2
 
 
 def settings_at(point):
-    return trifinger.GraspSettings(*DEFAULTS * np.exp(point))
+    return trifinger.GraspSettings(**dict(zip(TUNED, DEFAULTS * np.exp(point), strict=True)))
 
 
 def play(envs, points, trajectory):
