@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 import tiltyard
-from tiltyard.judge.log import open_log
+from tiltyard.judge.log import read_log
 from tiltyard.judge.track import load_track
 from tiltyard.worlds import atari
 
@@ -55,8 +55,7 @@ def test_each_seat_gets_the_bytes_it_trained_on(tmp_path, first, second):
     result = tiltyard.evaluate(package=one, opponent=two, track=track, limit=1, output_dir=tmp_path)
     assert tiltyard.verify(tmp_path, track=track, limit=1).verified
     log = tmp_path / "output" / result.episodes[0].log
-    with open_log(log) as (header, _):
-        seed = header.slot.world_seed
+    seed = read_log(log.parent, log.name).open()[0].slot.world_seed
     for kind, suffix in ((first, ".txt"), (second, ".second_0.txt")):
         env = atari.parallel_env("boxing", obs_type=kind, **TRACK_OPTIONS)
         seen = [env.reset(seed=seed)[0]] + [
@@ -72,8 +71,8 @@ def test_a_failed_seat_forfeits_and_sends_the_raw_no_op(tmp_path):
     def final_state(opponent):
         run = {"baseline": "random", "track": track, "limit": 1, "overwrite": True}
         result = tiltyard.evaluate(opponent=opponent, output_dir=tmp_path, **run)
-        with open_log(tmp_path / "output" / result.episodes[0].log) as (_, records):
-            return list(records)[-1]
+        _, records = read_log(tmp_path / "output", result.episodes[0].log).open()
+        return list(records)[-1]
 
     failing = package(tmp_path / "failing", "1 / 0")
     firing = package(tmp_path / "firing", "return 0")  # This game's first action is fire.

@@ -12,6 +12,7 @@ from tiltyard.core.jit import new_cursor
 from tiltyard.worlds import builder
 from tiltyard.worlds.builder.engine.drawing import draw_rows
 from tiltyard.worlds.builder.engine.layout import RECORD
+from tiltyard.worlds.states import columns_of
 
 SPACES = {
     "walking": {},
@@ -56,7 +57,7 @@ def test_the_2022_rules_follow_every_trace(reference, space):
                 grid[y + 1, x + 5, z + 5] = colour
             yaw, pitch = trace["camera"][step]
             pose = [*trace["pos"][step], pitch, yaw]
-            motion = [*state.position, state.pitch, state.yaw, state.columns["rise"][0]]
+            motion = [*state.position, state.pitch, state.yaw, columns_of(state)["rise"][0]]
             where = f"{trace['name']}, step {step}"
             assert np.abs(np.subtract(motion, [*pose, trace["vy"][step]])).max() < 1e-9, where
             assert np.abs(observation["agentPos"] - pose).max() < 1e-4, where
@@ -66,7 +67,7 @@ def test_the_2022_rules_follow_every_trace(reference, space):
             assert reward == trace["reward"][step], where
             assert (terminated or truncated) == trace["done"][step], where
             assert state.matched == trace["max_int"][step], where
-            assert state.columns["best_match"][0] == trace["max_int_fresh"][step], where
+            assert columns_of(state)["best_match"][0] == trace["max_int_fresh"][step], where
         assert np.array_equal(grid, builder.to_grid(trace["final"]))
         assert info["metrics"]["f1_iglu2022"] == trace["score"]["official_f1"]
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tiltyard import ResetNeededError
 from tiltyard.worlds import builder
+from tiltyard.worlds.states import columns_of
 
 NOTHING, JUMP, BLUE, GREEN, RED, PURPLE, DOWN, BREAK, END = 0, 5, 6, 7, 8, 10, 14, 16, 18
 # Looking 30 degrees down from the spawn, the agent clicks on this cell.
@@ -73,12 +74,12 @@ def test_surplus_blocks_keep_the_task_open():
 @pytest.mark.parametrize("rules", ["tiltyard", "iglu-2022"])
 def test_reset_keeps_nothing_of_the_last_episode(rules):
     env, _ = begin([], [[5, 7, 5, "red"]], rules=rules)
-    fresh = env.state.columns["rise"][0], env.state.colour
+    fresh = columns_of(env.state)["rise"][0], env.state.colour
     for action in [DOWN] * 6 + [GREEN, JUMP]:
         env.step(action)
     assert env.state.built == 1
     env.reset()
-    assert (env.state.columns["rise"][0], env.state.colour) == fresh
+    assert (columns_of(env.state)["rise"][0], env.state.colour) == fresh
     assert (env.state.built, env.state.steps, env.state.grid.any()) == (0, 0, False)
 
 

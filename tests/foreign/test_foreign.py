@@ -10,7 +10,7 @@ import tiltyard
 from quick import verify
 from tiltyard import InputError
 from tiltyard.judge.schedule import slots
-from tiltyard.worlds.foreign.tasks import load_tasks
+from tiltyard.worlds.foreign.task import load_tasks
 
 OWN = """
 import os, random, gymnasium

@@ -1,6 +1,7 @@
 """Compiles hot loops with Numba, under the settings that every world needs."""
 
 import contextlib
+import ctypes
 import hashlib
 import os
 import shutil
@@ -10,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
+import llvmlite.binding
 import numba
 import numpy as np
 from numba.core import event
@@ -51,6 +53,11 @@ def claim(typing_context: Any, cursor: Any, count: Any) -> Any:
         return builder.atomic_rmw("add", array.data, arguments[1], "monotonic")
 
     return numba.int64(cursor, numba.int64), generate
+
+
+def expose(symbol: str, function: Any) -> None:
+    """Let kernels call a ctypes function by name. An address could not be cached on disk."""
+    llvmlite.binding.add_symbol(symbol, ctypes.cast(function, ctypes.c_void_p).value)
 
 
 def record_dtype(layout: type) -> np.dtype[np.void]:

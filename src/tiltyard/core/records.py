@@ -12,6 +12,7 @@ from msgspec import inspect as types
 
 from tiltyard.core.errors import InputError, show, unknown
 
+T = TypeVar("T")
 RecordT = TypeVar("RecordT", bound=msgspec.Struct)
 
 _LOCATED = re.compile(r"(?P<cause>.*) - at `\$\.?(?P<path>.*)`", re.DOTALL)
@@ -64,6 +65,14 @@ def _tidy(value: object, expected: types.Type, path: str) -> object:
         elif expected.forbid_unknown_fields:
             raise InputError(unknown(f"{path} key".strip(), key, fields))
     return tidy
+
+
+def unpack(data: bytes, shape: type[T], what: str) -> T:
+    """Read untrusted msgpack as a type, or raise `InputError`, which says that it is not `what`."""
+    try:
+        return msgspec.msgpack.decode(data, type=shape)
+    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"not {what}: {error}") from None
 
 
 def require_json(value: object) -> None:

@@ -22,6 +22,9 @@ TaskT = TypeVar("TaskT")
 
 SPLITS = ("train", "val", "test")
 
+SEAT = "agent"
+"""The name of the seat in a world that has only one."""
+
 Choices = Mapping[str, Any]
 """The options that a submission has set for its own seat, among those its track offers."""
 
@@ -179,7 +182,7 @@ class World(ABC, Generic[OptionsT, TaskT]):
 
     version: ClassVar[int]
     options_type: type[OptionsT]
-    forfeit: ClassVar[float | None] = None
+    forfeit: float | None = None
     forfeit_metrics: ClassVar[Mapping[str, float]] = {}
     engines: ClassVar[tuple[str, ...]] = ()
     tracks: ClassVar[Path | None] = None
@@ -206,7 +209,7 @@ class World(ABC, Generic[OptionsT, TaskT]):
     @property
     def seats(self) -> tuple[str, ...]:
         """The names of the seats."""
-        return ("agent",)
+        return (SEAT,)
 
     @abstractmethod
     def spaces(self, seat: str, choices: Choices) -> Spaces:

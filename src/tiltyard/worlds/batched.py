@@ -1,7 +1,7 @@
 """The part of a natively batched environment that no world need write again."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,14 +10,21 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from tiltyard.core.actions import action_checker
-from tiltyard.core.errors import InputError, ResetNeededError, require_count, show, unknown
+from tiltyard.core.errors import (
+    InputError,
+    ResetNeededError,
+    checked_render_mode,
+    require_count,
+    show,
+    unknown,
+)
 from tiltyard.core.seeds import checked_seed
 from tiltyard.core.world import Reward, Spaces
 from tiltyard.reward import BatchReward, RewardLike, bind_batch
+from tiltyard.worlds.single import Info, checked_reset_options
 from tiltyard.worlds.threads import RowThreads
 
 Mask = NDArray[np.bool_]
-Info = dict[str, Any]
 
 
 class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
@@ -27,11 +34,11 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     set once it has left, and an environment's episode ends when all its seats have.
 
     Attributes:
-        world: The name of the world, whose rewards a text may name.
         states: The batch as rewards read it.
     """
 
-    world: ClassVar[str]
+    _world: ClassVar[str]
+    _reset_options: ClassVar[tuple[str, ...]] = ()
     states: Any
     closed = True  # Until constructed: Gymnasium 1.2 closes even what has failed to be.
 
@@ -42,16 +49,17 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         reward_function: RewardLike,
         autoreset_mode: AutoresetMode | str,
         num_threads: int | None,
+        render_mode: str | None,
         num_seats: int | None = None,
     ) -> None:
         self.num_envs = num_envs = require_count("num_envs", num_envs)
         self.single_observation_space, self.single_action_space = spaces
         self.observation_space = batch_space(spaces.observation, num_envs)
         self.action_space = batch_space(spaces.action, num_envs)
-        self.metadata = dict(self.metadata)
+        self.metadata, self.render_mode = dict(self.metadata), checked_render_mode(render_mode)
         self.set_autoreset_mode(autoreset_mode)
         self._check = action_checker(self.action_space, "actions")
-        bound = bind_batch(reward_function, num_envs * (num_seats or 1), self.world)
+        bound = bind_batch(reward_function, num_envs * (num_seats or 1), self._world)
         self._reward = _SeatedReward(bound, num_envs, num_seats) if num_seats else bound
         self._nobody = np.zeros((num_envs, num_seats) if num_seats else num_envs, bool)
         self._threads = RowThreads(num_threads)
@@ -86,6 +94,10 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     def _observe(self) -> Any:
         """Return new observations of all rows."""
 
+    @abstractmethod
+    def _pictures(self) -> Iterable[NDArray[np.uint8]]:
+        """Return a picture of each row."""
+
     def _running_info(self, rows: Mask) -> Info:
         """Return the info that the marked rows give after every step, and at a reset too."""
         return {}
@@ -98,7 +110,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """Reset all rows, or those of `options["reset_mask"]`. Row i gets the seed `seed + i`."""
-        options = dict(options or {})
+        options = checked_reset_options(options, ("reset_mask", *self._reset_options))
         rows = self._rows_to_reset(options.pop("reset_mask", None))
         info = self._begin(rows, self._row_seeds(seed), options)
         self._ended = self._ended & ~rows
@@ -135,6 +147,11 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
                 info = self._restart_at_once(ended, info)
         self._started = True
         return self._observe(), rewards, terminated, truncated, info
+
+    def render(self) -> Any:
+        if not self._started:
+            raise ResetNeededError("no episode has begun. Call reset first")
+        return tuple(self._pictures()) if self.render_mode else None
 
     def close_extras(self, **kwargs: Any) -> None:
         self._threads.close()
@@ -203,6 +220,12 @@ class _SeatedReward:
 def masked(values: Info, rows: Mask) -> Info:
     """Return info in Gymnasium's form, where `_key` marks the rows that have `key`."""
     return values | {f"_{key}": rows.copy() for key in values}
+
+
+def outcomes(scores: NDArray[Any], metrics: Info, rows: Mask) -> Info:
+    """Return the judge's `score` and `metrics` of the marked rows, as info."""
+    kept = {name: np.where(rows, values, 0) for name, values in metrics.items()}
+    return masked({"score": np.where(rows, scores, 0), "metrics": masked(kept, rows)}, rows)
 
 
 def _row_of(batch: Any, row: int) -> Any:

@@ -14,7 +14,8 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.world import Reward, Spaces
 
 if TYPE_CHECKING:
-    from tiltyard.worlds.batched import BatchedEnv, Info, Mask
+    from tiltyard.worlds.batched import BatchedEnv, Mask
+    from tiltyard.worlds.single import Info
 
 
 class PerPlayerEnv(VectorEnv[Any, Any, Any]):

@@ -2,38 +2,20 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from gymnasium import spaces
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.world import Baseline
 from tiltyard.worlds.atari.engine.layout import RAM_SIZE, Bytes
 from tiltyard.worlds.atari.options import Options
+from tiltyard.worlds.baselines import Random, Repeat
 
 _CLASSIC_PONG = 4
 
 
-class Idle:
-    """Sends the first action, which in the full action set is the no-op."""
-
-    def __init__(self, observation_space: spaces.Box, action_space: Any) -> None:
-        pass
-
-    def act(self, observation: Bytes) -> int:
-        return 0
-
-
-class Random:
-    """Acts uniformly at random."""
-
-    def __init__(self, observation_space: spaces.Box, action_space: Any) -> None:
-        self._count = int(action_space.n)
-
-    def reset(self, seed: int, seat: str) -> None:
-        self._generator = np.random.default_rng(seed)
-
-    def act(self, observation: Bytes) -> int:
-        return int(self._generator.random() * self._count)
+def idle(observation_space: spaces.Box, action_space: Any) -> Repeat:
+    """Send the first action, which in the full action set is the no-op."""
+    return Repeat(0)
 
 
 class ScriptedPong:
@@ -74,7 +56,7 @@ class ScriptedPong:
 def baselines_for(options: Options) -> dict[str, Baseline]:
     """Return the players that can play a game."""
     baselines = {
-        "idle": Baseline(Idle, {"obs_type": "ram", "full_action_space": True}),
+        "idle": Baseline(idle, {"obs_type": "ram", "full_action_space": True}),
         "random": Baseline(Random, {"obs_type": "ram"}),
     }
     dynamics = options.dynamics()

@@ -14,11 +14,11 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-import llvmlite.binding
 import numpy as np
 from numpy.typing import NDArray
 
 from tiltyard.core.errors import InputError, MissingExtraError
+from tiltyard.core.jit import expose
 from tiltyard.worlds.atari.engine.native import KERNEL_FUNCTIONS, SYMBOL_PREFIX
 from tiltyard.worlds.atari.roms import NTSC_HEIGHT, Rom
 
@@ -52,8 +52,7 @@ def library() -> ctypes.CDLL:
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, arguments
     for name in KERNEL_FUNCTIONS:
-        address = ctypes.cast(getattr(loaded, name), c_void_p).value
-        llvmlite.binding.add_symbol(SYMBOL_PREFIX + name, address)
+        expose(SYMBOL_PREFIX + name, getattr(loaded, name))
     loaded.setLoggerMode(_ERRORS_ONLY)
     return loaded
 

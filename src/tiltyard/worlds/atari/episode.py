@@ -15,6 +15,7 @@ from tiltyard.worlds.atari.engine.batch import observe_first, step_first
 from tiltyard.worlds.atari.engine.layout import NO_OP, PLAYING, PORTS, Bytes
 from tiltyard.worlds.atari.options import Options
 from tiltyard.worlds.atari.state import State
+from tiltyard.worlds.states import columns_of
 
 IDLE = None
 """In place of an action: the raw no-op, which some games' action sets lack."""
@@ -66,7 +67,7 @@ class AtariEpisode(Episode):
         self._find_live()
 
     def _find_live(self) -> None:
-        status = self._states.columns["status"][0].tolist()
+        status = columns_of(self._states)["status"][0].tolist()
         self._live = tuple([seat for seat, port in self._ports.items() if status[port] == PLAYING])
 
     @property
@@ -105,7 +106,7 @@ class AtariEpisode(Episode):
         return bool(self.state(seat).truncated)
 
     def digest(self) -> bytes:
-        columns = self._states.columns
+        columns = columns_of(self._states)
         counts = np.array([columns["frames"][0], *columns["total_points"][0]], "<i8")
         return hashlib.blake2b(columns["ram"].tobytes() + counts.tobytes(), digest_size=8).digest()
 
@@ -115,7 +116,7 @@ class AtariEpisode(Episode):
         stride = 2 if self._consoles.dynamics.rom.name == "pong" else PORTS
         best_rival = max(total for other, total in enumerate(totals) if (other - port) % stride)
         lead = totals[port] - best_rival
-        return Outcome(totals[port], {"win": float(lead > 0), "draw": float(lead == 0)})
+        return Outcome(float(totals[port]), {"win": float(lead > 0), "draw": float(lead == 0)})
 
     def picture(self) -> Bytes:
         return self._consoles.picture(0)

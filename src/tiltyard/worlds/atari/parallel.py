@@ -27,7 +27,8 @@ from tiltyard.worlds.atari.episode import AtariEpisode, seat_spaces
 from tiltyard.worlds.atari.games import find_game
 from tiltyard.worlds.atari.options import METADATA, Options
 from tiltyard.worlds.atari.rewards import OwnScore
-from tiltyard.worlds.atari.state import Info, seat_info
+from tiltyard.worlds.atari.state import seat_info
+from tiltyard.worlds.single import Info
 
 with needing_extra("atari"):
     from pettingzoo import ParallelEnv

@@ -7,6 +7,8 @@ from tiltyard.reward import RewardFunction
 from tiltyard.worlds.atari.engine.layout import RAM_SIZE
 from tiltyard.worlds.atari.state import State
 
+__all__ = ["Lives", "OthersScore", "OwnScore", "RamByte"]
+
 
 class OwnScore(RewardFunction):
     """What the game paid this player over the step. It is the default, and PettingZoo's reward."""

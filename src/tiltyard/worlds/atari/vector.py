@@ -7,7 +7,6 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from tiltyard.core.errors import InputError, ResetNeededError, checked_render_mode, unknown
 from tiltyard.core.files import StrPath
 from tiltyard.core.world import Spaces
 from tiltyard.reward import RewardLike
@@ -18,8 +17,10 @@ from tiltyard.worlds.atari.episode import seat_spaces
 from tiltyard.worlds.atari.options import METADATA, Options
 from tiltyard.worlds.atari.rewards import OwnScore
 from tiltyard.worlds.atari.state import State
-from tiltyard.worlds.batched import BatchedEnv, Info, Mask, masked
+from tiltyard.worlds.batched import BatchedEnv, Mask, masked
 from tiltyard.worlds.players import PerPlayerEnv
+from tiltyard.worlds.single import Info
+from tiltyard.worlds.states import columns_of
 
 
 class AtariVectorEnv(BatchedEnv):
@@ -32,7 +33,7 @@ class AtariVectorEnv(BatchedEnv):
         seats: The players' names.
     """
 
-    world = "atari"
+    _world = "atari"
     metadata = METADATA
 
     def __init__(
@@ -48,10 +49,11 @@ class AtariVectorEnv(BatchedEnv):
         dynamics, sight, codes = options.dynamics(), options.sight(), options.action_codes()
         self.seats, players = dynamics.seats, dynamics.players
         self._seat_spaces = seat_spaces(options)
-        self.render_mode = checked_render_mode(render_mode)
         spaces = Spaces(*(batch_space(space, players) for space in self._seat_spaces))
         reward = OwnScore() if reward_function is None else reward_function
-        super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, players)
+        super().__init__(
+            num_envs, spaces, reward, autoreset_mode, num_threads, render_mode, players
+        )
         self._consoles = Consoles(
             dynamics, num_envs, sight.frame_stack, codes[:1] * players, rom_dir
         )
@@ -68,16 +70,10 @@ class AtariVectorEnv(BatchedEnv):
         """
         return PerPlayerEnv(self, self._seat_spaces, len(self.seats), seat_major)
 
-    def render(self) -> Any:
-        if not self._started:
-            raise ResetNeededError("no game has begun. Call reset first")
-        return (
-            tuple(map(self._consoles.picture, range(self.num_envs))) if self.render_mode else None
-        )
+    def _pictures(self) -> list[Bytes]:
+        return list(map(self._consoles.picture, range(self.num_envs)))
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
-        for key in options:
-            raise InputError(unknown("option of reset", key, ["reset_mask"]))
         indices = rows.nonzero()[0].tolist()
         self._threads.each(lambda row: self._consoles.restart(row, seeds[row]), indices)
         self._viewer.forget(rows)
@@ -108,4 +104,4 @@ class AtariVectorEnv(BatchedEnv):
         return masked({"total_points": self._by_player("total_points") * rows[:, None]}, rows)
 
     def _by_player(self, field: str) -> Any:
-        return self.states.columns[field][:, : len(self.seats)]
+        return columns_of(self.states)[field][:, : len(self.seats)]

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from tiltyard.core.errors import InputError
+from tiltyard.core.records import unpack
 from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo, World
 from tiltyard.worlds.atari import rewards
 from tiltyard.worlds.atari.baselines import baselines_for
@@ -49,10 +50,7 @@ class AtariWorld(World[Options, str]):
         return msgspec.msgpack.encode(task)
 
     def decode_task(self, data: bytes) -> str:
-        try:
-            return msgspec.msgpack.decode(data, type=str)
-        except (msgspec.MsgspecError, UnicodeDecodeError) as error:
-            raise InputError(f"not an Atari task: {error}") from None
+        return unpack(data, str, "an Atari task")
 
     def start(self, task: str, seed: int, choices: Mapping[str, Choices]) -> AtariEpisode:
         episode = AtariEpisode([self.options_with(choices[seat]) for seat in self.seats])

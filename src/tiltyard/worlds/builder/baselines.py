@@ -6,36 +6,24 @@ from gymnasium import spaces
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.world import Baseline
+from tiltyard.worlds.baselines import Random, Repeat
 from tiltyard.worlds.builder.actions import END_ID, no_op
 from tiltyard.worlds.builder.controller import Controller
 from tiltyard.worlds.builder.follower import Follower
 from tiltyard.worlds.builder.grids import edits_between
 
 
-class Idle:
-    """Does nothing until the step limit."""
-
-    def __init__(self, observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> None:
-        self._action = no_op(action_space)
-
-    def act(self, observation: Any) -> Any:
-        return self._action
+def idle(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Repeat:
+    """Do nothing until the step limit."""
+    return Repeat(no_op(action_space))
 
 
-class Random:
-    """Acts uniformly at random, but never gives up."""
-
-    def __init__(self, observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> None:
-        self._space = (
-            action_space if isinstance(action_space, spaces.Dict) else spaces.Discrete(END_ID)
-        )
-
-    def reset(self, seed: int, seat: str) -> None:
-        self._space.seed(seed)
-
-    def act(self, observation: Any) -> Any:
-        action = self._space.sample()
-        return action | {"end": 0} if isinstance(action, dict) and "end" in action else action
+def tireless_random(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Random:
+    """Act uniformly at random, but never give up."""
+    if not isinstance(action_space, spaces.Dict):
+        return Random(observation_space, spaces.Discrete(END_ID))
+    never: dict[str, Any] = {"end": spaces.Discrete(1)} if "end" in action_space.spaces else {}
+    return Random(observation_space, spaces.Dict({**action_space, **never}))
 
 
 class Oracle:
@@ -59,8 +47,8 @@ class Oracle:
 
 
 BASELINES = {
-    "idle": Baseline(Idle),
-    "random": Baseline(Random),
+    "idle": Baseline(idle),
+    "random": Baseline(tireless_random),
     "oracle": Baseline(Oracle, {"action_space": "flying"}),
     "follower": Baseline(Follower, {"action_space": "flying"}),
 }

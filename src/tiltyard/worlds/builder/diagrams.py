@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from tiltyard.worlds.builder.engine import drawing
 from tiltyard.worlds.builder.engine.layout import ROTATIONS, SHIFTS, WIDTH, Cell, Grid
 from tiltyard.worlds.builder.state import State
+from tiltyard.worlds.states import columns_of
 
 Mark = Literal["right", "wrong", "missing"]
 _Point = tuple[float, float]
@@ -38,7 +39,7 @@ _FACES = (
 def mark_edits(state: State) -> dict[Cell, tuple[Mark, int]]:
     """Return each marked cell and its colour, with the target placed as it scores best."""
     start, grid = state.start, state.grid
-    matches = state.columns["matches"][state.row].reshape(ROTATIONS, SHIFTS, SHIFTS)
+    matches = columns_of(state)["matches"][0].reshape(ROTATIONS, SHIFTS, SHIFTS)
     best = np.argwhere(matches == matches.max()) - (0, WIDTH - 1, WIDTH - 1)
     turns, down, across = min(best.tolist(), key=lambda each: sum(map(abs, each)))
     wanted = {}

@@ -2,30 +2,27 @@
 
 from typing import Any, Unpack
 
-import gymnasium
-
-from tiltyard.core.actions import action_checker
-from tiltyard.core.errors import ResetNeededError, checked_render_mode
 from tiltyard.core.records import convert
-from tiltyard.core.seeds import checked_seed
-from tiltyard.reward import Reward, RewardLike, bind
+from tiltyard.core.world import Spaces
+from tiltyard.reward import RewardLike
 from tiltyard.worlds.builder.actions import action_space
-from tiltyard.worlds.builder.episode import SEAT, BuilderEpisode
+from tiltyard.worlds.builder.episode import BuilderEpisode
 from tiltyard.worlds.builder.observations import observation_space
 from tiltyard.worlds.builder.options import OptionArguments, Options
 from tiltyard.worlds.builder.rewards import default_reward
 from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
-from tiltyard.worlds.builder.state import State
+from tiltyard.worlds.single import Info, SingleEnv
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
 
 
-class BuilderEnv(gymnasium.Env[dict[str, Any], Any]):
+class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
     """A first-person agent builds what an Architect's dialog describes.
 
-    Completing the task, or the end action, terminates the episode. `max_steps` truncates it. The
-    info of a reset has the `task`'s id, and that of the last step has the `metrics` of `Score`.
+    Completing the task, or the end action, terminates the episode. `max_steps` truncates it.
+    `reset(options={"task": ...})` picks a `Task`, an id or a position, and its info has the id.
 
+    >>> import gymnasium
     >>> env = gymnasium.make("tiltyard/Builder-v0", vector_state=True)
     >>> observation, info = env.reset(seed=0)
     >>> sorted(observation)
@@ -39,6 +36,8 @@ class BuilderEnv(gymnasium.Env[dict[str, Any], Any]):
         **options: See `docs/builder.md`.
     """
 
+    _world = "builder"
+    _reset_options = ("task",)
     metadata = METADATA
 
     def __init__(
@@ -49,63 +48,20 @@ class BuilderEnv(gymnasium.Env[dict[str, Any], Any]):
         render_mode: str | None = None,
         **options: Unpack[OptionArguments],
     ) -> None:
-        self._options = convert(options, Options)
-        self.render_mode = checked_render_mode(render_mode)
-        self.observation_space = observation_space(self._options)
-        self.action_space = action_space(self._options)
-        self._check = action_checker(self.action_space)
+        self._options = settings = convert(options, Options)
+        spaces = Spaces(observation_space(settings), action_space(settings))
+        reward = default_reward(settings) if reward_function is None else reward_function
+        super().__init__(spaces, reward, render_mode)
         self._sampler = TaskSampler(tasks)
-        if reward_function is None:
-            reward_function = default_reward(self._options)
-        self._reward = bind(reward_function, "builder")
-        self._episode: BuilderEpisode | None = None
-        self._running = False
 
-    @property
-    def reward_function(self) -> Reward:
-        """This environment's own copy of the reward."""
-        return self._reward.function
-
-    @property
-    def state(self) -> State:
-        """The true state, as the reward reads it."""
-        return self._begun().state(SEAT)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Begin an episode. `options={"task": ...}` picks a `Task`, an id or a position."""
-        super().reset(seed=checked_seed(seed))
-        wanted = self._sampler.chosen(options)
+    def _restart(self, seed: int | None, options: Info) -> Info:
+        wanted = options.get("task")
         task = self._sampler.draw(self.np_random) if wanted is None else self._sampler.find(wanted)
-        if self._episode is None:
-            self._episode = BuilderEpisode(self._options, task)
-        else:
+        if self._has_begun:
             self._episode.restart(task)
-        self._running = False
-        self._reward.before_reset(self.state)
-        self._reward.extract(self.state)
-        self._running = True
-        return self._episode.observe(SEAT), {"task": task.id}
+        else:
+            self._episode = BuilderEpisode(self._options, task)
+        return {"task": task.id}
 
-    def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
-        episode = self._episode
-        if episode is None or not self._running:
-            raise ResetNeededError("no episode is running. Call reset first")
-        terminated, truncated = episode.advance(self._check(action))
-        done = terminated or truncated
-        self._running = False  # An error in the reward ends the episode.
-        reward = self._reward.extract(episode.state(SEAT), done, truncated)
-        self._running = not done
-        info: dict[str, Any] = self._reward.terms() if self._reward.names else {}
-        if done:
-            info["metrics"] = episode.score()._asdict()
-        return episode.observe(SEAT), reward, terminated, truncated, info
-
-    def render(self) -> Any:
-        return self._begun().picture() if self.render_mode else None
-
-    def _begun(self) -> BuilderEpisode:
-        if self._episode is None:
-            raise ResetNeededError("no episode has begun. Call reset first")
-        return self._episode
+    def _advance(self, action: Any) -> tuple[bool, bool]:
+        return self._episode.advance(action)

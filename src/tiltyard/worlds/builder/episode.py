@@ -8,7 +8,7 @@ import numpy as np
 
 from tiltyard.core.jit import new_cursor
 from tiltyard.core.text import as_numbers
-from tiltyard.core.world import Episode, Outcome, Panels
+from tiltyard.core.world import SEAT, Episode, Outcome, Panels
 from tiltyard.worlds.builder.actions import action_space, controls_reader, no_op
 from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
 from tiltyard.worlds.builder.engine.layout import RECORD, Records
@@ -18,8 +18,8 @@ from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
+from tiltyard.worlds.states import columns_of
 
-SEAT = "agent"
 PICTURE_SHAPE = (256, 256, 3)
 
 _DIGESTED_NUMBERS = ("x", "y", "z", "yaw", "pitch", "rise", "substeps", "colour", "steps")
@@ -57,10 +57,6 @@ class BuilderEpisode(Episode):
         self._over = terminated or truncated
         return terminated, truncated
 
-    def score(self) -> Score:
-        """Return the score of the grid as it stands."""
-        return Score(*score_table(self._records, [0])[0].tolist())
-
     @property
     def live(self) -> tuple[str, ...]:
         return () if self._over else (SEAT,)
@@ -72,7 +68,7 @@ class BuilderEpisode(Episode):
         self.advance(actions[SEAT])
 
     def observe(self, seat: str) -> dict[str, Any]:
-        task, columns = self._tasks[0], self._state.columns
+        task, columns = self._tasks[0], columns_of(self._state)
         observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
         if (form := self._options.text_form) != "text":
             observation = {key: as_numbers(text, form).copy() for key, text in observation.items()}
@@ -89,14 +85,14 @@ class BuilderEpisode(Episode):
         return bool(self._state.truncated)
 
     def digest(self) -> bytes:
-        columns = self._state.columns
+        columns = columns_of(self._state)
         numbers = [*(columns[name][0] for name in _DIGESTED_NUMBERS), *columns["inventory"][0]]
         content = np.array(numbers, "<f8").tobytes() + columns["grid"].tobytes()
         return hashlib.blake2b(content, digest_size=8).digest()
 
     def outcome(self, seat: str) -> Outcome:
-        score = self.score()
-        return Outcome(score.f1_iglu2022 if self._options.legacy else score.f1, score._asdict())
+        metrics = Score(*score_table(self._records, [0])[0].tolist())._asdict()
+        return Outcome(metrics[self._options.scored_metric], metrics)
 
     def picture(self) -> Image:
         return self._draw(PICTURE_SHAPE)

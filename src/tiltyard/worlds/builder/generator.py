@@ -45,7 +45,7 @@ class TaskGenerator:
         return self.task(seed, f"generated-{seed:016x}")
 
     def task(self, seed: int, task_id: str) -> Task:
-        """Return the task that belongs to a seed, on any platform."""
+        """Internal. Return the task that belongs to a seed, on any platform."""
         scene = _Scene(random.Random(seed))
         context = [scene.next_turn(self.max_blocks) for _ in range(scene.below(self.max_turns))]
         start = scene.grid()

@@ -39,6 +39,11 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         return self.rules == "iglu-2022"
 
     @property
+    def scored_metric(self) -> str:
+        """The field of `Score` that is an episode's score."""
+        return "f1_iglu2022" if self.legacy else "f1"
+
+    @property
     def flying(self) -> bool:
         """Whether the agent flies."""
         return self.action_space == "flying"

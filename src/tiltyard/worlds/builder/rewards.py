@@ -6,6 +6,17 @@ from tiltyard.reward import RewardFunction
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.state import State
 
+__all__ = [
+    "Angle",
+    "Completion",
+    "Distance",
+    "F1Change",
+    "InPlace",
+    "RightPlacements",
+    "Steps",
+    "WrongPlacements",
+]
+
 
 class RightPlacements(RewardFunction):
     """+1 for an edit that raises the best match with the target, and -1 for one that lowers it."""

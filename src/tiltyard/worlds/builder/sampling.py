@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -35,13 +34,6 @@ class TaskSampler:
         if self._make is None:
             return self._tasks[int(generator.random() * len(self._tasks))]
         return _checked(self._make(generator))
-
-    def chosen(self, options: dict[str, Any] | None) -> Any:
-        """Return what the options of a reset give as `task`, or None."""
-        for key in options or ():
-            if key != "task":
-                raise InputError(unknown("option of reset", key, ["task"]))
-        return (options or {}).get("task")
 
     def find(self, wanted: object) -> Task:
         """Return a task, given itself, its id or its position."""

@@ -1,34 +1,18 @@
 """The true state of one episode or of a batch, as rewards read it."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tiltyard.worlds.builder.engine.layout import RECORD, Floats, Records
+from tiltyard.worlds.builder.engine.layout import Floats, Records
 from tiltyard.worlds.builder.engine.matching import UNMOVED
 from tiltyard.worlds.builder.engine.stepping import angles_to_work, distances_to_work
 from tiltyard.worlds.builder.task import Task
+from tiltyard.worlds.states import Field, RecordState
 
 
-class _Field:
-    """An attribute that reads the engine's field of the same name."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-        self._is_number = not RECORD[name].shape
-
-    def __get__(self, state: "State | None", owner: type) -> Any:
-        if state is None:
-            return self
-        column = state.columns[self._name]
-        if state.row is None:
-            return column
-        return column.item(state.row) if self._is_number else column[state.row]
-
-
-class State:
+class State(RecordState):
     """A live, read-only view of the world. Copy an array to keep it past the step.
 
     In a batch each attribute has a leading axis, `task` is a list, and `states[i]` is one row.
@@ -53,43 +37,21 @@ class State:
         wrong_placements: The change in `built` over the last step, if `matched` stayed.
     """
 
-    x, y, z, yaw, pitch = _Field(), _Field(), _Field(), _Field(), _Field()
-    colour, inventory = _Field(), _Field()
-    grid, start, target = _Field(), _Field(), _Field()
-    steps, complete, terminated, truncated = _Field(), _Field(), _Field(), _Field()
-    wanted, built, matched, f1, f1_change = _Field(), _Field(), _Field(), _Field(), _Field()
-    right_placements, wrong_placements = _Field(), _Field()
+    x, y, z, yaw, pitch = Field(), Field(), Field(), Field(), Field()
+    colour, inventory = Field(), Field()
+    grid, start, target = Field(), Field(), Field()
+    steps, complete, terminated, truncated = Field(), Field(), Field(), Field()
+    wanted, built, matched, f1, f1_change = Field(), Field(), Field(), Field(), Field()
+    right_placements, wrong_placements = Field(), Field()
 
     def __init__(self, records: Records, tasks: list[Task], row: int | None = None) -> None:
-        self._records = records
+        super().__init__(records, row)
         self._tasks = tasks
-        self.row = row
-
-    @cached_property
-    def columns(self) -> dict[str, Any]:
-        """Each of the engine's fields, for all rows."""
-        frozen = self._records.view()
-        frozen.flags.writeable = False
-        return {name: frozen[name] for name in RECORD.names or ()}
-
-    @cached_property
-    def _rows(self) -> list["State"]:
-        rows = [State(self._records, self._tasks, row) for row in range(len(self._records))]
-        for state in rows:
-            state.columns = self.columns
-        return rows
-
-    def __getitem__(self, row: int) -> "State":
-        return self._rows[row]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Copies of the views would no longer follow the records.
-        return State, (self._records, self._tasks, self.row)
 
     @property
     def task(self) -> Any:
         """The `Task`."""
-        return list(self._tasks) if self.row is None else self._tasks[self.row]
+        return list(self._tasks) if self._row is None else self._tasks[self._row]
 
     @property
     def position(self) -> Any:
@@ -112,10 +74,10 @@ class State:
     @property
     def in_place(self) -> Any:
         """How many of the edits made match wanted ones, with no shift and no turn."""
-        counts = self.columns["matches"][:, UNMOVED]
-        return counts if self.row is None else counts.item(self.row)
+        counts = self._columns["matches"][:, UNMOVED]
+        return counts if self._row is None else counts.item(self._row)
 
     def _measure(self, kernel: Callable[[Records], Floats]) -> Any:
-        if self.row is None:
+        if self._row is None:
             return kernel(self._records)
-        return kernel(self._records[self.row : self.row + 1]).item()
+        return kernel(self._records[self._row : self._row + 1]).item()

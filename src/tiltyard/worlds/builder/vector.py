@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
 
-from tiltyard.core.errors import InputError, ResetNeededError, checked_render_mode
+from tiltyard.core.errors import InputError
 from tiltyard.core.records import convert
 from tiltyard.core.text import TextBatch
 from tiltyard.core.world import Spaces
 from tiltyard.reward import RewardLike
-from tiltyard.worlds.batched import BatchedEnv, Info, Mask, masked
+from tiltyard.worlds.batched import BatchedEnv, Mask, masked, outcomes
 from tiltyard.worlds.builder.actions import action_space, controls_reader
 from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
 from tiltyard.worlds.builder.engine.stepping import restart, step_rows
@@ -25,6 +25,8 @@ from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
+from tiltyard.worlds.single import Info
+from tiltyard.worlds.states import columns_of
 
 # Waking a thread takes about as long as this much work, so smaller shares do not pay.
 _STEPS_PER_THREAD = 1024
@@ -42,7 +44,8 @@ class BuilderVectorEnv(BatchedEnv):
         autoreset_mode: One of Gymnasium's three.
     """
 
-    world = "builder"
+    _world = "builder"
+    _reset_options = ("task",)
     metadata = METADATA
 
     def __init__(
@@ -57,10 +60,9 @@ class BuilderVectorEnv(BatchedEnv):
         **options: Unpack[OptionArguments],
     ) -> None:
         self._options = settings = convert(options, Options)
-        self.render_mode = checked_render_mode(render_mode)
         spaces = Spaces(observation_space(settings), action_space(settings))
         reward = default_reward(settings) if reward_function is None else reward_function
-        super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads)
+        super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, render_mode)
         self._sampler = TaskSampler(tasks)
         self._generators: dict[int, np.random.Generator] = {}
         self._read_controls = controls_reader(settings)
@@ -72,14 +74,10 @@ class BuilderVectorEnv(BatchedEnv):
         }
         self.states = State(self._records, self._tasks)
 
-    def render(self) -> Any:
-        if not self._started:
-            raise ResetNeededError("no episode has begun. Call reset first")
-        if not self.render_mode:
-            return None
+    def _pictures(self) -> Image:
         pictures, finish_drawing = self._start_drawing(PICTURE_SHAPE)
         finish_drawing()
-        return tuple(pictures)
+        return pictures
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
         indices = rows.nonzero()[0].tolist()
@@ -87,7 +85,7 @@ class BuilderVectorEnv(BatchedEnv):
             if seeds[row] is not None or row not in self._generators:
                 self._generators[row], _ = seeding.np_random(seeds[row])
         generators = [self._generators[row] for row in indices]
-        wanted = self._sampler.chosen(options)
+        wanted = options.get("task")
         tasks = (
             list(map(self._sampler.draw, generators))
             if wanted is None
@@ -118,8 +116,9 @@ class BuilderVectorEnv(BatchedEnv):
         finish_drawing = None
         if self._options.render:
             observation["pov"], finish_drawing = self._start_drawing(self._options.image_shape)
+        columns = columns_of(self.states)
         for key, field in self._observed.items():
-            observation[key] = self.states.columns[field].copy()
+            observation[key] = columns[field].copy()
         if finish_drawing:
             finish_drawing()
         return observation
@@ -128,9 +127,8 @@ class BuilderVectorEnv(BatchedEnv):
         indices = rows.nonzero()[0]
         scores = np.zeros((len(Score._fields), self.num_envs))
         scores[:, indices] = score_table(self._records, indices).T
-        return masked(
-            {"metrics": masked(dict(zip(Score._fields, scores, strict=True)), rows)}, rows
-        )
+        metrics = dict(zip(Score._fields, scores, strict=True))
+        return outcomes(metrics[self._options.scored_metric], metrics, rows)
 
     def _start_drawing(self, shape: tuple[int, int, int]) -> tuple[Image, Callable[[], None]]:
         images = np.empty((self.num_envs, *shape), np.uint8)

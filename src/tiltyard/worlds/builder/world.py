@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tiltyard.core.errors import InputError
-from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo, World
+from tiltyard.core.records import unpack
+from tiltyard.core.world import SEAT, Choices, Reward, Spaces, TaskInfo, World
 from tiltyard.worlds.builder import rewards
 from tiltyard.worlds.builder.actions import action_space
 from tiltyard.worlds.builder.baselines import BASELINES
 from tiltyard.worlds.builder.datasets import load_tasks
-from tiltyard.worlds.builder.episode import SEAT, BuilderEpisode
+from tiltyard.worlds.builder.episode import BuilderEpisode
 from tiltyard.worlds.builder.generator import TaskGenerator
 from tiltyard.worlds.builder.observations import observation_space
 from tiltyard.worlds.builder.options import Options
@@ -51,10 +51,7 @@ class BuilderWorld(World[Options, Task]):
         return msgspec.msgpack.encode(TaskRecord.of(task))
 
     def decode_task(self, data: bytes) -> Task:
-        try:
-            return msgspec.msgpack.decode(data, type=TaskRecord).to_task()
-        except msgspec.MsgspecError as error:
-            raise InputError(f"not a builder task: {error}") from None
+        return unpack(data, TaskRecord, "a builder task").to_task()
 
     def start(self, task: Task, seed: int, choices: Mapping[str, Choices]) -> BuilderEpisode:
         return BuilderEpisode(self.options_with(choices[SEAT]), task)

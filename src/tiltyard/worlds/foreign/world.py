@@ -20,8 +20,9 @@ from tiltyard.core.files import source_hash
 from tiltyard.core.records import fold_key
 from tiltyard.core.world import Baseline, Choices, ForeignWorld, Spaces, TaskInfo
 from tiltyard.reward import RewardFunction
-from tiltyard.worlds.foreign import episode, loading, tasks
-from tiltyard.worlds.foreign.tasks import Task
+from tiltyard.worlds.baselines import Random
+from tiltyard.worlds.foreign import episode, loading
+from tiltyard.worlds.foreign.task import Task, load_tasks
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,14 +41,8 @@ class EnvReward(RewardFunction):
         return state.reward
 
 
-class RandomPolicy:
-    """Draws each action uniformly, among those that an `action_mask` in the observation allows."""
-
-    def __init__(self, observation_space: Any, action_space: Any) -> None:
-        self._space = action_space
-
-    def reset(self, seed: int, seat: str) -> None:
-        self._space.seed(seed)
+class RandomPolicy(Random):
+    """Draws among the actions that an `action_mask` in the observation allows."""
 
     def act(self, observation: Any) -> Any:
         return self._space.sample(episode.action_mask(observation, self._space))
@@ -122,7 +117,7 @@ class _EnvWorld(ForeignWorld[Options, Task]):
         return Spaces(*map(copy.copy, self._description.spaces[seat]))
 
     def load_tasks(self, path: Path, split: str | None) -> Sequence[Task]:
-        return tasks.load_tasks(path, split)
+        return load_tasks(path, split)
 
     def generate_task(self, seed: int, task_id: str) -> Task:
         return Task(task_id)

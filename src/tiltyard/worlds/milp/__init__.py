@@ -12,17 +12,20 @@ from tiltyard.worlds.milp import (
     instance,
     observation,
     reward,
+    rewards,
     scip,
     typing,
     version,
 )
 from tiltyard.worlds.milp.default import Default
+from tiltyard.worlds.milp.env import MilpEnv
 from tiltyard.worlds.milp.errors import MarkovError
 from tiltyard.worlds.milp.randomness import RandomGenerator, seed, spawn_random_generator
 
 __all__ = [
     "Default",
     "MarkovError",
+    "MilpEnv",
     "RandomGenerator",
     "data",
     "dynamics",
@@ -31,6 +34,7 @@ __all__ = [
     "instance",
     "observation",
     "reward",
+    "rewards",
     "scip",
     "seed",
     "spawn_random_generator",

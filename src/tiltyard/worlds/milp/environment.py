@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 from tiltyard import reward as algebra
 from tiltyard.core.errors import ActionError, InputError, show
 from tiltyard.core.files import StrPath
-from tiltyard.worlds.milp import data, dynamics, information, observation, reward
+from tiltyard.worlds.milp import data, dynamics, information, observation, rewards
 from tiltyard.worlds.milp.default import Default
 from tiltyard.worlds.milp.errors import MarkovError
 from tiltyard.worlds.milp.extraction import Extraction
@@ -41,7 +41,7 @@ class Environment:
 
     __Dynamics__: ClassVar[Any]
     __DefaultObservationFunction__: ClassVar[Any] = observation.Nothing
-    __DefaultRewardFunction__: ClassVar[Any] = reward.IsDone
+    __DefaultRewardFunction__: ClassVar[Any] = rewards.IsDone
     __DefaultInformationFunction__: ClassVar[Any] = information.Nothing
 
     def __init__(
@@ -53,7 +53,7 @@ class Environment:
         **dynamics_kwargs: Any,
     ) -> None:
         if isinstance(reward_function, str):
-            reward_function = algebra.parse(reward_function, rewards=reward.BUILT_IN)
+            reward_function = algebra.parse(reward_function, "milp")
         if not isinstance(scip_params, Mapping | None):
             raise InputError(f"scip_params is {show(scip_params)}, but must be a dict")
         self.observation_function = data.parse(

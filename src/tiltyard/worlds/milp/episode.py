@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiltyard.core.errors import ActionError, show
-from tiltyard.core.world import Episode, Outcome, Panels
+from tiltyard.core.world import SEAT, Episode, Outcome, Panels
 from tiltyard.worlds.milp import dynamics, scoring
 from tiltyard.worlds.milp.allowed import plain
 from tiltyard.worlds.milp.chart import draw_bounds
@@ -23,8 +23,6 @@ from tiltyard.worlds.milp.options import Options
 from tiltyard.worlds.milp.randomness import RandomGenerator
 from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.views import View, Viewer, blank, seat_spaces
-
-SEAT = "agent"
 
 
 class MilpEpisode(Episode):

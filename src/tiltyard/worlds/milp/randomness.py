@@ -39,13 +39,13 @@ class RandomGenerator:
         return int(self._bits.random_raw())
 
     def below(self, bound: int) -> int:
-        """Draw uniformly from `range(bound)`, by Lemire's method, as Ecole's builds do."""
+        """Internal. Draw uniformly from `range(bound)`, by Lemire's method, as Ecole's builds do."""
         while (product := self() * bound) % _WORD < _WORD % bound:
             pass
         return product // _WORD
 
     def as_numpy(self) -> np.random.Generator:
-        """Return a NumPy generator whose draws advance this one."""
+        """Internal. Return a NumPy generator whose draws advance this one."""
         return np.random.Generator(self._bits)
 
     def __eq__(self, other: object) -> bool:

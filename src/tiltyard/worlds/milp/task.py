@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tiltyard.core.errors import InputError, unknown
 from tiltyard.core.files import blaming
+from tiltyard.core.records import unpack
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.instance.files import problem_files
 from tiltyard.worlds.milp.problem import MAX_SIZE, Columns, Problem, Rows
@@ -45,11 +46,11 @@ def encode(task: Task) -> bytes:
 
 def decode(data: bytes) -> Task:
     """Undo `encode`. The result still needs `check_problem`."""
+    record = unpack(data, _Record, "a MILP task")
     try:
-        record = msgspec.msgpack.decode(data, type=_Record)
         columns = Columns(*_unpacked(record.columns, _COLUMN_TYPES))
         rows = Rows(*_unpacked(record.rows, _ROW_TYPES))
-    except (msgspec.MsgspecError, ValueError) as error:
+    except ValueError as error:
         raise InputError(f"not a MILP task: {error}") from None
     return Task(record.id, Problem("task", columns, rows, record.maximize, record.offset))
 

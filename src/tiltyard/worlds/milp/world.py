@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo, World
-from tiltyard.worlds.milp import reward
+from tiltyard.core.world import SEAT, Choices, Reward, Spaces, TaskInfo, World
+from tiltyard.worlds.milp import rewards
 from tiltyard.worlds.milp import task as tasks
 from tiltyard.worlds.milp.baselines import baselines_for
-from tiltyard.worlds.milp.episode import SEAT, MilpEpisode, new_episode
+from tiltyard.worlds.milp.episode import MilpEpisode, new_episode
 from tiltyard.worlds.milp.options import TRACKS, Options
 from tiltyard.worlds.milp.scoring import shifted_geometric_mean
 from tiltyard.worlds.milp.task import Task
@@ -26,12 +26,12 @@ class MilpWorld(World[Options, Task]):
     forfeit_metrics = MappingProxyType({"solved": 0.0, "has_solution": 0.0, "gap": 1.0})
     engines = ("pyscipopt",)
     tracks = TRACKS
-    rewards = reward.BUILT_IN
+    rewards = rewards.BUILT_IN
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
         self.baselines = baselines_for(self.options.mode)
-        self.forfeit = -2.0 * self.options.max_work  # type: ignore[misc]
+        self.forfeit = -2.0 * self.options.max_work
 
     def spaces(self, seat: str, choices: Choices) -> Spaces:
         return seat_spaces(self.options_with(choices))
@@ -62,7 +62,7 @@ class MilpWorld(World[Options, Task]):
         return episode
 
     def default_reward(self) -> Reward:
-        return reward.default_reward(self.options.mode)
+        return rewards.default_reward(self.options.mode)
 
     def example_action(self) -> str:
         if self.options.mode == "primal":

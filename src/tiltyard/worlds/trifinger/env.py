@@ -2,26 +2,21 @@
 
 from typing import Any, Unpack
 
-import gymnasium
 from numpy.typing import ArrayLike
 
-from tiltyard.core.actions import action_checker
-from tiltyard.core.errors import ResetNeededError, checked_render_mode
 from tiltyard.core.files import StrPath
 from tiltyard.core.records import convert
-from tiltyard.core.seeds import checked_seed
-from tiltyard.reward import Reward, RewardLike, bind
+from tiltyard.core.world import Spaces
+from tiltyard.reward import RewardLike
+from tiltyard.worlds.single import Info, SingleEnv
 from tiltyard.worlds.trifinger.actions import action_space
-from tiltyard.worlds.trifinger.episode import SEAT, TriFingerEpisode
+from tiltyard.worlds.trifinger.episode import TriFingerEpisode
 from tiltyard.worlds.trifinger.logs.writing import LogWriter
 from tiltyard.worlds.trifinger.observations import observation_space
 from tiltyard.worlds.trifinger.options import OptionArguments, Options
 from tiltyard.worlds.trifinger.rewards import ChallengeReward
-from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory, wanted_trajectory
-from tiltyard.worlds.trifinger.state import State
+from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory
 from tiltyard.worlds.trifinger.trajectories import goal_reward
-
-Observation = dict[str, Any]
 
 
 def metadata_for(options: Options) -> dict[str, Any]:
@@ -29,11 +24,12 @@ def metadata_for(options: Options) -> dict[str, Any]:
     return {"render_modes": ["rgb_array"], "render_fps": max(1000 // options.step_size, 1)}
 
 
-class TriFingerEnv(gymnasium.Env[Observation, Any]):
+class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
     """Three fingers carry a cube along a trajectory of goals.
 
     The episode is truncated after 120,000 milliseconds, and never terminates. Each info has the
-    `time_index` and the `trajectory`, and the last one has the `metrics`.
+    `time_index` and the `trajectory`. `reset(options={"goal_trajectory": ...})` sets one
+    episode's goals.
 
     Args:
         goal_trajectory: `[[start, [x, y, z]], ...]`, or its JSON. By default, each reset draws one.
@@ -44,6 +40,8 @@ class TriFingerEnv(gymnasium.Env[Observation, Any]):
         **options: See `docs/trifinger.md`.
     """
 
+    _world = "trifinger"
+    _reset_options = ("goal_trajectory",)
     metadata = metadata_for(Options())
 
     def __init__(
@@ -57,64 +55,31 @@ class TriFingerEnv(gymnasium.Env[Observation, Any]):
     ) -> None:
         settings = convert(options, Options)
         self.metadata = metadata_for(settings)
-        self.render_mode = checked_render_mode(render_mode)
-        self.observation_space = observation_space(settings.action_type)
-        self.action_space = action_space(settings.action_type)
-        self._check = action_checker(self.action_space)
+        spaces = Spaces(observation_space(settings.action_type), action_space(settings.action_type))
+        reward = ChallengeReward() if reward_function is None else reward_function
+        super().__init__(spaces, reward, render_mode)
         self._trajectory = optional_trajectory(goal_trajectory)
         self._sampler = Sampler(None)
-        reward = ChallengeReward() if reward_function is None else reward_function
-        self._reward = bind(reward, "trifinger")
         self._episode = TriFingerEpisode(settings)
         self._log = None if log_path is None else LogWriter(log_path, self._episode)
-        self._running = False
 
-    @property
-    def reward_function(self) -> Reward:
-        """This environment's own copy of the reward."""
-        return self._reward.function
-
-    @property
-    def state(self) -> State:
-        """The true state, as the reward reads it."""
-        return self._begun().state(SEAT)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        """Begin an episode. `options={"goal_trajectory": ...}` gives this one its goals."""
-        seed, wanted = checked_seed(seed), wanted_trajectory(options)
-        super().reset(seed=seed)
+    def _restart(self, seed: int | None, options: Info) -> Info:
+        wanted = optional_trajectory(options.get("goal_trajectory")) or self._trajectory
         if seed is not None:
             self._sampler = Sampler(seed)
-        episode, sampler = self._episode, self._sampler
-        self._running = False
-        if self._log:
-            self._log.finish()
-        episode.restart(sampler.trajectory(wanted or self._trajectory), sampler.physics)
-        self._reward.before_reset(self.state)
-        self._reward.extract(self.state)
-        self._running = True
-        return episode.observe(SEAT), {"time_index": 0, "trajectory": episode.trajectory}
+        self._end_log()
+        self._episode.restart(self._sampler.trajectory(wanted), self._sampler.physics)
+        return {}
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if not self._running:
-            raise ResetNeededError("no episode is running. Call reset first")
-        episode, action = self._episode, self._check(action)
-        episode.advance(action)
-        self._running = False  # An error in the log or in the reward ends the episode.
-        time_index = episode.time_index
-        done = time_index == episode.options.episode_length
+    def _advance(self, action: Any) -> tuple[bool, bool]:
+        self._episode.advance(action)
+        truncated = self._episode.truncated(self._seat)
         if self._log:
-            self._log.add(action, done)
-        reward = self._reward.extract(episode.state(SEAT), done, done)
-        self._running = not done
-        info: dict[str, Any] = {"time_index": time_index, "trajectory": episode.trajectory}
-        if self._reward.names:
-            info |= self._reward.terms()
-        if done:
-            info["metrics"] = episode.outcome(SEAT).metrics
-        return episode.observe(SEAT), reward, False, done, info
+            self._log.add(action, truncated)
+        return False, truncated
+
+    def _running_info(self) -> Info:
+        return {"time_index": self._episode.time_index, "trajectory": self._episode.trajectory}
 
     def compute_reward(
         self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: object = None
@@ -122,16 +87,11 @@ class TriFingerEnv(gymnasium.Env[Observation, Any]):
         """Return the challenge's reward for one millisecond, for one pair of goals or for many."""
         return goal_reward(achieved_goal, desired_goal)
 
-    def render(self) -> Any:
-        return self._begun().picture() if self.render_mode else None
-
     def close(self) -> None:
+        self._end_log()
+        self._episode.close()
+
+    def _end_log(self) -> None:
         self._running = False
         if self._log:
             self._log.finish()
-        self._episode.close()
-
-    def _begun(self) -> TriFingerEpisode:
-        if not self._episode.trajectory:
-            raise ResetNeededError("no episode has begun. Call reset first")
-        return self._episode

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tiltyard.core.world import BulkEpisode, Outcome, Panels
+from tiltyard.core.world import SEAT, BulkEpisode, Outcome, Panels
 from tiltyard.worlds.trifinger.actions import idle_action, new_commands, write_commands
 from tiltyard.worlds.trifinger.bullet_simulator import BulletSimulator
 from tiltyard.worlds.trifinger.engine.layout import CAMERA_PERIOD, CUBE
@@ -16,10 +16,8 @@ from tiltyard.worlds.trifinger.options import Engine, Options
 from tiltyard.worlds.trifinger.pictures import Image, best_picture, draw_path
 from tiltyard.worlds.trifinger.portable.figures import Floats
 from tiltyard.worlds.trifinger.simulator import Simulator
-from tiltyard.worlds.trifinger.state import State
+from tiltyard.worlds.trifinger.state import State, arrays_of
 from tiltyard.worlds.trifinger.trajectories import Trajectory
-
-SEAT = "agent"
 
 
 def simulator_type(engine: Engine) -> type[Simulator]:
@@ -28,7 +26,7 @@ def simulator_type(engine: Engine) -> type[Simulator]:
 
 
 def metrics_of(arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the mean distances from the goal so far, in m, given `State.arrays`."""
+    """Return the mean distances from the goal so far, in m, given the state's arrays."""
     ticks = np.maximum(arrays["time_index"], 1)
     names = ("horizontal_distance", "vertical_distance")
     return {name: arrays[f"total_{name}"] / ticks for name in names}
@@ -81,7 +79,7 @@ class TriFingerEpisode(BulkEpisode):
         return self.simulator.advance(commands)
 
     def observe(self, seat: str) -> dict[str, Any]:
-        return observe(self.options.action_type, self._state.arrays)
+        return observe(self.options.action_type, arrays_of(self._state))
 
     def state(self, seat: str) -> State:
         return self._state
@@ -90,11 +88,11 @@ class TriFingerEpisode(BulkEpisode):
         return self.time_index == self.options.episode_length
 
     def digest(self) -> bytes:
-        numbers = np.append(self._state.arrays["snapshot"], self._state.total_reward)
+        numbers = np.append(arrays_of(self._state)["snapshot"], self._state.total_reward)
         return hashlib.blake2b(numbers.astype("<f8").tobytes(), digest_size=8).digest()
 
     def outcome(self, seat: str) -> Outcome:
-        metrics = {name: float(value) for name, value in metrics_of(self._state.arrays).items()}
+        metrics = {name: float(value) for name, value in metrics_of(arrays_of(self._state)).items()}
         return Outcome(self._state.total_reward, metrics)
 
     def picture(self) -> Image:

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import llvmlite.binding
 import numpy as np
 
+from tiltyard.core.jit import expose
 from tiltyard.worlds.trifinger.engine.native import STEP_SYMBOL
 from tiltyard.worlds.trifinger.engine.stepping import step_first
 from tiltyard.worlds.trifinger.model import load_mujoco, standard_model
@@ -69,4 +69,4 @@ def _bind_step_function() -> None:
     """Let the kernels call the library that the module `mujoco` has loaded."""
     folder = Path(load_mujoco().__file__).parent
     library = ctypes.CDLL(str(next(folder.glob("libmujoco.*"), folder / "mujoco.dll")))
-    llvmlite.binding.add_symbol(STEP_SYMBOL, ctypes.cast(library.mj_step, ctypes.c_void_p).value)
+    expose(STEP_SYMBOL, library.mj_step)

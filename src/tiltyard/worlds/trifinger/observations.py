@@ -40,7 +40,7 @@ def observation_space(action_type: ActionType) -> spaces.Dict:
 
 
 def observe(action_type: ActionType, fields: Mapping[str, Floats]) -> dict[str, Any]:
-    """Return a new observation of one episode or of a batch, given `State.arrays`."""
+    """Return a new observation of one episode or of a batch, given the state's arrays."""
     return {
         "robot_observation": {
             "position": fields["joint_positions"].copy(),

@@ -8,6 +8,15 @@ from tiltyard.reward import RewardFunction
 from tiltyard.worlds.trifinger.portable.figures import CUBE_HALF_SIZE
 from tiltyard.worlds.trifinger.state import State
 
+__all__ = [
+    "ChallengeReward",
+    "FingertipDistance",
+    "HorizontalDistance",
+    "Lift",
+    "Torque",
+    "VerticalDistance",
+]
+
 
 class ChallengeReward(RewardFunction):
     """The challenge's reward, summed over the step's milliseconds. It adds up to the score."""

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from tiltyard.core.errors import InputError, unknown
 from tiltyard.worlds.trifinger.trajectories import (
     Trajectory,
     goal_generator,
@@ -28,10 +27,3 @@ class Sampler:
 def optional_trajectory(given: Any) -> Trajectory | None:
     """Check an environment's argument `goal_trajectory`."""
     return None if given is None else validate_trajectory(given)
-
-
-def wanted_trajectory(options: dict[str, Any] | None) -> Trajectory | None:
-    """Return the trajectory that the options of a reset ask for, if any."""
-    for key in (options or {}).keys() - {"goal_trajectory"}:
-        raise InputError(unknown("option of reset", key, ["goal_trajectory"]))
-    return optional_trajectory((options or {}).get("goal_trajectory"))

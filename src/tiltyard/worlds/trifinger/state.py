@@ -3,19 +3,12 @@
 from functools import cached_property
 from typing import Any
 
-from tiltyard.worlds.trifinger.engine.layout import CUBE, JOINTS, RECORD, SPEEDS, Records
+from tiltyard.worlds.states import Field, RecordState
+from tiltyard.worlds.trifinger.engine.layout import CUBE, JOINTS, SPEEDS
 from tiltyard.worlds.trifinger.portable.kinematics import forward_kinematics
 
 
-def _field(name: str) -> Any:
-    def read(state: "State") -> Any:
-        array = state.arrays[name]
-        return array if array.ndim else array.item()
-
-    return property(read)
-
-
-class State:
+class State(RecordState):
     """A live, read-only view of the world. Copy an array to keep it past the step.
 
     In a batch each attribute has a leading axis, and `states[i]` is one row.
@@ -34,46 +27,36 @@ class State:
         cube_mass: With `friction` and `camera_delay`, what this episode has drawn.
     """
 
-    time_index, torques, goal = map(_field, ("time_index", "torques", "goal"))
-    joint_positions, joint_velocities = _field("joint_positions"), _field("joint_velocities")
-    cube_position, cube_orientation = _field("cube_position"), _field("cube_orientation")
-    seen_position, seen_orientation = _field("seen_position"), _field("seen_orientation")
-    horizontal_distance = _field("horizontal_distance")
-    vertical_distance = _field("vertical_distance")
-    reward, total_reward = _field("reward"), _field("total_reward")
-    cube_mass, friction, camera_delay = map(_field, ("cube_mass", "friction", "camera_delay"))
+    time_index, torques, goal = Field(), Field(), Field()
+    joint_positions, joint_velocities = Field(), Field()
+    cube_position, cube_orientation = Field(), Field()
+    seen_position, seen_orientation = Field(), Field()
+    horizontal_distance, vertical_distance = Field(), Field()
+    reward, total_reward = Field(), Field()
+    cube_mass, friction, camera_delay = Field(), Field(), Field()
 
-    def __init__(self, records: Records, row: int | None = None) -> None:
-        self._records, self._row = records, row
-
-    @cached_property
-    def arrays(self) -> dict[str, Any]:
-        """Views of the engine's fields, and of their parts, by name."""
-        records = self._records[slice(None) if self._row is None else (self._row, ...)]
-        records.flags.writeable = False
-        arrays = {name: records[name] for name in RECORD.names or ()}
-        snapshot, seen = arrays["snapshot"], arrays["seen_pose"]
-        return arrays | {
-            "joint_positions": snapshot[..., JOINTS],
-            "joint_velocities": snapshot[..., SPEEDS],
-            "cube_position": snapshot[..., CUBE][..., :3],
-            "cube_orientation": snapshot[..., CUBE][..., 3:],
-            "seen_position": seen[..., :3],
-            "seen_orientation": seen[..., 3:],
+    def _views(self) -> dict[str, Any]:
+        columns = super()._views()
+        snapshot, seen = columns["snapshot"], columns["seen_pose"]
+        return columns | {
+            "joint_positions": snapshot[:, JOINTS],
+            "joint_velocities": snapshot[:, SPEEDS],
+            "cube_position": snapshot[:, CUBE][:, :3],
+            "cube_orientation": snapshot[:, CUBE][:, 3:],
+            "seen_position": seen[:, :3],
+            "seen_orientation": seen[:, 3:],
         }
 
     @cached_property
-    def _rows(self) -> list["State"]:
-        return [State(self._records, row) for row in range(len(self._records))]
-
-    def __getitem__(self, row: int) -> "State":
-        return self._rows[row]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Copies of the views would no longer follow the records.
-        return State, (self._records, self._row)
+    def _own_columns(self) -> dict[str, Any]:
+        return {name: column[self._row, ...] for name, column in self._columns.items()}
 
     @property
     def fingertips(self) -> Any:
         """The centres of the three tips, as a new array of shape (3, 3)."""
         return forward_kinematics(self.joint_positions)
+
+
+def arrays_of(state: State) -> dict[str, Any]:
+    """Return each of the engine's fields, and their parts, for the one episode of a state."""
+    return state._own_columns

@@ -6,11 +6,13 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from tiltyard.core.errors import InputError, ResetNeededError, checked_render_mode
+from tiltyard.core.errors import InputError
 from tiltyard.core.records import convert
 from tiltyard.core.world import Spaces
 from tiltyard.reward import RewardLike
-from tiltyard.worlds.batched import BatchedEnv, Info, Mask, masked
+from tiltyard.worlds.batched import BatchedEnv, Mask, masked, outcomes
+from tiltyard.worlds.single import Info
+from tiltyard.worlds.states import columns_of
 from tiltyard.worlds.trifinger.actions import action_space, new_commands, write_commands
 from tiltyard.worlds.trifinger.engine.layout import CAMERA_PERIOD, MAX_CAMERA_DELAY
 from tiltyard.worlds.trifinger.engine.stepping import step_rows
@@ -19,9 +21,9 @@ from tiltyard.worlds.trifinger.episode import metrics_of
 from tiltyard.worlds.trifinger.mujoco_simulator import MujocoSimulator
 from tiltyard.worlds.trifinger.observations import observation_space, observe
 from tiltyard.worlds.trifinger.options import OptionArguments, Options
-from tiltyard.worlds.trifinger.pictures import best_picture
+from tiltyard.worlds.trifinger.pictures import Image, best_picture
 from tiltyard.worlds.trifinger.rewards import ChallengeReward
-from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory, wanted_trajectory
+from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory
 from tiltyard.worlds.trifinger.state import State
 
 # Waking a thread takes about as long as this many milliseconds of physics.
@@ -39,7 +41,8 @@ class TriFingerVectorEnv(BatchedEnv):
         autoreset_mode: One of Gymnasium's three.
     """
 
-    world = "trifinger"
+    _world = "trifinger"
+    _reset_options = ("goal_trajectory",)
     metadata = TriFingerEnv.metadata
     compute_reward = TriFingerEnv.compute_reward
 
@@ -58,11 +61,10 @@ class TriFingerVectorEnv(BatchedEnv):
         if settings.engine != "mujoco":
             raise InputError(f'{settings.engine} is not batched. Pass vectorization_mode="async"')
         self.metadata = metadata_for(settings)
-        self.render_mode = checked_render_mode(render_mode)
         self._trajectory = optional_trajectory(goal_trajectory)
         spaces = Spaces(observation_space(settings.action_type), action_space(settings.action_type))
         reward = ChallengeReward() if reward_function is None else reward_function
-        super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads)
+        super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, render_mode)
         frames = MAX_CAMERA_DELAY // CAMERA_PERIOD + 1
         self._simulator = MujocoSimulator(settings, self.num_envs, frames)
         self._commands = new_commands(settings.action_type, self.num_envs)
@@ -70,15 +72,11 @@ class TriFingerVectorEnv(BatchedEnv):
         self._trajectories = np.empty(self.num_envs, object)
         self.states = State(self._simulator.records)
 
-    def render(self) -> Any:
-        if not self._started:
-            raise ResetNeededError("no episode has begun. Call reset first")
-        if not self.render_mode:
-            return None
-        return tuple(best_picture(self.states[row]) for row in range(self.num_envs))
+    def _pictures(self) -> list[Image]:
+        return [best_picture(self.states[row]) for row in range(self.num_envs)]
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
-        wanted = wanted_trajectory(options) or self._trajectory
+        wanted = optional_trajectory(options.get("goal_trajectory")) or self._trajectory
         for row in rows.nonzero()[0].tolist():
             if seeds[row] is not None or row not in self._samplers:
                 self._samplers[row] = Sampler(seeds[row])
@@ -96,7 +94,7 @@ class TriFingerVectorEnv(BatchedEnv):
         return self._nobody.copy(), self.states.time_index == self._options.episode_length
 
     def _observe(self) -> dict[str, Any]:
-        return observe(self._options.action_type, self.states.arrays)
+        return observe(self._options.action_type, columns_of(self.states))
 
     def _running_info(self, rows: Mask) -> Info:
         time_index = self.states.time_index * rows
@@ -104,5 +102,4 @@ class TriFingerVectorEnv(BatchedEnv):
         return masked({"time_index": time_index, "trajectory": trajectories}, rows)
 
     def _final_info(self, rows: Mask) -> Info:
-        metrics = {name: values * rows for name, values in metrics_of(self.states.arrays).items()}
-        return masked({"metrics": masked(metrics, rows)}, rows)
+        return outcomes(self.states.total_reward, metrics_of(columns_of(self.states)), rows)

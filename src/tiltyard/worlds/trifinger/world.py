@@ -10,19 +10,20 @@ import msgspec
 import numpy as np
 
 from tiltyard.core.errors import InputError
+from tiltyard.core.records import unpack
 from tiltyard.core.scripted import Recording, ScriptedWorld
-from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo
+from tiltyard.core.world import SEAT, Choices, Reward, Spaces, TaskInfo
 from tiltyard.worlds.trifinger import rewards
 from tiltyard.worlds.trifinger.actions import action_space
 from tiltyard.worlds.trifinger.baselines import baselines_for
 from tiltyard.worlds.trifinger.engine.rules import HORIZONTAL_RANGE, VERTICAL_RANGE
-from tiltyard.worlds.trifinger.episode import SEAT, TriFingerEpisode, simulator_type
+from tiltyard.worlds.trifinger.episode import TriFingerEpisode, simulator_type
 from tiltyard.worlds.trifinger.logs.reading import read_recording
 from tiltyard.worlds.trifinger.observations import observation_space
 from tiltyard.worlds.trifinger.options import Options
 from tiltyard.worlds.trifinger.portable.figures import EPISODE_LENGTH
 from tiltyard.worlds.trifinger.simulator import WORLD_VERSION
-from tiltyard.worlds.trifinger.tasks import Task, load_tasks
+from tiltyard.worlds.trifinger.task import Task, load_tasks
 from tiltyard.worlds.trifinger.trajectories import sample_trajectory, validate_trajectory
 
 
@@ -67,10 +68,7 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
         return msgspec.msgpack.encode(task)
 
     def decode_task(self, data: bytes) -> Task:
-        try:
-            task = msgspec.msgpack.decode(data, type=Task)
-        except (msgspec.MsgspecError, UnicodeDecodeError) as error:
-            raise InputError(f"not a TriFinger task: {error}") from None
+        task = unpack(data, Task, "a TriFinger task")
         return Task(task.id, validate_trajectory(task.trajectory))
 
     def task_to_text(self, task: Task) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import llvmlite.binding
 import numba
 import numpy as np
 from llvmlite import ir
@@ -16,6 +15,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from tiltyard.core.errors import InputError, needing_extra
+from tiltyard.core.jit import expose
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -49,10 +49,8 @@ class CFunction:
     def bind(self, library: ctypes.CDLL, name: str) -> None:
         """Find the function, and tell Numba where it is."""
         self._function = self._prototype((name, library))
-        # Kernels know it by name, since an address could not be cached on disk.
         self._numba_type_ = types.ExternalFunction(_SYMBOL_PREFIX + name, self._signature)
-        address = ctypes.cast(self._function, ctypes.c_void_p).value
-        llvmlite.binding.add_symbol(_SYMBOL_PREFIX + name, address)
+        expose(_SYMBOL_PREFIX + name, self._function)
 
     def __call__(self, *arguments: Any) -> Any:
         return self._function(*arguments)

@@ -45,7 +45,7 @@ class RandomFamily(Generator):
     """A generator that never ends."""
 
     def draw(self, random: np.random.Generator) -> Problem:
-        """Return one problem as arrays, which needs no solver."""
+        """Internal. Return one problem as arrays, which needs no solver."""
         raise NotImplementedError
 
     def __next__(self) -> Model:

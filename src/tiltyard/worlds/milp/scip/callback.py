@@ -3,6 +3,22 @@
 from dataclasses import dataclass
 from enum import Enum, IntEnum, IntFlag
 
+__all__ = [
+    "BranchruleCall",
+    "BranchruleConstructor",
+    "HeurTiming",
+    "HeuristicCall",
+    "HeuristicConstructor",
+    "Result",
+    "Type",
+    "frequency_always",
+    "frequency_offset_none",
+    "max_bound_distance_none",
+    "max_depth_none",
+    "name",
+    "priority_max",
+]
+
 PLUGIN = "tiltyard"
 """The name of the branching rule, the heuristic and the event handler that Tiltyard adds."""
 
@@ -101,7 +117,7 @@ class BranchruleCall:
     where: Where
 
     def answers(self) -> list[Result]:
-        """Return the results that SCIP accepts here."""
+        """Internal. Return the results that SCIP accepts here."""
         answers = [Result.DidNotRun, Result.DidNotFind, Result.Branched]
         answers += [Result.CutOff, Result.ReducedDOM]
         answers += [Result.ConsAdded] * self.allow_add_constraints
@@ -116,7 +132,7 @@ class HeuristicCall:
     node_infeasible: bool
 
     def answers(self) -> list[Result]:
-        """Return the results that SCIP accepts here."""
+        """Internal. Return the results that SCIP accepts here."""
         return [Result.DidNotRun, Result.DidNotFind, Result.FoundSol, Result.Delayed]
 
 

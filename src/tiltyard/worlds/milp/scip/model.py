@@ -72,13 +72,13 @@ class Model:
 
     @property
     def address(self) -> int:
-        """The `SCIP*`, for C functions."""
+        """Internal. The `SCIP*`, for C functions."""
         self.as_pyscipopt()
         return self._address
 
     @property
     def progress(self) -> Progress:
-        """The counts and the bounds."""
+        """Internal. The counts and the bounds."""
         self.as_pyscipopt()
         return self._progress
 
@@ -227,19 +227,19 @@ class Model:
         return search.resume(callback.Result(result))
 
     def paused_search(self) -> Search:
-        """Return the search, which must be waiting in a callback."""
+        """Internal. Return the search, which must be waiting in a callback."""
         self.as_pyscipopt()
         if not self._search or not self._search.pause:
             raise ScipError("the solver is not paused. Call solve_iter, or reset the environment")
         return self._search
 
     def stop(self) -> None:
-        """End a paused search. The model stays readable."""
+        """Internal. End a paused search. The model stays readable."""
         if self._search:
             self._search.stop()
 
     def watch_bounds(self) -> Progress:
-        """Have `progress` record the bounds from now on, and return it."""
+        """Internal. Have `progress` record the bounds from now on, and return it."""
         self._include_plugins()
         self._progress.watch()
         return self._progress

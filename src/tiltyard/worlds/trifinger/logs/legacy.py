@@ -14,15 +14,16 @@ from numpy.typing import NDArray
 
 from tiltyard.core.errors import show
 from tiltyard.core.scripted import Recording, RecordingError
-from tiltyard.core.world import BulkEpisode
+from tiltyard.core.world import SEAT, BulkEpisode
 from tiltyard.worlds.trifinger.bullet_simulator import READING, BulletSimulator
 from tiltyard.worlds.trifinger.engine.layout import CUBE, JOINTS
 from tiltyard.worlds.trifinger.engine.rules import POSITION_GAINS, VELOCITY_GAINS
-from tiltyard.worlds.trifinger.episode import SEAT, TriFingerEpisode
+from tiltyard.worlds.trifinger.episode import TriFingerEpisode
 from tiltyard.worlds.trifinger.logs import claims
 from tiltyard.worlds.trifinger.logs.format import TICKS_PER_BLOCK
 from tiltyard.worlds.trifinger.logs.pickles import PickleReader, Stub
 from tiltyard.worlds.trifinger.portable.figures import NUM_FINGERS, NUM_JOINTS, Floats
+from tiltyard.worlds.trifinger.state import arrays_of
 
 _XZ = b"\xfd7zXZ\0"
 LEGACY_SIGNATURES = (b"\x80\x03", b"\x80\x04", b"\x80\x05", _XZ)
@@ -87,7 +88,7 @@ class LegacyRecording(Recording):
 
     def _check_end(self, fields: dict[str, Any], episode: TriFingerEpisode) -> None:
         last, final = episode.time_index - 1, _item(fields, "final_object_pose")
-        seen = episode.state(SEAT).arrays["seen_pose"]
+        seen = arrays_of(episode.state(SEAT))["seen_pose"]
         is_same = _item(final, "t") == last and (_pose(_item(final, "pose")) == seen).all()
         if not is_same and not self.drifted:
             claims.reject(last, "the log's final pose is not the replay's: the cube was moved")

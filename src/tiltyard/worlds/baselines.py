@@ -1,0 +1,28 @@
+"""The two agents that every world can offer, given its spaces."""
+
+from typing import Any
+
+from gymnasium import spaces
+
+
+class Repeat:
+    """Gives the same action at every step."""
+
+    def __init__(self, action: Any) -> None:
+        self._action = action
+
+    def act(self, observation: Any) -> Any:
+        return self._action
+
+
+class Random:
+    """Draws each action uniformly."""
+
+    def __init__(self, observation_space: spaces.Space[Any], action_space: Any) -> None:
+        self._space = action_space
+
+    def reset(self, seed: int, seat: str) -> None:
+        self._space.seed(seed)
+
+    def act(self, observation: Any) -> Any:
+        return self._space.sample()
