@@ -42,7 +42,7 @@ class Leaderboard(Record, frozen=True, kw_only=True):
     standings: list[Standing]
 
     def public(self) -> "Leaderboard":
-        """Return it without the words of any problem, which could name a hidden task."""
+        """Internal. Return it without the words of any problem, which could name a hidden task."""
         replace = msgspec.structs.replace
         muted = [replace(each, problem=each.problem and "not verified") for each in self.standings]
         return replace(self, standings=muted)

@@ -39,7 +39,7 @@ class MatchResult(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, entrant: str, opponent: str, episode: EpisodeResult) -> "MatchResult":
-        """Describe an episode in which `entrant` was the one judged."""
+        """Internal. Describe an episode in which `entrant` was the one judged."""
         assert episode.opponent_score is not None
         return cls(
             entrant=entrant,

@@ -39,7 +39,7 @@ class RandomGenerator:
         return int(self._bits.random_raw())
 
     def below(self, bound: int) -> int:
-        """Internal. Draw uniformly from `range(bound)`, by Lemire's method, as Ecole's builds do."""
+        """Internal. Draw uniformly from `range(bound)`, by Lemire's method, as Ecole does."""
         while (product := self() * bound) % _WORD < _WORD % bound:
             pass
         return product // _WORD

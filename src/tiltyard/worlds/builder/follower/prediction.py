@@ -22,8 +22,8 @@ class Predictor:
         weights: A file from `python -m tiltyard.worlds.builder.follower`. By default, Tiltyard's.
     """
 
-    def __init__(self, weights: StrPath = WEIGHTS) -> None:
-        self._ranker = Ranker.load(Path(weights))
+    def __init__(self, weights: StrPath | None = None) -> None:
+        self._ranker = Ranker.load(Path(weights or WEIGHTS))
 
     def __call__(self, observation: Mapping[str, Any]) -> list[Block]:
         """Return the edits, given the `instruction` and the `grid`."""

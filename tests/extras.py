@@ -1,0 +1,20 @@
+"""Skips a test whose extras are not installed, without importing them."""
+
+from importlib.util import find_spec
+
+import pytest
+
+MODULES = {
+    "atari": "multi_agent_ale_py",
+    "milp": "pyscipopt",
+    "minari": "minari",
+    "rllib": "ray",
+    "sb3": "stable_baselines3",
+    "trifinger": "mujoco",
+}
+
+
+def require(*extras):
+    for extra in extras:
+        if extra in MODULES and not find_spec(MODULES[extra]):
+            pytest.skip(f"needs the extra {extra}")

@@ -1,0 +1,88 @@
+"""What each release stored still opens whole, and gives the scores that it gave."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import tiltyard
+from extras import require
+from quick import verify
+from tiltyard.judge.log import current_versions
+from tiltyard.judge.track import load_track
+from tiltyard.results import Tournament
+
+STORED = Path(__file__).with_name("stored")
+RUNS = sorted(path.parents[1] for path in STORED.glob("*/*/output/result.json"))
+each_run = pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
+each_release = pytest.mark.parametrize("release", sorted(STORED.iterdir()), ids=lambda at: at.name)
+
+
+def kept(stored, now):
+    """Return what is there now of all that was stored. A later release may add keys."""
+    if isinstance(stored, dict):
+        return {key: kept(value, now[key]) for key, value in stored.items()}
+    if isinstance(stored, list):
+        return [kept(*pair) for pair in zip(stored, now, strict=True)]
+    return now
+
+
+@each_release
+def test_a_release_has_a_run_of_each_world(release):
+    worlds = {run.name for run in RUNS if run.parent == release}
+    assert worlds >= {"atari", "builder", "gymnasium", "milp", "trifinger"}
+
+
+@each_run
+def test_a_run_verifies_against_its_track_and_tasks(run):
+    require(run.name)
+    stored = json.loads((run / "output/result.json").read_text())
+    track = run.parent / f"inputs/{run.name}.toml"
+    result = verify(run, track=track, track_hash=stored["track_hash"])
+    assert result.problems == []
+    assert tiltyard.seal(track) == stored["track_hash"]
+    if result.verified or not may_drift(result, track):
+        assert kept(stored, json.loads(result.to_json())) == stored
+
+
+def may_drift(result, track):
+    """Another engine or platform excuses a drift. A change in Tiltyard does not."""
+    then, world = result.versions, load_track(track).world
+    now = current_versions(result.rules.world, world, [result.submission.choices])
+    return (then.engines, then.platform) != (now.engines, now.platform)
+
+
+@each_run
+def test_a_run_can_be_viewed_compared_and_exported(run, tmp_path):
+    require(run.name)
+    track = run.parent / f"inputs/{run.name}.toml"
+    log = min(run.glob("output/episodes/*.tlog"))
+    written = tiltyard.view(log, track=track, output_dir=tmp_path)
+    assert sorted(path.suffix for path in written) == [".gif", ".html"]
+    assert tiltyard.compare(run, run).difference == 0
+    tiltyard.export(run, csv=tmp_path / "table.csv", track=track)
+    assert log.name in (tmp_path / "table.csv").read_text()
+
+
+@each_release
+def test_a_tournament_and_its_matches_open(release):
+    require("atari")
+    output = release / "tournament/output"
+    text = (output / "tournament.json").read_text()
+    tournament = msgspec.json.decode(text, type=Tournament)
+    assert kept(json.loads(text), json.loads(tournament.to_json())) == json.loads(text)
+    assert len(tournament.matches) == 2
+    for match in tournament.matches:
+        result = verify(output / match.log)
+        assert (result.verified, result.score) == (True, match.score)
+
+
+@each_release
+def test_a_scripts_log_gives_its_score(release):
+    require("trifinger")
+    stored, track = json.loads((release / "script.json").read_text()), "inputs/script.toml"
+    goals = json.dumps(stored["goals"])
+    result = verify(release / "script.log", trajectory=goals, track=release / track)
+    assert result.problems == []
+    assert result.score == pytest.approx(stored["score"], rel=1e-12 if result.verified else 0.05)
