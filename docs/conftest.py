@@ -1,13 +1,10 @@
-"""Skips the examples of a page whose extra is not installed."""
+"""Skips the examples of a world's page if its extra is not installed."""
 
 import pytest
+
+from extras import require
 
 
 @pytest.fixture(autouse=True)
 def _needs_its_extra(request: pytest.FixtureRequest) -> None:
-    if request.path.name == "atari.md":
-        pytest.importorskip("multi_agent_ale_py")
-    if request.path.name == "milp.md":
-        pytest.importorskip("pyscipopt")
-    if request.path.name == "trifinger.md":
-        pytest.importorskip("mujoco")
+    require(request.path.stem)
