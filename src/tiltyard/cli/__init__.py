@@ -1,5 +1,7 @@
 """The `tiltyard` command."""
 
+import atexit
+import gc
 import signal
 import sys
 import traceback
@@ -61,6 +63,7 @@ def main() -> None:
     )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    atexit.register(gc.freeze)  # Collecting Numba's objects would delay the exit by 0.3 s.
     try:
         app(prog_name="tiltyard")
     except TiltyardError as error:

@@ -1,6 +1,8 @@
 """The jobs that the judge hands out, and the process that does them."""
 
+import atexit
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -150,6 +152,7 @@ def _stop_with_parent(parent: int) -> None:
 def serve(depot: str, parent: str) -> None:
     """Do the jobs that arrive on standard input, until it closes."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    atexit.register(gc.freeze)  # The judge would wait while Numba's many objects are collected.
     # On Windows the parent is a launcher, and the end of the pipe must do.
     watched = os.getppid() if sys.platform == "win32" else int(parent)
     threading.Thread(target=_stop_with_parent, args=(watched,), daemon=True).start()

@@ -156,11 +156,14 @@ def _shrink(full: Bytes, out: Bytes, height: int, width: int) -> None:
 
 @kernel
 def _interleave(planes: Bytes, out: Bytes, channels: int) -> None:
-    # With a constant stride the compiler uses vector shuffles, so the usual ones get their own.
+    # The compiler does better with a constant stride, and far better with whole words.
     if channels == 3:
         _interleave_by(planes, out, 3)
     elif channels == 4:
-        _interleave_by(planes, out, 4)
+        words = out.view(np.uint32)
+        a, b, c, d = planes.reshape(4, len(words))
+        for pixel in range(len(words)):
+            words[pixel] = a[pixel] | b[pixel] << 8 | c[pixel] << 16 | d[pixel] << 24
     elif channels == 6:
         _interleave_by(planes, out, 6)
     else:
