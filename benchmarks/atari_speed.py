@@ -1,8 +1,4 @@
-"""Atari's speed beside PettingZoo with SuperSuit and beside the bare emulator, and its memory.
-
-pip install supersuit pygame-ce
-python benchmarks/atari_speed.py
-"""
+"""Atari's speed beside PettingZoo with SuperSuit and beside the bare emulator, and its memory."""
 
 import importlib
 import mmap
@@ -20,10 +16,12 @@ from tiltyard.worlds.atari.emulator import Emulator
 from tiltyard.worlds.atari.engine.native import act, game_over
 from tiltyard.worlds.atari.games import find_game
 from tiltyard.worlds.atari.roms import find_rom
-from timing import rates, ratio
+from timing import rates, ratio, row
 
 GAMES = 8
 STEPS = 100  # Of four frames.
+# Against SuperSuit, and against PettingZoo alone.
+TARGETS = {"pong": (6.5, 1.7), "boxing": (4.3, 1.7)}
 
 
 def random_actions(game, *shape):
@@ -46,7 +44,7 @@ def supersuit_env(game):
 
 def parallel_job(envs, game, steps, frames_per_step):
     seats = envs[0].possible_agents
-    actions = [dict(zip(seats, row, strict=True)) for row in random_actions(game, steps).tolist()]
+    actions = [dict(zip(seats, two, strict=True)) for two in random_actions(game, steps).tolist()]
     for seed, env in enumerate(envs, 1):
         env.reset(seed=seed)
 
@@ -77,10 +75,10 @@ def vector_job(game, threads):
 @numba.njit(nogil=True)
 def run_bare(handle, codes, rewards):
     frames = 0
-    for row in codes:
+    for pair in codes:
         for _ in range(4):
             frames += not game_over(handle)
-            act(handle, row.ctypes.data, rewards.ctypes.data)
+            act(handle, pair.ctypes.data, rewards.ctypes.data)
     return frames
 
 
@@ -89,10 +87,11 @@ def bare_job(game):
     found = find_game(game)
     emulator = Emulator(find_rom(found.rom, None), found.select().mode)
     emulator.load(1)
+    start = emulator.save()
     codes = np.array(found.actions, np.int32)[random_actions(game, STEPS * GAMES)]
 
     def job():
-        emulator.reset()
+        emulator.restore(start)
         return run_bare(emulator.handle, codes, np.zeros(2, np.int32))
 
     return job
@@ -119,7 +118,7 @@ def memory_growth():
 
 
 def main():
-    for game in ("pong", "boxing"):
+    for game, (piped, raw) in TARGETS.items():
         speed = rates(
             {
                 "SuperSuit": parallel_job([supersuit_env(game) for _ in range(GAMES)], game, 25, 4),
@@ -132,17 +131,13 @@ def main():
             },
             rounds=21,
         )
-        print(game, {name: f"{np.median(rate):,.0f} frames/s" for name, rate in speed.items()})
-        for ours, theirs in (
-            ("preprocessed", "SuperSuit"),
-            ("preprocessed", "bare emulator"),
-            ("parallel_env, RGB", "PettingZoo, RGB"),
-            ("two threads", "preprocessed"),
-            ("two bare emulators", "bare emulator"),
+        for measure, ours, theirs, least in (
+            ("8 preprocessed games, against SuperSuit", "preprocessed", "SuperSuit", piped),
+            ("the same, against the bare emulator", "preprocessed", "bare emulator", 0.92),
+            ("raw RGB, against PettingZoo", "parallel_env, RGB", "PettingZoo, RGB", raw),
+            ("two threads against one", "two threads", "preprocessed", 1.7),
+            ("two bare emulators against one", "two bare emulators", "bare emulator", None),
         ):
-            print(f"  {ours} against {theirs}: {ratio(speed[ours], speed[theirs]):.2f}x")
-    print(f"memory grows by {memory_growth():.1f} MB over 1,000 episodes")
-
-
-if __name__ == "__main__":
-    main()
+            note = f"{np.median(speed[ours]):,.0f} frames/s"
+            row(f"{game.title()}: {measure}", ratio(speed[ours], speed[theirs]), note, least=least)
+    row("Growth of memory over 1,000 episodes", memory_growth(), unit=" MB")

@@ -1,12 +1,7 @@
-"""The builder's speed beside unwrapped CartPole, and its memory.
-
-python benchmarks/builder_speed.py iglu_singleturn.zip
-"""
+"""The builder's speed beside unwrapped CartPole, and its memory."""
 
 import os
-import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,7 +10,7 @@ import numpy as np
 
 import tiltyard
 from tiltyard.worlds import builder
-from timing import cartpole_job, rates, ratio, single_job, vector_job
+from timing import rates, ratio, row, run, single_job, vector_job
 
 ID = "tiltyard/Builder-v0"
 STATE = {"render": False, "vector_state": True}
@@ -33,13 +28,12 @@ class Policy:
         return random.randrange(18)
 """
 MEMORY = """
-import resource, sys, gymnasium, tiltyard
+import sys, gymnasium, tiltyard
 options = {"tasks": sys.argv[1], "render": False, "vector_state": True}
 envs = gymnasium.make_vec("tiltyard/Builder-v0", 4096, **options)
 envs.reset(seed=0)
 for _ in range(600):
     envs.step(envs.action_space.sample())
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
 """
 
 
@@ -53,19 +47,19 @@ def one_core():
         os.sched_setaffinity(0, cores)
 
 
-def evaluate_job(tasks, folder):
+def evaluate_job(tasks):
     """The whole call, from reading the tasks to the result, with judge and policy on one core."""
-    (folder / "agent").mkdir()
-    (folder / "agent/policy.py").write_text(POLICY)
-    builder.save_tasks(tasks[::36], folder / "tasks.jsonl")
+    Path("agent").mkdir()
+    Path("agent/policy.py").write_text(POLICY)
+    builder.save_tasks(tasks[::36], "tasks.jsonl")
 
     def job():
         with one_core():
             result = tiltyard.evaluate(
-                package=folder / "agent",
+                package="agent",
                 track="builder",
-                tasks=folder / "tasks.jsonl",
-                output_dir=folder,
+                tasks="tasks.jsonl",
+                output_dir=".",
                 overwrite=True,
             )
         return sum(episode.steps for episode in result.episodes)
@@ -73,36 +67,35 @@ def evaluate_job(tasks, folder):
     return job
 
 
+def real_or_generated(path):
+    return builder.load_tasks(path) if path else builder.generate_tasks(3595, seed=0)
+
+
 def main(path):
-    memory = int(subprocess.check_output([sys.executable, "-c", MEMORY, path]))
-    tasks = builder.load_tasks(path)
+    tasks = real_or_generated(path)
+    builder.save_tasks(tasks, "all.jsonl")
 
     def batch(steps, **options):
         return vector_job(gymnasium.make_vec(ID, 256, tasks=tasks, **options), steps)
 
-    with tempfile.TemporaryDirectory() as folder:
-        speed = rates(
-            {
-                "CartPole-v1, unwrapped": cartpole_job(),
-                "256 environments, state": batch(2510, num_threads=1, **STATE),
-                "one environment, state": single_job(
-                    gymnasium.make(ID, tasks=tasks, **STATE), 50_000
-                ),
-                "256 environments, frames": batch(251, num_threads=1),
-                "256 environments, frames, two threads": batch(251, num_threads=2),
-                "evaluate with frames, sandbox and replay": evaluate_job(tasks, Path(folder)),
-            }
-        )
-    cartpole = speed.pop("CartPole-v1, unwrapped")
-    print(f"{'CartPole-v1, unwrapped':42}{np.median(cartpole):12,.0f} steps/s")
-    for name, rate in speed.items():
+    jobs = {
+        "CartPole": single_job(gymnasium.make("CartPole-v1").unwrapped, 50_000),
+        "256 environments with state": batch(2510, num_threads=1, **STATE),
+        "One environment with state": single_job(gymnasium.make(ID, tasks=tasks, **STATE), 50_000),
+        "256 environments with frames": batch(251, num_threads=1),
+        "two threads": batch(251, num_threads=2),
+        "`evaluate` on 100 tasks with frames, sandbox, replay and report": evaluate_job(tasks),
+    }
+    speed = rates(jobs)
+    cartpole, threaded = speed.pop("CartPole"), speed.pop("two threads")
+    for (name, rate), least in zip(speed.items(), (1000, 35, 100, 8), strict=True):
         times = ratio(rate, cartpole)
-        original = times / (ORIGINAL_STATE if "state" in name else ORIGINAL_FRAMES)
-        print(f"{name:42}{np.median(rate):12,.0f} {times:7.2f}x CartPole {original:6.0f}x original")
-    gain = ratio(speed["256 environments, frames, two threads"], speed["256 environments, frames"])
-    print(f"two threads against one: {gain:.2f}x")
-    print(f"4,096 environments without frames: {memory} MB at the peak, for the whole process")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        share = ORIGINAL_STATE if "state" in name else ORIGINAL_FRAMES
+        note = f"{np.median(rate):,.0f} steps/s, {times:.2f} of CartPole's"
+        row(f"{name}, against the original", times / share, note, least=least)
+    gain = ratio(threaded, speed["256 environments with frames"])
+    row("Two threads against one, with frames", gain, least=1.7)
+    peak = run(sys.executable, "-c", MEMORY, path or "all.jsonl").megabytes
+    row("A process with 4,096 environments with state", peak, most=500, unit=" MB")
+    demos = [run(sys.executable, "-m", "tiltyard", "demo", "-o", f"demo{n}") for n in range(3)]
+    row("`tiltyard demo`, once compiled", sorted(demos)[1].seconds, unit=" s")

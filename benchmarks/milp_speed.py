@@ -1,25 +1,22 @@
 """Times the MILP world beside Ecole, on set cover with 500 rows and 1,000 columns.
 
-    micromamba create -y -p ./ecole -c conda-forge ecole=0.8.2 python=3.11
-    python benchmarks/milp_speed.py ./ecole/bin/python
-
 Each library runs this same file in a process of its own. A job yields seconds and units of work in
 small pieces, and the two take turns, so that a machine's changing mood affects both alike.
 """
 
-import argparse
 import importlib
 import json
 import mmap
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
+
+from timing import row
 
 OURS, PEER = "tiltyard.worlds.milp", "ecole"
 INSTANCES = 8
@@ -105,7 +102,7 @@ class Worker:
     """Runs the jobs above with one library, and starts again after a crash."""
 
     def __init__(self, python, library):
-        self.command, self.process = [python, __file__, "--serve", library], None
+        self.command, self.process = [python, __file__, library], None
 
     def __call__(self, job, *arguments):
         if not self.process or self.process.poll() is not None:
@@ -115,7 +112,7 @@ class Worker:
         while True:
             print(json.dumps(request), file=self.process.stdin)
             if not (reply := self.process.stdout.readline()):
-                print(f"({self.command[-1]} ended with the status {self.process.wait()})")
+                print(f"{self.command[-1]} ended with {self.process.wait()}", file=sys.stderr)
                 return
             if (piece := json.loads(reply)) is None:
                 return
@@ -130,54 +127,45 @@ def serve(library):
         print(json.dumps(next(job, None)), flush=True)
 
 
-def report(title, pairs):
-    """Run pairs of jobs by turns. Print each side's time for a unit, and the ratio's range."""
+def report(measure, pairs, **target):
+    """Run pairs of jobs by turns, and print the ratio of their times for a unit."""
     runs = (list(zip_longest(*jobs, fillvalue=(0, 0))) for jobs in pairs)
     totals = np.array([np.sum(run, axis=0) for run in runs if run])
     totals = totals[totals.all(axis=(1, 2))]  # A job may have crashed before its first piece.
     if not len(totals):
-        print(f"{title:<40}crashed in each case")
+        row(measure, np.nan, "Ecole crashed in each case")
         return
     seconds, units = totals.sum(axis=0).T
     first, second = 1000 * seconds / units
-    ratios = np.divide(*(totals[..., 0] / totals[..., 1]).T)
-    spread = (
-        f"{first / second:.2f} ({ratios.min():.2f} to {ratios.max():.2f} in {len(ratios)} cases)"
-    )
-    print(f"{title:<40}{first:9.3f}{second:9.3f}   {spread}", flush=True)
+    note = f"{first:.3g} and {second:.3g} ms, in {len(totals)} cases"
+    row(measure, first / second, note, **target)
 
 
-def main(peer_python, folder):
+def main(peer_python):
     milp = importlib.import_module(OURS)
     instances = milp.instance.SetCoverGenerator(rng=milp.RandomGenerator(0))
-    paths = [f"{folder}/{number}.lp" for number in range(INSTANCES)]
+    paths = [f"{number}.lp" for number in range(INSTANCES)]
     for path in paths:
         next(instances).write_problem(path)
     ours, peer = Worker(sys.executable, OURS), Worker(peer_python, PEER)
 
-    def compare(title, job, cases):
+    def compare(title, job, cases, most):
         list(ours(job, *cases[1]))  # Loads the kernels.
-        report(title, [(ours(job, *case), peer(job, *case)) for case in cases])
+        pairs = [(ours(job, *case), peer(job, *case)) for case in cases]
+        report(f"{title}, against Ecole's time", pairs, most=most)
 
-    print(f"{'Milliseconds':<40}{'Tiltyard':>9}{'Ecole':>9}   Ratio")
     for name in GENERATORS:
-        compare(name, generation, [(name, seed) for seed in range(5)])
-    compare("Branching, for each node", episode, [(path,) for path in paths])
-    compare("An expert's sample", collection, [(path, 1) for path in paths[:3]])
+        compare(f"`{name}`", generation, [(name, seed) for seed in range(5)], 1.5)
+    compare("A node of a `Branching` episode", episode, [(path,) for path in paths], 1.05)
+    compare("An expert's sample", collection, [(path, 1) for path in paths[:3]], None)
     # Ecole's Khalil2016 writes outside its array, so it comes last.
     for name in ("NodeBipartite", "Khalil2016"):
-        compare(name, extraction, [(name, path) for path in paths])
-    print(f"\n{'':<40}{'1 thread':>9}{'2':>9}   Ratio")
+        compare(f"`{name}`", extraction, [(name, path) for path in paths], 1)
     threaded = [[list(ours(collection, path, count)) for count in (1, 2)] for path in paths[:5]]
-    report("An expert's sample", threaded)
-    print("\nMB after each 100 episodes:", *Worker(sys.executable, OURS)(memory))
+    report("Two threads against one, for an expert's samples", threaded, least=1.7)
+    first, *_, last = Worker(sys.executable, OURS)(memory)
+    row("Growth of memory from episode 100 to 1,000, half abandoned", last - first, unit=" MB")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--serve"]:
-        serve(importlib.import_module(sys.argv[2]))
-    else:
-        parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-        parser.add_argument("python", help="a Python that has Ecole")
-        with tempfile.TemporaryDirectory() as scratch:
-            main(parser.parse_args().python, scratch)
+    serve(importlib.import_module(sys.argv[1]))

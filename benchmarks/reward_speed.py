@@ -1,7 +1,4 @@
-"""What reward expressions cost: in a batch beside the default reward, and alone beside Ecole.
-
-python benchmarks/reward_speed.py iglu_singleturn.zip [PYTHON_WITH_ECOLE]
-"""
+"""What reward expressions cost: in a batch beside the default reward, and alone beside Ecole."""
 
 import json
 import statistics
@@ -10,8 +7,8 @@ import sys
 
 import gymnasium
 
-from tiltyard.worlds import builder
-from timing import rates, ratio, vector_job
+from builder_speed import real_or_generated
+from timing import rates, ratio, row, vector_job
 
 BATCHED = [
     "RightPlacements() - 0.1 * WrongPlacements() + 5 * F1Change() + 10 * Completion()"
@@ -45,7 +42,7 @@ print(json.dumps(microseconds))
 
 
 def batched(path):
-    tasks = builder.load_tasks(path)
+    tasks = real_or_generated(path)
     options = {"tasks": tasks, "render": False, "vector_state": True, "num_threads": 1}
     speed = rates(
         {
@@ -56,8 +53,9 @@ def batched(path):
         },
         rounds=41,
     )
-    for text in BATCHED:
-        print(f"{ratio(speed[text], speed[None]):4.0%} of the default reward's throughput: {text}")
+    for text, name in zip(BATCHED, ("Five terms", "Five with distance shaping"), strict=True):
+        share = ratio(speed[text], speed[None])
+        row(f"{name} on 256 builders, against the default reward's speed", share, least=0.8)
 
 
 def scalar(ecole_python):
@@ -69,10 +67,9 @@ def scalar(ecole_python):
         )
     for index, text in enumerate(SCALAR):
         ours, theirs = (statistics.median(run[index] for run in runs[name]) for name in pythons)
-        print(f"{ours / theirs:4.2f}x Ecole's time ({ours:.2f} against {theirs:.2f} us): {text}")
+        row(f"`{text}`, against Ecole's time", ours / theirs, f"{ours:.2f} µs", most=1)
 
 
-if __name__ == "__main__":
-    batched(sys.argv[1])
-    if sys.argv[2:]:
-        scalar(sys.argv[2])
+def main(tasks, ecole_python):
+    batched(tasks)
+    scalar(ecole_python)

@@ -1,10 +1,40 @@
 """Times several jobs in turn, so that a machine's changing mood affects them all alike."""
 
 import itertools
+import os
+import subprocess
+import sys
 import time
+from typing import NamedTuple
 
-import gymnasium
 import numpy as np
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # Of its largest process.
+    printed: str
+
+
+def run(*command):
+    began, command = time.perf_counter(), list(map(str, command))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        printed = process.stdout.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(printed)
+    return Run(time.perf_counter() - began, usage.ru_maxrss / 1024, printed)
+
+
+def row(measure, figure, note="", *, least=None, most=None, unit="\N{MULTIPLICATION SIGN}"):
+    """Print a row of the table."""
+    target = ""
+    if least is not None:
+        target = f"≥ {least:,}" + ": **short**" * bool(figure < least)
+    if most is not None:
+        target = f"≤ {most:,}" + ": **short**" * bool(figure > most)
+    digits = 2 if figure < 10 else 1 if figure < 100 else 0
+    print(f"| {measure} | {figure:,.{digits}f}{unit} | {target} | {note} |", flush=True)
 
 
 def rates(jobs, rounds=7):
@@ -51,7 +81,3 @@ def vector_job(envs, steps):
         return steps * envs.num_envs
 
     return job
-
-
-def cartpole_job():
-    return single_job(gymnasium.make("CartPole-v1").unwrapped, 50_000)

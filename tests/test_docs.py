@@ -1,7 +1,7 @@
 """Follows each page of the manual in an empty folder. Doctest runs the `>>>` examples.
 
-A block whose first line is a comment with a file's name is saved as that file. Other `sh` and `python`
-blocks are run, unless a comment `<!-- not run: REASON -->` stands before them.
+A block whose first line is a comment with a file's name is saved as that file. Other `sh` and
+`python` blocks are run, unless a comment `<!-- not run: REASON -->` stands before them.
 """
 
 import os
