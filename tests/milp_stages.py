@@ -13,7 +13,7 @@ from pathlib import Path
 from milp_problems import KNAPSACK
 from tiltyard import TiltyardError
 from tiltyard.worlds import milp
-from tiltyard.worlds.milp import dynamics, observation, reward
+from tiltyard.worlds.milp import dynamics, observation, rewards
 from tiltyard.worlds.milp.scip import Model, Stage, callback
 
 SOURCE = Path("knapsack.lp")
@@ -118,7 +118,7 @@ READING = {
     **{
         repr(function): extracting(function)
         for function in (
-            *(kind() for kind in reward.BUILT_IN),
+            *(kind() for kind in rewards.BUILT_IN),
             *(observation.NodeBipartite(cache) for cache in (False, True)),
             *(observation.Khalil2016(pseudo) for pseudo in (False, True)),
             *(observation.StrongBranchingScores(pseudo) for pseudo in (False, True)),
