@@ -8,7 +8,7 @@ MODULES = {
     "atari": "multi_agent_ale_py",
     "milp": "pyscipopt",
     "minari": "minari",
-    "rllib": "ray",
+    "rllib": "tree",
     "sb3": "stable_baselines3",
     "trifinger": "mujoco",
 }

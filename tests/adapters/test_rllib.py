@@ -14,7 +14,7 @@ from tiltyard.worlds import atari
 
 LOOPBACK = Path(__file__).parents[3] / "shared/tools/loopback"
 needs_rllib = pytest.mark.skipif(
-    not (find_spec("ray") and find_spec("multi_agent_ale_py")),
+    not (find_spec("tree") and find_spec("multi_agent_ale_py")),
     reason="needs the extras rllib and atari",
 )
 

@@ -41,7 +41,7 @@ def test_the_builder_learns(tmp_path):
 
 
 @pytest.mark.skipif(
-    not (find_spec("ray") and find_spec("multi_agent_ale_py")),
+    not (find_spec("tree") and find_spec("multi_agent_ale_py")),
     reason="needs the extras rllib and atari",
 )
 def test_pong_self_play_ends_in_a_submission(tmp_path):

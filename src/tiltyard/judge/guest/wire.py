@@ -46,12 +46,13 @@ def _encode_other(value: Any) -> Any:
     return msgspec.msgpack.Ext(_ARRAY, _layout_text(value.dtype, value.shape) + value.tobytes())
 
 
-def _decode_array(code: int, data: memoryview) -> Any:
+def _decode_array(code: int, view: memoryview) -> Any:
+    data = bytes(view)  # In msgspec 0.19, slices of the view run past its end.
     if code != _ARRAY or not data:
         raise ValueError("unknown extension")
     start = data[0] + 1
-    dtype, shape = _layout(bytes(data[1:start]))
-    return np.frombuffer(data[start:], dtype).reshape(shape).copy()
+    dtype, shape = _layout(data[1:start])
+    return np.frombuffer(data, dtype, offset=start).reshape(shape).copy()
 
 
 encode = msgspec.msgpack.Encoder(enc_hook=_encode_other).encode
