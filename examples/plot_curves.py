@@ -46,7 +46,7 @@ def panel(title, path):
         ys = np.interp(table[:, index + 1], up[[0, -1]], (BOTTOM, TOP))
         points = " ".join(f"{x:.0f},{y:.0f}" for x, y in zip(xs, ys, strict=True))
         yield f'<polyline points="{points}" fill="none" stroke="{ink}" stroke-width="2"/>'
-        yield text(RIGHT, (TOP + BOTTOM) / 2 + 14 * index + 14, name, "end", ink)
+        yield text(RIGHT, 14 + 12 * index, name, "end", ink)
 
 
 if __name__ == "__main__":

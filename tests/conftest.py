@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ SHARED = TESTS.parent.parent / "shared"
 
 # The judge's workers are other processes, and must find the test world too.
 os.environ["PYTHONPATH"] = str(TESTS / "plugin")
+# A shell's background job ignores Ctrl-C, and the tests that send it would wait for hours.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
