@@ -67,11 +67,9 @@ def _refuse(name: str, value: object, requirement: str) -> NoReturn:
 
 def _check_integer(name: str, low: int, high: int, action: Any) -> int:
     try:
-        value = operator.index(action)
+        value = int(action) if type(action) is np.bool_ else operator.index(action)
     except TypeError:
-        if not isinstance(action, np.bool_):
-            _refuse(name, action, f"an integer from {low} to {high}")
-        value = int(action)
+        _refuse(name, action, f"an integer from {low} to {high}")
     if not low <= value <= high:
         _refuse(name, value, f"an integer from {low} to {high}")
     return value
