@@ -78,22 +78,21 @@ def main(path):
     def batch(steps, **options):
         return vector_job(gymnasium.make_vec(ID, 256, tasks=tasks, **options), steps)
 
-    jobs = {
-        "CartPole": single_job(gymnasium.make("CartPole-v1").unwrapped, 50_000),
-        "256 environments with state": batch(2510, num_threads=1, **STATE),
-        "One environment with state": single_job(gymnasium.make(ID, tasks=tasks, **STATE), 50_000),
-        "256 environments with frames": batch(251, num_threads=1),
-        "two threads": batch(251, num_threads=2),
-        "`evaluate` on 100 tasks with frames, sandbox, replay and report": evaluate_job(tasks),
-    }
-    speed = rates(jobs)
-    cartpole, threaded = speed.pop("CartPole"), speed.pop("two threads")
-    for (name, rate), least in zip(speed.items(), (1000, 35, 100, 8), strict=True):
-        times = ratio(rate, cartpole)
-        share = ORIGINAL_STATE if "state" in name else ORIGINAL_FRAMES
-        note = f"{np.median(rate):,.0f} steps/s, {times:.2f} of CartPole's"
-        row(f"{name}, against the original", times / share, note, least=least)
-    gain = ratio(threaded, speed["256 environments with frames"])
+    cartpole = single_job(gymnasium.make("CartPole-v1").unwrapped, 20_000)
+    frames, single = batch(251, num_threads=1), gymnasium.make(ID, tasks=tasks, **STATE)
+    states = batch(1004, num_threads=1, **STATE)
+    judged = "`evaluate` on 100 tasks with frames, sandbox, replay and report"
+    for name, job, rounds, original, least in (
+        ("256 environments with state", states, 41, ORIGINAL_STATE, 1000),
+        ("One environment with state", single_job(single, 20_000), 41, ORIGINAL_STATE, 35),
+        ("256 environments with frames", frames, 41, ORIGINAL_FRAMES, 100),
+        (judged, evaluate_job(tasks), 7, ORIGINAL_FRAMES, 8),
+    ):
+        ours, theirs = rates({"ours": job, "CartPole": cartpole}, rounds).values()
+        times = ratio(ours, theirs)
+        note = f"{np.median(ours):,.0f} steps/s, {times:.2f} times CartPole's"
+        row(f"{name}, against the original", times / original, note, least=least)
+    gain = ratio(*rates({2: batch(251, num_threads=2), 1: frames}, 41).values())
     row("Two threads against one, with frames", gain, least=1.7)
     peak = run(sys.executable, "-c", MEMORY, path or "all.jsonl").megabytes
     row("A process with 4,096 environments with state", peak, most=500, unit=" MB")

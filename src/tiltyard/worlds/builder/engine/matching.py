@@ -16,6 +16,7 @@ from tiltyard.worlds.builder.engine.layout import (
     SHIFTS,
     WIDTH,
     Floats,
+    Grid,
     Record,
     Records,
 )
@@ -38,6 +39,15 @@ def _rotate(row: int, column: int) -> tuple[int, int]:
     return column, _LAST - row
 
 
+@helper
+def _layer_differs(first: Grid, second: Grid, layer: int) -> bool:
+    """Compare without branches, so that the many layers with no edit cost little."""
+    ones, others, difference = first[layer].reshape(-1), second[layer].reshape(-1), False
+    for cell in range(WIDTH * WIDTH):
+        difference |= ones[cell] != others[cell]
+    return difference
+
+
 @kernel
 def begin_matching(episode: Record) -> None:
     """List the edits from `start` to `target`, and count none as made."""
@@ -45,6 +55,8 @@ def begin_matching(episode: Record) -> None:
     low_row, high_row, low_column, high_column = _LAST, 0, _LAST, 0
     for layer in range(HEIGHT):
         episode.layer_starts[layer] = count
+        if not _layer_differs(episode.start, episode.target, layer):
+            continue
         for row in range(WIDTH):
             for column in range(WIDTH):
                 start, target = (
@@ -133,6 +145,8 @@ def f1_of(matched: int, wanted: int, built: int) -> float:
 def _tally_grid(episode: Record, relative_to_start: np.bool_) -> None:
     _forget_edits(episode)
     for layer in range(HEIGHT):
+        if relative_to_start and not _layer_differs(episode.start, episode.grid, layer):
+            continue
         for row in range(WIDTH):
             for column in range(WIDTH):
                 start = episode.start[layer, row, column] if relative_to_start else 0

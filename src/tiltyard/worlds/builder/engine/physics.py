@@ -78,6 +78,8 @@ def aim(grid: Grid, eye: Vector, yaw: float, pitch: float) -> tuple[Cell, Cell]:
         cell = (nearest(x), nearest(y), nearest(z))
         if is_solid(grid, cell[0], cell[1], cell[2]):
             return cell, front
+        if (abs(cell[0]) > RADIUS and x * dx >= 0) or (abs(cell[2]) > RADIUS and z * dz >= 0):
+            break  # It has left the zone for good, so no click could change a thing.
         front = cell
         x, y, z = x + dx, y + dy, z + dz
     return NOWHERE, NOWHERE
