@@ -24,6 +24,17 @@ def test_a_local_ray_prints_the_result_alone(judge, tmp_path):
     assert json.loads(done.stdout) == json.loads(judge(track=CARTPOLE, baseline="random").to_json())
 
 
+def test_one_process_can_start_a_local_ray_again():
+    program = """if True:
+        from tiltyard.core.local_ray import import_ray, local_ray
+        ray = import_ray()
+        for number in (1, 2):
+            with local_ray(num_cpus=1):
+                print("got", ray.get(ray.put(number)))
+    """
+    assert run_on_loopback(sys.executable, "-c", program).stdout.split() == ["got", "1", "got", "2"]
+
+
 def test_a_wrong_address_is_bad_input(tmp_path):
     done = run_on_loopback(*EVALUATE, "--ray=head", "-o", tmp_path, status=2)
     assert "no Ray cluster answers at 'head'" in done.stderr

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from tiltyard.core.errors import needing_extra
+from tiltyard.core.errors import InputError, needing_extra
 
 
 def import_ray() -> Any:
@@ -30,6 +30,11 @@ def local_ray(**arguments: Any) -> Iterator[None]:
         **arguments: For `ray.init`, such as `num_cpus`.
     """
     ray = import_ray()
+    if ray.is_initialized():
+        raise InputError("Ray is running already. Use it, or call ray.shutdown() first")
+    # Ray remembers the token of the last home folder, which this Ray's processes would not find.
+    forget_token = ray._raylet.AuthenticationTokenLoader.instance().reset_cache
+    forget_token()
     with tempfile.TemporaryDirectory(prefix="tiltyard-ray-", ignore_cleanup_errors=True) as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
         private = {
@@ -52,3 +57,4 @@ def local_ray(**arguments: Any) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+            forget_token()
