@@ -113,6 +113,7 @@ class Worker:
             print(json.dumps(request), file=self.process.stdin)
             if not (reply := self.process.stdout.readline()):
                 print(f"{self.command[-1]} ended with {self.process.wait()}", file=sys.stderr)
+                assert self.command[-1] == PEER, "only the peer's crashes are passed over"
                 return
             if (piece := json.loads(reply)) is None:
                 return
@@ -137,7 +138,7 @@ def report(measure, pairs, **target):
         return
     seconds, units = totals.sum(axis=0).T
     first, second = 1000 * seconds / units
-    note = f"{first:.3g} and {second:.3g} ms, in {len(totals)} cases"
+    note = f"{first:,.2f} and {second:,.2f} ms, in {len(totals)} cases"
     row(measure, first / second, note, **target)
 
 

@@ -174,10 +174,12 @@ def edges(scip: int, described: Integers, objective: Floats) -> tuple[Indices, F
         # Loops over slices from 0 are the ones that the compiler turns into vector code.
         variables, squares, product = indices[1, at : at + size], 0.0, 0.0
         for k in range(size):
-            j = np.uint64(c.SCIPcolGetVarProbindex(pointer_at(columns, k)))
-            variables[k], factor = j, real_at(factors, k)
+            variables[k] = c.SCIPcolGetVarProbindex(pointer_at(columns, k))
+        # Apart from those calls, the sums can stay in registers.
+        for k in range(size):
+            factor = real_at(factors, k)
             squares += factor * factor
-            product += factor * objective[j]
+            product += factor * objective[variables[k]]
         norm = _norm(squares)
         geometry[i, 0], geometry[i, 1] = norm, product / norm
         for side in range(sides):
