@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tiltyard import Grants, InputError, JudgeError
-from tiltyard.sandbox import BACKENDS, selection
+from tiltyard.sandbox import BACKENDS, keeper, selection
 from tiltyard.worlds import builder
 
 confined = pytest.mark.parametrize("backend", BACKENDS[:3], indirect=True)
@@ -199,6 +199,23 @@ def test_a_policy_does_not_outlive_the_judge(
         wait_until(lambda: processes_named(marker))
         process.kill()
     wait_until(lambda: not processes_named(marker))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the keeper needs Linux")
+def test_a_keeper_ends_its_command_under_a_burst_of_signals():
+    # Linux sends one for each of a dying judge's threads, so they can interrupt their own handler.
+    request = json.dumps({"judge": os.getpid(), "command": ["sh", "-c", "echo $$; exec sleep 90"]})
+    command = [sys.executable, "-I", "-S", keeper.__file__, request]
+    for _ in range(20):
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            sleeper = int(process.stdout.readline())
+            for _ in range(5000):
+                process.terminate()
+            try:
+                process.wait(20)
+            finally:
+                process.kill()
+        assert not Path(f"/proc/{sleeper}").exists()
 
 
 def test_without_a_sandbox_only_trusted_code_runs(judge, make_package, monkeypatch):

@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import json
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -21,8 +22,9 @@ _ROOT_GAINS_NO_CAPABILITIES = 0b11
 
 def main(request: dict[str, Any]) -> int:
     """Return the command's exit status."""
-    over = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: over.set())
+    # A signal handler can interrupt any holder of an Event's lock, but this queue is reentrant.
+    over: queue.SimpleQueue[None] = queue.SimpleQueue()
+    signal.signal(signal.SIGTERM, lambda *_: over.put(None))
     libc = ctypes.CDLL(None)
     libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     # Orphans become children of this process, so they can be measured and ended.
@@ -38,11 +40,13 @@ def main(request: dict[str, Any]) -> int:
         try:
             status = _run(request)
         finally:
-            over.set()
+            over.put(None)
 
     threading.Thread(target=supervise, daemon=True).start()
-    while not over.wait(0.1):  # Python handles a signal that another thread got only on waking.
-        pass
+    while True:  # Python handles a signal that another thread got only on waking.
+        with contextlib.suppress(queue.Empty):
+            over.get(timeout=0.1)
+            break
     _end_descendants()
     return 128 - status if status < 0 else status
 
