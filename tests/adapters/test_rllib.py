@@ -1,7 +1,6 @@
 import json
 import math
 import random
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,10 +8,10 @@ from pathlib import Path
 import gymnasium
 import pytest
 
+from loopback import run_on_loopback
 from tiltyard.adapters import network_input
 from tiltyard.worlds import atari
 
-LOOPBACK = Path(__file__).parents[3] / "shared/tools/loopback"
 needs_rllib = pytest.mark.skipif(
     not (find_spec("tree") and find_spec("multi_agent_ale_py")),
     reason="needs the extras rllib and atari",
@@ -21,11 +20,7 @@ needs_rllib = pytest.mark.skipif(
 
 @needs_rllib
 def test_ppo_trains_on_pong_warlords_and_the_builder():
-    # Where the tool is at hand, Ray gets no network but loopback.
-    command = [LOOPBACK] * LOOPBACK.exists() + [Path(__file__).with_name("train_rllib.py")]
-    command = [part for script in command for part in (sys.executable, script)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
-    assert done.returncode == 0, done.stderr[-5000:]
+    done = run_on_loopback(sys.executable, Path(__file__).with_name("train_rllib.py"))
     reports = json.loads(done.stdout.partition("REPORT")[2].splitlines()[0])
     for report in reports.values():
         assert report["episodes"] >= 2

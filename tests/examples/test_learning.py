@@ -1,27 +1,21 @@
 """The builder's and Atari's recipes, for a few steps, through to a verified result."""
 
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from loopback import run_on_loopback
 from quick import evaluate
 
 ROOT = Path(__file__).parents[2]
-LOOPBACK = ROOT.parent / "shared/tools/loopback"
 
 
 def train(world, folder, steps):
     """Run a recipe, and return the last row of its learning curve."""
-    # Where the tool is at hand, Ray gets no network but loopback.
-    scripts = [LOOPBACK] * LOOPBACK.exists() + [ROOT / "examples" / world / "train.py"]
-    command = [part for script in scripts for part in (sys.executable, script)]
-    done = subprocess.run(
-        [*command, folder, f"--steps={steps}"], capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr[-5000:]
+    recipe = ROOT / "examples" / world / "train.py"
+    run_on_loopback(sys.executable, recipe, folder, f"--steps={steps}")
     policy = folder / "policy.py"
     policy.write_text(f"import sys; sys.modules['tiltyard'] = None\n{policy.read_text()}")
     return [float(each) for each in (folder / "curve.csv").read_text().splitlines()[-1].split(",")]
