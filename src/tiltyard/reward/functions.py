@@ -7,6 +7,7 @@ from typing import Any
 
 from tiltyard.core.errors import InputError, show
 from tiltyard.reward.operations import Mask
+from tiltyard.reward.printing import function_name
 from tiltyard.reward.terms import Constant, Expression, Operand, RewardFunction, as_reward, combine
 
 
@@ -68,11 +69,6 @@ class _Function(RewardFunction):
 class _BatchedFunction(_Function):
     def extract_batch(self, states: Any, done: Mask, rows: Mask) -> Any:
         return self.extract(states, done)
-
-
-def function_name(function: Callable[..., Any]) -> str:
-    """Return a name to print for any callable."""
-    return getattr(function, "__name__", type(function).__name__)
 
 
 def _takes_done(function: Callable[..., Any]) -> bool:

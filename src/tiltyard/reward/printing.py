@@ -1,12 +1,12 @@
 """Writes an expression as a user would: valid Python, with no needless brackets."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from tiltyard.core.world import Reward
-from tiltyard.reward.functions import function_name
 from tiltyard.reward.operations import Notation, Precedence
-from tiltyard.reward.terms import Constant, Expression, flatten
+from tiltyard.reward.tree import Branch, Number, flatten, is_constant
 
 # Either finished text, or a term and the weakest precedence that can stand there unbracketed.
 _Piece = str | tuple[Reward, int]
@@ -18,19 +18,19 @@ def to_text(root: Reward) -> str:
     uses = Counter(
         id(operand)
         for term in flatten(root)
-        if isinstance(term, Expression)
+        if isinstance(term, Branch)
         for operand in term.operands
     )
     labels: dict[int, str] = {}
     written: list[str] = []
-    pending: list[_Piece] = [(root, Precedence.ATOM if isinstance(root, Constant) else _ANYWHERE)]
+    pending: list[_Piece] = [(root, Precedence.ATOM if isinstance(root, Number) else _ANYWHERE)]
     while pending:
         piece = pending.pop()
         if isinstance(piece, str):
             written.append(piece)
             continue
         term, weakest = piece
-        if not isinstance(term, Expression):
+        if not isinstance(term, Branch):
             written.append(_leaf_text(term, weakest))
         elif id(term) in labels:
             written.append(labels[id(term)])
@@ -45,8 +45,13 @@ def to_text(root: Reward) -> str:
     return "".join(written)
 
 
+def function_name(function: Callable[..., Any]) -> str:
+    """Return a name to print for any callable."""
+    return getattr(function, "__name__", type(function).__name__)
+
+
 def _leaf_text(leaf: Reward, weakest: int) -> str:
-    if type(leaf) is Constant and weakest < Precedence.ATOM:
+    if is_constant(leaf) and weakest < Precedence.ATOM:
         number = "-0.0" if str(leaf.constant) == "-0.0" else str(leaf.constant).removesuffix(".0")
         return f"({number})" if number.startswith("-") and weakest > Precedence.SIGN else number
     if type(leaf).__repr__ is object.__repr__:
@@ -54,14 +59,14 @@ def _leaf_text(leaf: Reward, weakest: int) -> str:
     return repr(leaf)
 
 
-def _pieces(term: Expression) -> list[_Piece]:
+def _pieces(term: Branch) -> list[_Piece]:
     operation, (first, *others) = term.operation, term.operands
     precedence = operation.precedence
     if operation.notation is Notation.PREFIX:
         # A sign before a bare number would read back as one number.
         return [
             operation.symbol,
-            (first, Precedence.ATOM if isinstance(first, Constant) else precedence),
+            (first, Precedence.ATOM if isinstance(first, Number) else precedence),
         ]
     if operation.notation is Notation.CALL:
         return [f"{operation.symbol}(", *_arguments(term.operands), ")"]
@@ -75,7 +80,7 @@ def _pieces(term: Expression) -> list[_Piece]:
     right: int = precedence + 1
     if precedence is Precedence.POWER:
         # Anything weaker than an atom needs brackets here, but a plain number does not.
-        left, right = precedence if isinstance(first, Constant) else precedence + 1, Precedence.SIGN
+        left, right = precedence if isinstance(first, Number) else precedence + 1, Precedence.SIGN
     elif precedence is Precedence.COMPARISON:
         left = right
     return [(first, left), f" {operation.symbol} ", (others[0], right)]

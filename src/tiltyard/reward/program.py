@@ -9,7 +9,7 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.world import Reward
 from tiltyard.reward.operations import OPERATIONS, Operation
 from tiltyard.reward.printing import to_text
-from tiltyard.reward.terms import Constant, Expression, flatten
+from tiltyard.reward.tree import Branch, flatten, is_constant
 
 T = TypeVar("T")
 
@@ -45,9 +45,9 @@ class Program:
         self.names: dict[str, int] = {}
         slots = {id(term): slot for slot, term in enumerate(self.terms)}
         for slot, term in enumerate(self.terms):
-            if type(term) is Constant:
+            if is_constant(term):
                 self.constants[slot] = term.constant
-            elif isinstance(term, Expression):
+            elif isinstance(term, Branch):
                 self._add_step(slot, term, tuple(slots[id(each)] for each in term.operands))
             else:
                 self.leaves[slot] = term
@@ -56,7 +56,7 @@ class Program:
         # Pickling each term by itself would take quadratic time.
         return Program, (self.terms[-1],)
 
-    def _add_step(self, slot: int, term: Expression, operands: tuple[int, ...]) -> None:
+    def _add_step(self, slot: int, term: Branch, operands: tuple[int, ...]) -> None:
         scalar = term.operation.scalar
         if term.operation is OPERATIONS["apply"]:
             scalar = partial(scalar, term.detail)

@@ -6,16 +6,16 @@ import inspect
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.world import Reward
 from tiltyard.reward.operations import OPERATIONS, Mask, Operation
-
-if TYPE_CHECKING:
-    from tiltyard.reward.single import BoundReward
+from tiltyard.reward.printing import to_text
+from tiltyard.reward.single import BoundReward
+from tiltyard.reward.tree import Branch, Number, flatten
 
 Operand: TypeAlias = Reward | float
 
@@ -156,13 +156,13 @@ class RewardFunction:
         return combine("round", self) if digits is None else combine("round_digits", self, digits)
 
 
-class Constant(RewardFunction):
+class Constant(Number, RewardFunction):
     """The same number at every step. Numbers in an expression become constants."""
 
     def __init__(self, constant: float = 0.0) -> None:
         if not _is_number(constant):
             raise InputError(f"Constant needs a number, not {show(constant)}")
-        self.constant = float(constant)
+        super().__init__(float(constant))
 
     def extract(self, state: Any, done: bool = False) -> float:
         return self.constant
@@ -183,21 +183,14 @@ class IsDone(RewardFunction):
         return done
 
 
-class Expression(RewardFunction):
-    """An operation on other rewards.
+class Expression(Branch, RewardFunction):
+    """A reward that is computed from other rewards.
 
     Nothing here recurses, since a sum of 5,000 terms is a tree 5,000 deep.
-
-    Attributes:
-        operation: What to compute.
-        operands: What to compute it from.
-        detail: The name of a `named` term, or the function of an `apply`.
     """
 
     def __init__(self, operation: Operation, operands: Sequence[Reward], detail: Any = None):
-        self.operation = operation
-        self.operands = tuple(operands)
-        self.detail = detail
+        super().__init__(operation, operands, detail)
         is_alias = operation is OPERATIONS["named"] and getattr(operands[0], "is_condition", False)
         self.is_condition = operation.is_condition or is_alias
         self._bound: BoundReward | None = None
@@ -210,15 +203,11 @@ class Expression(RewardFunction):
 
     def _direct(self) -> BoundReward:
         """Return the evaluator for use outside an environment, which shares the user's objects."""
-        from tiltyard.reward.single import BoundReward
-
         if self._bound is None:
             self._bound = BoundReward(self)
         return self._bound
 
     def __repr__(self) -> str:
-        from tiltyard.reward.printing import to_text
-
         return to_text(self)
 
     def __bool__(self) -> bool:
@@ -246,22 +235,6 @@ def _unflatten(rows: list[tuple[Operation | None, list[int], Any]]) -> Reward:
         operands = [terms[slot] for slot in slots]
         terms.append(Expression(operation, operands, detail) if operation else detail)
     return terms[-1]
-
-
-def flatten(root: Reward) -> list[Reward]:
-    """Return each distinct object of an expression once: left to right, operands first."""
-    terms: dict[int, Reward] = {}
-    pending = [(root, False)]
-    while pending:
-        term, operands_done = pending.pop()
-        if id(term) in terms:
-            continue
-        if operands_done or not isinstance(term, Expression):
-            terms[id(term)] = term
-        else:
-            pending.append((term, True))
-            pending.extend((operand, False) for operand in reversed(term.operands))
-    return list(terms.values())
 
 
 def combine(key: str, *operands: object) -> Expression:

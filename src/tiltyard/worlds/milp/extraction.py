@@ -3,7 +3,8 @@
 from typing import Any
 
 from tiltyard.reward import BoundReward, Constant
-from tiltyard.reward.terms import Expression, flatten
+from tiltyard.reward.terms import Expression
+from tiltyard.reward.tree import flatten
 from tiltyard.worlds.milp.data import MapFunction, TimedFunction, VectorFunction
 from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.typing import DataFunction
