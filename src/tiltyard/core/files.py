@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import lzma
 import os
 import re
@@ -18,11 +19,16 @@ from tiltyard.core.errors import InputError, show
 MEGABYTE = 2**20
 MAX_TOML_BYTES = MEGABYTE
 MAX_TREE_FILES = 200_000
+MAX_NAME_CHARACTERS, MAX_DEPTH = 1000, 100
+MAX_TASK_LINES = 5_000_000
 
 StrPath = str | os.PathLike[str]
 
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+# tomllib takes time and memory by the square of the number of parts in a dotted key.
+_KEY_PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*(?:{_KEY_PART})[ \t]*){{{MAX_DEPTH}}}")
 
 
 @contextmanager
@@ -55,15 +61,29 @@ def read_limited(stream: IO[bytes], limit: int) -> bytes:
     while chunk := stream.read(MEGABYTE):
         size += len(chunk)
         if size > limit:
-            raise InputError(f"larger than the limit of {limit // MEGABYTE} MB")
+            raise _too_large(limit)
         chunks.append(chunk)
     return b"".join(chunks)
 
 
 def read_text(path: Path, limit: int) -> str:
     """Read a UTF-8 file, with or without a byte-order mark."""
+    if path.stat().st_size > limit:
+        raise _too_large(limit)
     with path.open("rb") as stream:
         return read_limited(stream, limit).decode("utf-8-sig")
+
+
+def _too_large(limit: int) -> InputError:
+    return InputError(f"larger than the limit of {limit // MEGABYTE:,} MB")
+
+
+def read_task_text(path: Path, limit: int) -> str:
+    """Read a file of tasks, unless it has so many lines that parsing it would take minutes."""
+    text = read_text(path, limit)
+    if max(text.count("\n"), text.count("\r")) > MAX_TASK_LINES:
+        raise InputError(f"a file of tasks may have {MAX_TASK_LINES:,} lines. Split it")
+    return text
 
 
 def source_hash(paths: Iterable[Path]) -> str:
@@ -78,13 +98,20 @@ def source_hash(paths: Iterable[Path]) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file."""
     lines = io.StringIO(read_text(path, MAX_TOML_BYTES), newline=None).readlines()
+    if _DEEP_KEY.search(text := "".join(lines)):
+        raise InputError(f"a key has more than {MAX_DEPTH} dotted parts. Shorten it")
     try:
-        return tomllib.loads("".join(lines))
+        table = tomllib.loads(text)
     except ValueError as error:
         at = re.search(r"at line (\d+)", str(error))
         line = "".join(lines[int(at[1]) - 1 :][:1] if at else lines[-1:]).strip()
         hint = ". Write Windows paths with / or in 'single quotes'" if "\\" in line else ""
         raise InputError(f"not valid TOML: {error} in {show(line)}{hint}") from None
+    try:
+        json.dumps(table, default=str)
+    except ValueError:  # Python reads such a number in hexadecimal, but cannot print it.
+        raise InputError("a number has thousands of digits. Shorten it") from None
+    return table
 
 
 class FileTree:
@@ -100,6 +127,11 @@ class FileTree:
         with blaming(path):
             for member in self._list_folder() if path.is_dir() else self._list_archive():
                 name = member.replace("\\", "/")
+                if len(name) > MAX_NAME_CHARACTERS or name.count("/") > MAX_DEPTH:
+                    raise InputError(
+                        f"the name {show(name)} is too long. It may have "
+                        f"{MAX_NAME_CHARACTERS:,} characters, and lie {MAX_DEPTH} folders deep"
+                    )
                 if not name.endswith("/") and not _is_macos_litter(name):
                     self._members[name] = member
                 if len(self._members) > MAX_TREE_FILES:

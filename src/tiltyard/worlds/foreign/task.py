@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from tiltyard.core.errors import InputError
-from tiltyard.core.files import MEGABYTE, blaming, read_text
+from tiltyard.core.files import MAX_TASK_LINES, MEGABYTE, blaming, read_task_text
 from tiltyard.core.records import convert, require_json
 
 MAX_FILE_BYTES = 256 * MEGABYTE
@@ -29,7 +29,7 @@ def load_tasks(path: Path, split: str | None) -> list[Task]:
     """Read a JSON list, or a file with JSON on each line, of seeds or of tasks."""
     with blaming(path):
         tasks: list[Task] = []
-        for place, entry in _entries(read_text(path, MAX_FILE_BYTES)):
+        for place, entry in _entries(read_task_text(path, MAX_FILE_BYTES)):
             with blaming(place):
                 tasks.append(_task(entry, len(tasks)))
         chosen = [task for task in tasks if not split or (task.split or "").lower() == split]
@@ -40,7 +40,9 @@ def load_tasks(path: Path, split: str | None) -> list[Task]:
 
 def _entries(text: str) -> list[tuple[str, object]]:
     if text.lstrip().startswith("["):
-        return [(f"entry {number}", each) for number, each in enumerate(_parse(text), 1)]
+        if len(listed := _parse(text)) > MAX_TASK_LINES:
+            raise InputError(f"a file may have {MAX_TASK_LINES:,} tasks. Split it")
+        return [(f"entry {number}", each) for number, each in enumerate(listed, 1)]
     entries: list[tuple[str, object]] = []
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if line.translate(_NUMBER_SEPARATORS).strip():

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tiltyard.core.errors import InputError, show
-from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
+from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_task_text
 from tiltyard.core.records import fold_key
 from tiltyard.worlds.trifinger.trajectories import Trajectory, parse_json, validate_trajectory
 
@@ -30,7 +30,7 @@ def load_tasks(path: StrPath) -> list[Task]:
         suffix = path.suffix.lower()
         if suffix not in (".json", ".jsonl") and path.exists():
             raise InputError("trajectories must be in a .json or a .jsonl file")
-        text = read_text(path, MAX_FILE_BYTES)
+        text = read_task_text(path, MAX_FILE_BYTES)
         tasks: list[Task] = []
         for place, name, entry in _lines(text) if suffix == ".jsonl" else _entries(text):
             with blaming(place):

@@ -16,6 +16,7 @@ from tiltyard.worlds.builder.task import MAX_TASKS, Task, TaskRecord
 
 MAX_LINE_CHARACTERS = MEGABYTE
 
+_TOO_MANY_LINES = f"a file may have {MAX_TASKS:,} lines. Split it"
 _EXAMPLE = '{"id": "a", "dialog": "...", "start": [], "target": [[0, -1, 0, "red"]]}'
 
 
@@ -35,16 +36,29 @@ def read_tree(tree: FileTree) -> Iterator[Task]:
 
 def read_stream(stream: IO[bytes]) -> Iterator[Task]:
     """Yield the tasks of one file."""
+    _refuse_too_many_lines(stream)
     with io.TextIOWrapper(stream, "utf-8-sig") as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             with blaming(f"line {number}"):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(f"longer than {MAX_LINE_CHARACTERS:,} characters")
                 if number > MAX_TASKS:
-                    raise InputError(f"a file may have {MAX_TASKS:,} lines. Split it")
+                    raise InputError(_TOO_MANY_LINES)
                 task = _task(line) if line.strip() else None
             if task:
                 yield task
+
+
+def _refuse_too_many_lines(stream: IO[bytes]) -> None:
+    """Count first, since parsing a million tasks takes minutes."""
+    if not stream.seekable():
+        return
+    feeds = returns = 0
+    while chunk := stream.read(MEGABYTE):
+        feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+        if max(feeds, returns) > MAX_TASKS:
+            raise InputError(_TOO_MANY_LINES)
+    stream.seek(0)
 
 
 def _task(line: str) -> Task:
