@@ -13,10 +13,10 @@ import numpy as np
 
 import tiltyard
 from tiltyard.core import Spaces
-from tiltyard.judge.players import SandboxedPlayer
-from tiltyard.judge.stage import Stage
-from tiltyard.judge.submission import stage_package
-from tiltyard.judge.track import Limits, load_track
+from tiltyard.core.track import Limits, load_track
+from tiltyard.judge.entrants.package import stage_package
+from tiltyard.judge.policy.players import SandboxedPlayer
+from tiltyard.judge.policy.stage import Stage
 from tiltyard.sandbox import Sandbox
 from timing import rates, ratio, row, run
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tiltyard.core.registry import world_names
-from tiltyard.judge.track import load_track
+from tiltyard.core.track import load_track
 from tiltyard.testing import WorldConformance
 
 needs_atari = pytest.mark.skipif(

@@ -11,6 +11,7 @@ import gymnasium
 
 from tiltyard.core.errors import (
     ActionError,
+    CancelledError,
     InputError,
     JudgeError,
     ResetNeededError,
@@ -19,7 +20,10 @@ from tiltyard.core.errors import (
 
 if TYPE_CHECKING:
     from tiltyard.api import (
+        Event,
         Grants,
+        Handle,
+        Judge,
         compare,
         doctor,
         evaluate,
@@ -37,8 +41,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ActionError",
+    "CancelledError",
+    "Event",
     "Grants",
+    "Handle",
     "InputError",
+    "Judge",
     "JudgeError",
     "ResetNeededError",
     "TiltyardError",

@@ -19,10 +19,10 @@ import msgspec
 from tiltyard import api, reward
 from tiltyard.core.actions import action_checker
 from tiltyard.core.errors import ActionError, InputError
+from tiltyard.core.track import load_track
 from tiltyard.core.world import AnyWorld, Episode
-from tiltyard.judge.guest.spaces import describe, rebuild
-from tiltyard.judge.guest.wire import Decoder, encode
-from tiltyard.judge.track import load_track
+from tiltyard.judge.policy.guest.spaces import describe, rebuild
+from tiltyard.judge.policy.guest.wire import Decoder, encode
 from tiltyard.results import Result
 
 __all__ = ["WorldConformance"]
@@ -168,6 +168,7 @@ class WorldConformance:
         assert {episode.status for episode in result.episodes} == {"ok"}
         command = [sys.executable, "-m", "tiltyard", "verify", str(tmp_path), "--json"]
         command += ["--track", str(self.track), "--limit=1", "--episodes=1"]
+        command += [f"--opponent={opponent}"] if opponent else []
         printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
         assert msgspec.json.decode(printed, type=Result) == result
 

@@ -4,8 +4,8 @@ import textwrap
 import pytest
 
 import tiltyard
-from tiltyard.judge.log import read_log
-from tiltyard.judge.track import load_track
+from tiltyard.core.track import load_track
+from tiltyard.judge.episode.log import read_log
 from tiltyard.worlds import atari
 
 TRACK_OPTIONS = {"frame_skip": 4, "sticky_actions": 0.25, "noop_max": 30}

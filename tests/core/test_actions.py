@@ -5,7 +5,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from tiltyard import ActionError, InputError
 from tiltyard.core.actions import action_checker
-from tiltyard.judge.guest.spaces import describe, rebuild
+from tiltyard.judge.policy.guest.spaces import describe, rebuild
 
 PAIR = spaces.Box(-1, 1, (2,))
 EVERYTHING = spaces.Dict(

@@ -9,7 +9,7 @@ import pytest
 import tiltyard
 from quick import verify
 from tiltyard import InputError
-from tiltyard.judge.schedule import slots
+from tiltyard.judge.spec.schedule import episode_key
 from tiltyard.worlds.foreign.task import load_tasks
 
 OWN = """
@@ -47,7 +47,7 @@ def test_the_score_is_the_environments_own_return(judge, write_track, name):
     result = judge(track=write_track(name), baseline="random")
     with gymnasium.make(name) as env:
         for episode in result.episodes:
-            slot = next(slots(episode.task, 1, ["agent"], 0))
+            slot = episode_key(episode.task, 0, "agent", ["agent"], 0)
             env.reset(seed=slot.world_seed % 2**63)
             env.action_space.seed(slot.policy_seeds["agent"])
             total, over = 0.0, False

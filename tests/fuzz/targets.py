@@ -20,10 +20,10 @@ import zstandard
 import tiltyard
 from tiltyard import reward
 from tiltyard.core.actions import action_checker
-from tiltyard.judge.guest import protocol
-from tiltyard.judge.guest.wire import Decoder, WireError, encode
-from tiltyard.judge.log import LogError, LogFile, read_log
-from tiltyard.judge.replay import replay
+from tiltyard.judge.episode.log import LogError, LogFile, read_log
+from tiltyard.judge.episode.replay import replay
+from tiltyard.judge.policy.guest import protocol
+from tiltyard.judge.policy.guest.wire import Decoder, WireError, encode
 from tiltyard.worlds.builder.world import BuilderWorld
 
 # Not the worlds, since Numba cannot compile instrumented code.

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from fuzz import targets
 from tiltyard import ActionError
 from tiltyard.core.actions import action_checker
-from tiltyard.judge.guest.wire import Decoder, encode
+from tiltyard.judge.policy.guest.wire import Decoder, encode
 
 ODD_VALUES = [None, True, -1, 0, 2**63, 2**64 - 1, 1e308, float("nan"), "", "x", b"", [], [[]], {}]
 ODD_VALUES += [{"a": 1}, np.zeros(0), np.zeros((2, 2)), np.array(1)]

@@ -15,8 +15,8 @@ import pytest
 import tiltyard
 from images import copy_packages
 from tiltyard import Grants, InputError
-from tiltyard.judge.entrants import distinct_names
-from tiltyard.judge.requirements import install, read_requirements
+from tiltyard.judge.entrants.names import distinct_names
+from tiltyard.judge.entrants.requirements import install, read_requirements
 
 bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 

@@ -10,7 +10,7 @@ import pytest
 
 import tiltyard
 from tiltyard import InputError
-from tiltyard.judge.schedule import slots
+from tiltyard.judge.spec.schedule import episode_key
 from tiltyard.worlds import builder
 
 
@@ -82,7 +82,7 @@ def test_the_judge_and_the_environment_agree(judge, tmp_path):
     env = gymnasium.make("tiltyard/Builder-v0", tasks=tasks, max_steps=500, end_action=True)
     policy, totals = Seeded(env.observation_space, env.action_space), []
     for task, episode in zip(tasks, result.episodes, strict=True):
-        policy.reset(next(slots(task.id, 1, ["agent"], 7)).policy_seeds["agent"], "agent")
+        policy.reset(episode_key(task.id, 0, "agent", ["agent"], 7).policy_seeds["agent"], "agent")
         observation, info = env.reset(options={"task": task})
         totals.append(0)
         while "metrics" not in info:

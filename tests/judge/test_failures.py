@@ -7,11 +7,11 @@ import pytest
 
 import tiltyard
 from quick import verify
-from tiltyard.judge.schedule import slots
+from tiltyard.judge.spec.schedule import episode_key
 
 
 def seed_of(number):
-    return next(slots(f"generated-{number}", 1, ["agent"], 0)).policy_seeds["agent"]
+    return episode_key(f"generated-{number}", 0, "agent", ["agent"], 0).policy_seeds["agent"]
 
 
 SECOND_SEED = seed_of(1)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tiltyard import InputError, JudgeError
-from tiltyard.results.store import locked
+from tiltyard.core.writing import locked
 
 CARTPOLE = Path(__file__).parents[1] / "foreign/cartpole.toml"
 EVALUATE = [sys.executable, "-m", "tiltyard", "evaluate", "--sandbox=none", "--no-playback"]

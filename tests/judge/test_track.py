@@ -1,9 +1,11 @@
+from functools import partial
+
 import pytest
 
 from tiltyard import InputError, tracks
 from tiltyard.core.seeds import derive_seed
-from tiltyard.judge.schedule import Selection, make_schedule, slots
-from tiltyard.judge.track import load_track
+from tiltyard.core.track import load_track
+from tiltyard.judge.spec.schedule import Overrides, episode_key, make_schedule
 from tiltyard.worlds import builder
 
 
@@ -33,7 +35,7 @@ action_space = ["Walking", "flying"]
     track = load_track(write(tmp_path, text.replace("\n", "\r\n")))
     assert (track.name, track.rules.options["max_steps"]) == ("contest", 50)
     assert track.choose({}) == {"action_space": "flying"}
-    assert len(make_schedule(track, Selection()).tasks) == 2
+    assert len(make_schedule(track, Overrides(), 0).tasks) == 2
 
 
 @pytest.mark.parametrize(
@@ -60,16 +62,14 @@ def test_a_broken_track_names_the_file_and_the_cause(tmp_path, text, message):
         load_track(write(tmp_path, text))
 
 
-def test_a_hidden_track_has_a_long_secret_seed(tmp_path):
-    text = 'world = "builder"\nhidden = true\ntasks.count = 1\n'
+def test_a_hidden_track_has_a_long_secret_seed(judge, tmp_path):
+    text = 'world = "builder"\nhidden = true\ntasks.count = 1\noptions.max_steps = 1\n'
+    play = partial(judge, baseline="idle", track=write(tmp_path, text))
     with pytest.warns(UserWarning, match="give the track a seed"):
-        seeds = {
-            make_schedule(load_track(write(tmp_path, text)), Selection()).seed for _ in range(3)
-        }
+        seeds = {play(output_dir=tmp_path / name).seed for name in "abc"}
     assert len(seeds) == 3
     assert min(seeds) > 2**96
-    fixed = load_track(write(tmp_path, f'{text}seed = "{hex(2**127)}"'))
-    assert make_schedule(fixed, Selection()).seed == 2**127
+    assert play(track=write(tmp_path, f'{text}seed = "{hex(2**127)}"')).seed == 2**127
 
 
 def test_seeds_differ_by_master_task_repeat_and_use():
@@ -77,8 +77,8 @@ def test_seeds_differ_by_master_task_repeat_and_use():
         seed
         for master in (0, 1)
         for task in ("a", "b")
-        for slot in slots(task, 2, ["agent"], master)
-        for seed in (slot.world_seed % 2**32, slot.policy_seeds["agent"])
+        for key in (episode_key(task, repeat, "agent", ["agent"], master) for repeat in (0, 1))
+        for seed in (key.world_seed % 2**32, key.policy_seeds["agent"])
     ]
     assert len(set(seeds)) == 16
     assert derive_seed(0, "ab", "c") != derive_seed(0, "a", "bc")
@@ -86,6 +86,8 @@ def test_seeds_differ_by_master_task_repeat_and_use():
 
 def test_generated_splits_share_no_task_and_a_limit_keeps_the_first():
     track = load_track("builder")
-    train, test = (make_schedule(track, Selection(split=name)).tasks for name in ("train", "test"))
+    train, test = (
+        make_schedule(track, Overrides(split=name), 0).tasks for name in ("train", "test")
+    )
     assert not set(train) & set(test)
-    assert make_schedule(track, Selection(split="test", limit=3)).tasks == test[:3]
+    assert make_schedule(track, Overrides(split="test", limit=3), 0).tasks == test[:3]

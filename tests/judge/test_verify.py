@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import tiltyard
 from quick import verify
 from tiltyard import InputError
-from tiltyard.judge.log import LogWriter, Steps, read_log
+from tiltyard.judge.episode.log import LogWriter, Steps, read_log
 
 
 @pytest.fixture
@@ -184,7 +184,7 @@ def test_a_log_that_unpacks_to_too_much_is_refused(log, monkeypatch):
     rewrite(log, lambda h, s, e: [h, replace(s, digest=bytes(17 * 2**20)), e])
     assert log.stat().st_size < 5000
     assert "a frame may hold 16 MB" in only_problem(log)
-    monkeypatch.setattr("tiltyard.judge.log.MAX_LOG_BYTES", 2**20)
+    monkeypatch.setattr("tiltyard.judge.episode.log.MAX_LOG_BYTES", 2**20)
     rewrite(
         log.with_name("000000-generated-0.tlog"),
         lambda h, s, e: [h, replace(s, digest=bytes(2**20)), e],

@@ -15,7 +15,7 @@ from milp_problems import KNAPSACK, small_cover
 from quick import evaluate, verify
 from tiltyard import InputError
 from tiltyard.core.actions import action_checker
-from tiltyard.judge.track import load_track
+from tiltyard.core.track import load_track
 from tiltyard.worlds.milp import allowed
 from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.world import MilpWorld

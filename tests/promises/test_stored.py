@@ -9,8 +9,8 @@ import pytest
 import tiltyard
 from extras import require
 from quick import verify
-from tiltyard.judge.log import current_versions
-from tiltyard.judge.track import load_track
+from tiltyard.core.track import load_track
+from tiltyard.judge.episode.log import current_versions
 from tiltyard.results import Tournament
 
 STORED = Path(__file__).with_name("stored")

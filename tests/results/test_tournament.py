@@ -9,7 +9,7 @@ import tiltyard
 from quick import verify
 from tiltyard import InputError
 from tiltyard.results import MatchResult
-from tiltyard.results.pairings import draw_bouts
+from tiltyard.results.pairings import draw_pairings
 from tiltyard.results.ratings import rate
 
 
@@ -46,16 +46,16 @@ def test_a_round_robin_and_a_late_entrant(make_package, auction, tmp_path, outpu
     assert len(few.matches) == len(list(output.glob("matches/*.tlog"))) == 6
 
 
-def test_a_class_of_120_meets_evenly_and_a_newcomer_adds_only_its_own_bouts():
+def test_a_class_of_120_meets_evenly_and_a_newcomer_adds_only_its_own_pairings():
     keys = [f"{number:03}" for number in range(120)]
-    bouts = draw_bouts(keys, 10, 5, [])
-    counts = Counter(key for bout in bouts for key in bout[:2])
+    pairings = draw_pairings(keys, 10, 5, [])
+    counts = Counter(key for pairing in pairings for key in pairing[:2])
     assert 5 == min(counts[key] for key in keys) <= max(counts.values()) <= 6
-    assert len({bout[:2] for bout in bouts}) == len(bouts)
-    assert bouts == draw_bouts(keys[::-1], 10, 5, [])
-    added = set(draw_bouts([*keys, "new"], 10, 5, bouts)) ^ set(bouts)
-    assert [bout.second for bout in added] == ["new"] * 5
-    assert len(draw_bouts(keys[:3], 2, 99, [])) == 6
+    assert len({pairing[:2] for pairing in pairings}) == len(pairings)
+    assert pairings == draw_pairings(keys[::-1], 10, 5, [])
+    added = set(draw_pairings([*keys, "new"], 10, 5, pairings)) ^ set(pairings)
+    assert [pairing.second for pairing in added] == ["new"] * 5
+    assert len(draw_pairings(keys[:3], 2, 99, [])) == 6
 
 
 def simulate(strengths, games, source):

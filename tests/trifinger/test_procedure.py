@@ -13,7 +13,7 @@ import pytest
 import tiltyard
 from images import build_folder
 from quick import evaluate, verify
-from tiltyard.judge.track import builtin_tracks
+from tiltyard.core.track import builtin_tracks
 from tiltyard.worlds import trifinger
 
 LENGTH = 2000

@@ -1,15 +1,18 @@
 """What the commands do, as functions that return typed results."""
 
-from tiltyard.api.evaluation import evaluate, evaluate_entrants
+from tiltyard.api.judge import Event, Handle, Judge
+from tiltyard.api.playing import evaluate, evaluate_entrants, tournament
 from tiltyard.api.rankings import compare, leaderboard
 from tiltyard.api.replays import export, rescore, view
 from tiltyard.api.starting import doctor, init, tracks
-from tiltyard.api.tournaments import tournament
 from tiltyard.api.verification import seal, verify
 from tiltyard.sandbox import Grants
 
 __all__ = [
+    "Event",
     "Grants",
+    "Handle",
+    "Judge",
     "compare",
     "doctor",
     "evaluate",

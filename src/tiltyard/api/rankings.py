@@ -1,25 +1,23 @@
 """Sets finished runs beside each other."""
 
+import os
 from collections.abc import Iterable
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
-from tiltyard.api.progress import Progress, reporting
-from tiltyard.api.verification import audit_run
-from tiltyard.api.workshop import Staffing, open_workshop
+from tiltyard import pages
+from tiltyard.api.auditing import Auditor
+from tiltyard.api.judge import judging
+from tiltyard.api.request import Progress, Request
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
-from tiltyard.judge.entrants import distinct_names
-from tiltyard.judge.track import load_track
-from tiltyard.results import reports
-from tiltyard.results.audit import rule_faults
-from tiltyard.results.comparison import Comparison, compare_runs, require_comparable
-from tiltyard.results.folder import RunFolder
-from tiltyard.results.leaderboard import Leaderboard, rank_runs
-from tiltyard.results.records import Result
-from tiltyard.results.store import locked, write_whole
-from tiltyard.results.tables import leaderboard_csv
-from tiltyard.sandbox import Sandbox
+from tiltyard.core.writing import locked, write_whole
+from tiltyard.judge.entrants.names import RESERVED_NAMES, distinct_names
+from tiltyard.results.comparison import Comparison, compare_runs
+from tiltyard.results.entries import read_roster, runs_in
+from tiltyard.results.leaderboard import BOARD_FILE, Leaderboard, board_summaries
+from tiltyard.results.runs import find_run, read_result
+from tiltyard.results.store import Store
 
 Runs = StrPath | Iterable[StrPath]
 
@@ -35,7 +33,7 @@ def compare(first: Runs, second: Runs, *, metric: str | None = None) -> Comparis
         InputError: The runs differ in their rules, limits, tasks or seeds. It says in which.
     """
     ours, theirs = (
-        {str(run): RunFolder.find(run).read_result() for run in RunFolder.expand(side)}
+        {str(run): read_result(find_run(run)) for run in _expand(side, even_broken=False)}
         for side in (first, second)
     )
     return compare_runs(ours, theirs, metric)
@@ -46,51 +44,57 @@ def leaderboard(
     *,
     output_dir: StrPath,
     track: StrPath | None = None,
+    opponent: StrPath | None = None,
+    tasks: StrPath | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    episodes: int | None = None,
+    seed: int | str | None = None,
+    allow_inexact: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> Leaderboard:
     """Verify and rank runs, and write `leaderboard.html`, `.csv` and `.json`, which name no task.
 
-    Args:
-        runs: Runs, or folders of runs. One that fails verification is listed without a rank.
-        output_dir: Where to write.
-        track: Also check each run against its rules and limits.
-        workers: The number of logs to replay at once, as in `evaluate`.
-        ray: The address of a Ray cluster to replay on, or `local`.
-        progress: Called with the number of runs done, and their total.
+    `runs` are runs, or folders of runs. One that is broken, fails verification, or was played on
+    other terms than the `track` or else than most runs, is listed with its cause and no rank. So
+    is one that drifts in replay, unless `allow_inexact` is set. The other arguments are those of
+    `verify`.
 
     Raises:
-        InputError: A path is no run, or the runs are not comparable.
+        InputError: A path does not exist, or the track is broken.
     """
-    find = partial(RunFolder.find, even_unfinished=True)
-    found = (find(run).path for run in RunFolder.expand(runs))
-    named = distinct_names(path.parent if path.name == "output" else path for path in found)
-    folders = {name: find(path) for name, path in named.items()}
-    loaded = None if track is None else load_track(track)
-    claims, unverified = {}, {}
-    for name, folder in folders.items():
-        try:
-            claims[name] = folder.read_current_result()
-        except InputError as error:
-            unverified[name] = str(error)
-        if loaded and name in claims and (fault := next(rule_faults(claims[name], loaded), None)):
-            unverified[name] = fault
-            del claims[name]
-    verified: dict[str, Result] = {}
-    if claims:
-        require_comparable(claims)
-        first = next(iter(claims.values()))
-        assert first.rules
-        staffing, jobs = Staffing(workers, ray), len(first.episodes)
-        with open_workshop(staffing, jobs, first.rules, loaded, Sandbox("none")) as workshop:
-            for name, claim in reporting(claims.items(), len(claims), progress):
-                verified[name] = audit_run(folders[name], claim, loaded, workshop, None)
-                if verified[name].problems:
-                    unverified[name] = verified.pop(name).problems[0]
-    board, root = rank_runs(verified, unverified), Path(output_dir).expanduser()
-    with locked(root):
-        write_whole(root / "leaderboard.html", reports.leaderboard_page(board))
-        write_whole(root / "leaderboard.csv", leaderboard_csv(board))
-        write_whole(root / "leaderboard.json", board.public().to_json())
+    request, paths = Request.of(locals()).for_audit(), _expand(runs, even_broken=True)
+    stores = [store.path if (store := Store.at(path)) else path for path in paths]
+    named = distinct_names(path.parent if path.name == "output" else path for path in stores)
+    with judging(request) as batch:
+        board = Auditor(batch, request).rank(named, request.output_dir, allow_inexact=allow_inexact)
+    summaries = board_summaries(board)
+    summaries["leaderboard.html"] = pages.leaderboard_page(summaries[BOARD_FILE])
+    with locked(request.output_dir):
+        for name, each in summaries.items():
+            write_whole(
+                request.output_dir / name, each if isinstance(each, bytes) else each.to_json()
+            )
     return board
+
+
+def _expand(runs: Runs, *, even_broken: bool) -> list[Path]:
+    """Return the runs that are named, where a folder of runs stands for them all."""
+    found = []
+    for run in [runs] if isinstance(runs, str | os.PathLike) else runs:
+        if not (path := Path(run).expanduser()).exists():
+            raise InputError(f"{path}: no such run")
+        inner = [name for name in runs_in(path) if even_broken or Store.of(path / name).is_used]
+        if inner and Store.of(path).is_used:
+            raise InputError(
+                f"{path} is a run, and holds more. Give {path}/output or {path / inner[0]}"
+            )
+        with suppress(InputError):
+            inner = sorted({*inner, *(read_roster(path) if even_broken else ())})
+        is_ours = (path.is_file() and path.name in RESERVED_NAMES) or (path / BOARD_FILE).is_file()
+        found += [path / name for name in inner] or [path] * bool(Store.at(path) or not is_ours)
+    if not found:
+        raise InputError("give at least one run")
+    return found

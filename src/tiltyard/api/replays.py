@@ -6,18 +6,20 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from tiltyard.api.progress import Progress, reporting
+from tiltyard import pages
+from tiltyard.api.request import Meter, Progress
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
-from tiltyard.judge.film import shoot
-from tiltyard.judge.log import LogError, LogFile, read_log
-from tiltyard.judge.replay import Voucher, replay
-from tiltyard.judge.track import load_track
-from tiltyard.results import datasets, reports
-from tiltyard.results.folder import RunFolder
+from tiltyard.core.track import Track, load_track
+from tiltyard.core.writing import replacing
+from tiltyard.judge.episode.log import LogError, LogFile, read_log
+from tiltyard.judge.episode.playback import render
+from tiltyard.judge.episode.replay import replay
+from tiltyard.results import datasets
 from tiltyard.results.records import Result
 from tiltyard.results.rescoring import RescoredEpisode, Rescoring, rescore_log, summarise
-from tiltyard.results.store import replacing
+from tiltyard.results.runs import find_run, read_result
+from tiltyard.results.store import Store
 from tiltyard.results.tables import episodes_csv
 from tiltyard.reward import RewardLike, bind
 
@@ -44,22 +46,19 @@ def rescore(
     Raises:
         InputError: The run or the text is broken, or the reward fails in some episode.
     """
-    folder = RunFolder.find(run)
-    result, voucher = folder.read_result(), _voucher(track)
-    assert result.rules
+    store = find_run(Path(run).expanduser())
+    result, loaded = read_result(store), _load(track)
     function = bind(reward, result.rules.world).function
 
     def totals(log: LogFile) -> RescoredEpisode:
         try:
-            return rescore_log(log, voucher, function)
+            return rescore_log(log, loaded, function)
         except InputError:
             raise
         except (ArithmeticError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(
-                f"{folder.path / log.name}: {type(error).__name__}: {error}"
-            ) from error
+            raise InputError(f"{store.path / log.name}: {type(error).__name__}: {error}") from error
 
-    return summarise(repr(function), list(_each_log(folder, result, totals, progress)))
+    return summarise(repr(function), list(_each_log(store, result, totals, progress)))
 
 
 def view(log: StrPath, *, output_dir: StrPath = ".", track: StrPath | None = None) -> list[Path]:
@@ -70,22 +69,22 @@ def view(log: StrPath, *, output_dir: StrPath = ".", track: StrPath | None = Non
         output_dir: Where to write.
         track: The log's track. Only someone else's environment needs it.
     """
-    path, voucher = Path(log).expanduser(), _voucher(track)
+    path, loaded = Path(log).expanduser(), _load(track)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give one log, as in {path}/output/episodes/....tlog")
     with _naming(path):
         data = read_log(path.parent, path.name)
-        replayed = replay(data, voucher)
-        film = shoot(data, voucher, replayed.result.steps, VIEW_MOMENTS)
+        replayed = replay(data, loaded)
+        playback = render(data, loaded, replayed.result.steps, VIEW_MOMENTS)
     page, animation = (
         Path(output_dir).expanduser() / f"{path.stem}.{end}" for end in ("html", "gif")
     )
     with _writing(page, overwrite=True) as partial_page:
-        partial_page.write_bytes(reports.episode_page(replayed, film))
-    if not film.pictures:
+        partial_page.write_bytes(pages.episode_page(replayed, playback))
+    if not playback.pictures:
         return [page]
     with _writing(animation, overwrite=True) as partial_animation:
-        partial_animation.write_bytes(reports.animation(film))
+        partial_animation.write_bytes(pages.animation(playback))
     return [page, animation]
 
 
@@ -112,11 +111,10 @@ def export(
     """
     if minari is npz is csv is None:
         raise InputError("give --minari ID, --npz FILE or --csv FILE")
-    folder = RunFolder.find(run)
-    result = folder.read_result()
-    assert result.submission
-    rebuild = partial(datasets.rebuild, voucher=_voucher(track))
-    trajectories = partial(_each_log, folder, result, rebuild, progress)
+    store = find_run(Path(run).expanduser())
+    result = read_result(store)
+    rebuild = partial(datasets.rebuild, track=_load(track))
+    trajectories = partial(_each_log, store, result, rebuild, progress)
     written = []
     if csv is not None:
         written.append(Path(csv).expanduser())
@@ -132,16 +130,18 @@ def export(
     return written
 
 
-def _voucher(track: StrPath | None) -> Voucher | None:
-    return None if track is None else Voucher.of(load_track(track))
+def _load(track: StrPath | None) -> Track | None:
+    return None if track is None else load_track(track)
 
 
 def _each_log(
-    folder: RunFolder, result: Result, use: Callable[[LogFile], T], progress: Progress | None
+    store: Store, result: Result, use: Callable[[LogFile], T], progress: Progress | None
 ) -> Iterator[T]:
-    for episode in reporting(result.episodes, len(result.episodes), progress):
-        with _naming(folder.path / episode.log):
-            found = use(read_log(folder.path, episode.log))
+    meter = Meter(progress, len(result.episodes))
+    for episode in result.episodes:
+        with _naming(store.path / episode.log):
+            found = use(read_log(store.path, episode.log))
+        meter()
         yield found
 
 

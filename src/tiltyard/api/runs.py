@@ -1,121 +1,220 @@
-"""One submission's run: from its episodes to the files of its `output` folder."""
+"""Judges one entrant's run, or a run for each of several."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import msgspec
 
-from tiltyard.api.progress import Progress, reporting
-from tiltyard.api.session import Order, Session
-from tiltyard.core.errors import JudgeError, TiltyardError
-from tiltyard.judge.film import Film
-from tiltyard.judge.log import read_log
-from tiltyard.judge.referee import Setup
-from tiltyard.judge.replay import EpisodeResult, Replayed
-from tiltyard.judge.schedule import fixtures
-from tiltyard.judge.worker import Fault, Shoot
-from tiltyard.results import reports
-from tiltyard.results.folder import RunFolder, Timing
-from tiltyard.results.records import Plan, Result, figures, track_hash
+from tiltyard import pages
+from tiltyard.api.auditing import Auditor
+from tiltyard.api.evaluation import Evaluation, find_track, seed_to_play
+from tiltyard.api.request import Meter, Request
+from tiltyard.core.errors import CancelledError, InputError, TiltyardError
+from tiltyard.core.files import legible
+from tiltyard.core.track import Track
+from tiltyard.core.writing import locked, write_whole
+from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant, object_entrant
+from tiltyard.judge.entrants.names import distinct_names
+from tiltyard.judge.episode.log import read_log
+from tiltyard.judge.episode.playback import Playback
+from tiltyard.judge.workers.jobs import Render
+from tiltyard.judge.workers.pool import Batch
+from tiltyard.results import entries as sets
+from tiltyard.results import store as files
+from tiltyard.results.audit import Tally
+from tiltyard.results.entries import Entries, Entry
+from tiltyard.results.records import FORMAT, Result, Timing, to_json
+from tiltyard.results.runs import run_jobs, run_summaries, sum_run
+from tiltyard.results.store import Store, Tick
 
 
-def play_run(
-    session: Session,
-    setup: Setup,
-    folder: RunFolder,
-    progress: Progress | None,
+def run_request(keywords: Mapping[str, Any]) -> Request:
+    """Check the keywords of one run. A package that is late for a set of entrants joins it."""
+    if [keywords[name] is None for name in ("package", "baseline", "policy")].count(False) != 1:
+        raise InputError("give exactly one of --package and --baseline (or, in Python, policy=)")
+    if isinstance(keywords["package"], list | tuple):
+        raise InputError("package is a list. Judge several with tiltyard.evaluate_entrants")
+    request = Request.of(keywords)
+    if request.policy is not None and (request.workers not in (None, 0, 1) or request.ray):
+        raise InputError(
+            "a policy object runs in this process. For more workers, make it a package"
+        )
+    if request.options and request.package:
+        raise InputError("a package sets its options in submission.toml")
+    return replace(request, output_dir=run_folder(request.output_dir, request.package))
+
+
+def run_folder(output_dir: Path, package: Path | None) -> Path:
+    """Return the folder of a single run: its own, if `output_dir` holds a set of entrants."""
+    if package and sets.is_set_of_entrants(output_dir) and not Store.of(output_dir).is_used:
+        return output_dir / next(iter(_name(output_dir, [package])))
+    return output_dir
+
+
+def judge_run(batch: Batch, request: Request) -> Result:
+    """Play what a run lacks, and write it."""
+    store, packages = Store.of(request.output_dir), [request.package] if request.package else []
+    if request.overwrite:
+        store.withdraw_reward()
+    track, folder = find_track(request, packages), request.output_dir.absolute()
+    trusted = _trusted_entrant(track, request)
+    others = _stores_in(folder.parent) if sets.is_set_of_entrants(folder.parent) else []
+    seed = seed_to_play(track, request, [store, *others], batch)
+    evaluation = Evaluation(batch, request, track, seed, packages, [store.path])
+    evaluation.prepare(len(evaluation.schedule))
+    opponent, meter = evaluation.start_opponent(), Meter(request.progress, len(evaluation.schedule))
+    entry, error = _enter(
+        evaluation, trusted or packages[0], opponent, folder, meter, afresh=request.overwrite
+    )
+    plans = (each.stored_plan() for each in others if each.path != store.path.absolute())
+    if any(plan and plan.rules == track.rules for plan in plans):
+        _write_table(batch, folder.parent, [entry])
+    if error:
+        raise error
+    assert entry.result
+    return entry.result
+
+
+def judge_entrants(batch: Batch, request: Request, packages: Sequence[Path]) -> list[Entry]:
+    """Judge packages one after another, and add them to their folder's table."""
+    root = request.output_dir
+    named, track = _name(root, packages), find_track(request, packages)
+    outputs = [root / name for name in (sets.TABLE_FILE, sets.ROSTER_FILE)]
+    outputs += [Store.of(root / name).path for name in (*named, *sets.runs_in(root))]
+    seed = seed_to_play(track, request, _stores_in(root), batch)
+    evaluation = Evaluation(batch, request, track, seed, packages, outputs)
+    evaluation.prepare(size := len(evaluation.schedule))
+    with locked(root):
+        opponent, meter = evaluation.start_opponent(), Meter(request.progress, size * len(named))
+        entries = []
+        for number, (name, package) in enumerate(named.items(), 1):
+            entries.append(
+                _enter(evaluation, package, opponent, root / name, meter, afresh=False)[0]
+            )
+            if meter.done < number * size:
+                meter.skip_to(number * size)
+        _write_table(batch, root, entries)
+    return entries
+
+
+def _trusted_entrant(track: Track, request: Request) -> Entrant | None:
+    if request.policy is not None:
+        return object_entrant(track, request.policy, request.options or {})
+    if request.baseline is not None:
+        return baseline_entrant(track, str(request.baseline), request.options or {})
+    return None
+
+
+def _enter(
+    evaluation: Evaluation,
+    who: Path | Entrant,
+    opponent: Entrant | None,
+    folder: Path,
+    tick: Tick,
     *,
-    overwrite: bool,
     afresh: bool,
-    playback: bool,
+) -> tuple[Entry, TiltyardError | None]:
+    """Judge an entrant into its folder. Whatever goes wrong costs this entrant alone."""
+    store, package, entrant = Store.of(folder), who if isinstance(who, Path) else None, None
+    entry = Entry(entrant=legible(folder.name), package=legible(package or ""), status="broken")
+    try:
+        if evaluation.request.overwrite:
+            store.withdraw_reward()
+        entrant = evaluation.admit(who) if isinstance(who, Path) else who
+        entry = msgspec.structs.replace(entry, sha256=entrant.sha256)
+        with locked(store.path):
+            return entry.judged(
+                _play(evaluation, store, entrant, opponent, package, tick, afresh=afresh)
+            ), None
+    except CancelledError:
+        raise
+    except TiltyardError as error:
+        if (entry := entry.failed(error)).status == "broken":
+            with suppress(InputError), locked(store.path):
+                store.write(files.ERROR_FILE, entry.to_json())
+        return entry, error
+    finally:
+        if entrant and not (opponent and opponent.sha256 == entrant.sha256):
+            evaluation.dismiss(entrant)
+
+
+def _play(
+    evaluation: Evaluation,
+    store: Store,
+    entrant: Entrant,
+    opponent: Entrant | None,
+    package: Path | None,
+    tick: Tick,
+    *,
+    afresh: bool,
 ) -> Result:
-    """Play the episodes that the folder lacks, and write the run. The caller holds its lock.
-
-    With `overwrite`, another run gives way to this one. With `afresh`, so does this very run.
-    """
-    began, plan = perf_counter(), session.plan(setup)
-    resume = folder.can_resume(plan, overwrite=overwrite) and not afresh
-    session.start(setup)
-    folder.begin(plan, session.schedule.tasks, resume=resume)  # Only now is an old run given up.
-    seats = session.track.world.seats
-
-    def orders() -> Iterator[Order]:
-        for fixture in fixtures(session.schedule, seats, shuffled=plan.rules.hidden):
-            yield Order(setup, fixture, fixture.log)
-
-    tally, total = _Tally(plan), session.schedule.size(seats)
-    for order, answer in reporting(session.collect(folder, orders), total, progress):
-        tally.add(order, answer)
+    """With `afresh`, this very run is played again, unless it is unfinished."""
+    began, batch, schedule = perf_counter(), evaluation.batch, evaluation.schedule
+    tally = Tally(plan := evaluation.plan(entrant, opponent))
+    resume = store.can_resume(plan, overwrite=evaluation.request.overwrite)
+    evaluation.start(entrant, schedule.seats[:1], package)
+    # Only now is an old run given up.
+    store.begin(plan, schedule, resume=resume and (store.is_unfinished or not afresh))
+    store.count_finished(tally, run_jobs(plan, schedule), batch, tick)
+    store.play(tally, run_jobs(plan, schedule), batch, tick)
     # A built-in world knows its own worst score, but of another's environment only its track tells.
     if tally.raised and plan.rules.names_code:
-        warnings.warn(
+        batch.warn(
             f"{tally.raised:,} finished episodes scored below the track's forfeit = "
-            f"{plan.rules.forfeit:g}, and were raised to it. Lower it to tell them apart",
-            stacklevel=1,
+            f"{plan.rules.forfeit:g}, and were raised to it. Lower it to tell them apart"
         )
-    if tally.episodes:
-        result = tally.result()
-        timing = Timing(perf_counter() - began, folder.times())
-        folder.finish(result, timing, _films(session, folder, result) if playback else {})
-    if tally.problems:
-        raise JudgeError(
-            f"{len(tally.problems)} of {total} episodes failed on our side, and not the policy's. "
-            f"The same command plays them again.\n{min(tally.problems)}"
+    result = sum_run(tally).with_problems(
+        [f"{log}: {why}" for log, why in sorted(tally.faults.items())]
+    )
+    if not evaluation.is_replayed_elsewhere():
+        result = msgspec.structs.replace(result, verified=False)
+    if result.episodes:
+        timing = Timing(perf_counter() - began, store.times())
+        playbacks = _playbacks(batch, store, result) if evaluation.request.playback else {}
+        store.write(
+            files.REPORT_FILE, pages.run_page(result, playbacks, timing.episodes, store.path)
         )
+        store.write(files.TIMING_FILE, to_json(timing))
+        store.write(files.RESULT_FILE, result.to_json())
+    tally.require_whole()
+    summaries = run_summaries(result)
+    if public := summaries.get(files.PUBLIC_FILE):
+        store.write(files.PUBLIC_PAGE_FILE, pages.public_page(public))
+    store.end(summaries)
     return result
 
 
-class _Tally:
-    """Keeps little of each episode, in whatever order they end."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self.episodes: dict[int, EpisodeResult] = {}
-        self.problems: list[str] = []
-        self.raised = 0
-        self._engines: dict[str, str] = {}
-        self._choices: dict[str, list[Any]] = {}
-
-    def add(self, order: Order, answer: Replayed | Fault) -> None:
-        if isinstance(answer, Fault):
-            self.problems.append(f"{order.log}: {answer.message}")
-            return
-        self.episodes[order.fixture.number] = answer.result
-        self.raised += answer.was_raised
-        # A script's engine and choices are known only from its logs.
-        if order.setup.submission.entrant.kind == "script" and answer.result.status == "ok":
-            self._engines |= answer.header.versions.engines
-            for key, value in answer.header.choices[answer.result.seat].items():
-                if value not in self._choices.setdefault(key, []):
-                    self._choices[key].append(value)
-
-    def result(self) -> Result:
-        plan, replace = self._plan, msgspec.structs.replace
-        assert plan.submission
-        if self._engines or self._choices:
-            choices = {k: sorted(v, key=str) if v[1:] else v[0] for k, v in self._choices.items()}
-            versions = replace(plan.versions, engines=dict(sorted(self._engines.items())))
-            submission = replace(plan.submission, choices=choices)
-            plan = replace(plan, versions=versions, submission=submission)
-        episodes = [episode for _, episode in sorted(self.episodes.items())]
-        return Result(
-            **figures(plan.rules, episodes)._asdict(),
-            **msgspec.structs.asdict(plan),
-            verified=not self.problems and not any(episode.inexact for episode in episodes),
-            problems=sorted(self.problems),
-            track_hash=track_hash(plan.rules, plan.tasks, plan.seed),
-            episodes=episodes,
-        )
+def _playbacks(batch: Batch, store: Store, result: Result) -> dict[str, Playback]:
+    """Draw the report's episodes, by their logs. One that fails must not cost the run."""
+    steps = {episode.log: episode.steps for episode in pages.featured(result).values()}
+    answers = batch.run(Render(read_log(store.path, log), steps[log]) for log in steps)
+    return {job.log.name: answer for job, answer in answers if isinstance(answer, Playback)}
 
 
-def _films(session: Session, folder: RunFolder, result: Result) -> dict[str, Film]:
-    """Film the report's episodes, by their logs. A film that fails must not cost the run."""
-    pool, _, voucher = session.workshop
-    steps = {episode.log: episode.steps for episode in reports.featured(result).values()}
-    jobs = ((log, Shoot(read_log(folder.path, log), voucher, steps[log])) for log in steps)
-    with suppress(TiltyardError):
-        return {log: film for log, film in pool.run(jobs) if isinstance(film, Film)}
-    return {}
+def _stores_in(root: Path) -> list[Store]:
+    return [Store.of(root / name) for name in sets.runs_in(root)]
+
+
+def _name(root: Path, packages: Sequence[Path]) -> dict[str, Path]:
+    """Name packages. One that was judged into the folder before keeps its name."""
+    named, known = distinct_names(packages), {}
+    with suppress(InputError):
+        known = {entry.package: name for name, entry in sets.read_roster(root).items()}
+    kept = {known.get(legible(package), name): package for name, package in named.items()}
+    return kept if len({name.casefold() for name in kept}) == len(named) else named
+
+
+def _write_table(batch: Batch, root: Path, fresh: list[Entry]) -> None:
+    """Write the table of all of a folder's entrants. The runs of the others are audited first."""
+    with locked(root, ".table.lock", wait=True):
+        roster: dict[str, Entry] = {}
+        with suppress(InputError):
+            roster = sets.read_roster(root)
+        entries = Auditor(batch).entries(root, roster, {entry.entrant: entry for entry in fresh})
+        listed = [msgspec.structs.replace(entry, result=None) for entry in entries]
+        write_whole(root / sets.ROSTER_FILE, Entries(format=FORMAT, entries=listed).to_json())
+        write_whole(root / sets.TABLE_FILE, sets.entries_csv(entries))

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tiltyard.core.files import StrPath
-from tiltyard.judge.template import write_submission
-from tiltyard.judge.track import builtin_tracks, load_track
+from tiltyard.core.track import builtin_tracks, load_track
+from tiltyard.judge.entrants.starter import write_submission
 from tiltyard.results.diagnosis import Diagnosis, diagnose
 
 

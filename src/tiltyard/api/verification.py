@@ -1,28 +1,27 @@
 """From stored logs back to scores, with no participant's code."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
-from tiltyard.api.progress import Progress, reporting
-from tiltyard.api.workshop import Staffing, Workshop, open_workshop
-from tiltyard.core.errors import InputError, JudgeError, show
+from tiltyard.api.auditing import Auditor
+from tiltyard.api.evaluation import Evaluation, given_seed
+from tiltyard.api.judge import judging
+from tiltyard.api.request import Progress, Request
+from tiltyard.core.errors import InputError
 from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
 from tiltyard.core.scripted import ScriptedWorld
-from tiltyard.judge.log import LogError, read_log
-from tiltyard.judge.referee import recorded_match
-from tiltyard.judge.replay import Replayed, Voucher, replay
-from tiltyard.judge.schedule import Schedule, Selection, make_schedule, slots
-from tiltyard.judge.script import transcribe
-from tiltyard.judge.track import Track, load_track, new_seed_line, script_track
-from tiltyard.judge.worker import Fault, Rejected, Replay
-from tiltyard.results.audit import Audit, log_track_faults, run_track_faults
-from tiltyard.results.folder import RunFolder
-from tiltyard.results.records import Result, TaskSet, track_hash
-from tiltyard.sandbox import Sandbox
+from tiltyard.core.seeds import new_seed_line
+from tiltyard.core.track import Track, load_track, script_track
+from tiltyard.judge.episode.job import EpisodeJob
+from tiltyard.judge.episode.log import LogFile
+from tiltyard.judge.episode.script import transcribe
+from tiltyard.judge.spec.schedule import episode_key
+from tiltyard.results import Entries, Leaderboard, Result, Tournament, Verdict
+from tiltyard.results.entries import is_set_of_entrants, runs_in
+from tiltyard.results.leaderboard import BOARD_FILE
+from tiltyard.results.runs import find_run
+from tiltyard.results.store import RESULT_FILE, TOURNAMENT_FILE, Store
 
 
 def verify(
@@ -31,6 +30,7 @@ def verify(
     track: StrPath | None = None,
     track_hash: str | None = None,
     trajectory: StrPath | None = None,
+    opponent: StrPath | None = None,
     tasks: StrPath | None = None,
     split: str | None = None,
     limit: int | None = None,
@@ -39,126 +39,58 @@ def verify(
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress | None = None,
-) -> Result:
-    """Replay a run or one log, and return the result that the replay gives.
+) -> Result | Verdict | Entries | Tournament | Leaderboard:
+    """Replay logs, and return the record that they give. Nothing that is stored is believed.
 
-    Whatever is damaged, missing or at odds with `result.json` is listed in its `problems`.
+    Whatever is damaged, missing or at odds with the logs is listed in the record's `problems`.
 
     Args:
-        run: The `output_dir` of a run, or a log.
-        track: Also check that these are the track's rules, tasks and seeds.
+        run: A log, or the `output_dir` of a run, a set of entrants, a tournament or a leaderboard.
+        track: Also check that these are the track's rules, limits, opponent, tasks and seeds.
         track_hash: Check the same against what `seal` gave, with no need of the track.
         trajectory: For the log of a submission's own script, the task that the script was given:
             its text, or a file that holds it.
-        tasks: With `split`, `limit`, `episodes` and `seed`: where the run was meant to depart from
-            the track, as in `evaluate`.
-        split: See `tasks`.
-        limit: See `tasks`.
-        episodes: See `tasks`.
-        seed: See `tasks`.
+        opponent: With `tasks`, `split`, `limit`, `episodes` and `seed`: what `evaluate` was meant
+            to use in place of the track's own.
+        tasks: See `opponent`.
+        split: See `opponent`.
+        limit: See `opponent`.
+        episodes: See `opponent`.
+        seed: See `opponent`.
         workers: The number of logs to replay at once, as in `evaluate`.
         ray: The address of a Ray cluster to replay on, or `local`.
-        progress: Called with the number of episodes done, and their total.
+        progress: Called with the number of episodes done and their total or, where there are
+            several runs, with the number of runs.
 
     Raises:
-        InputError: There is no readable run at that path, or the track is broken.
+        InputError: There is no readable record at that path, or the track is broken.
         JudgeError: Tiltyard or its machine failed.
     """
-    selection = Selection(tasks, split, limit, episodes, seed)
-    if track is None and selection != Selection():
-        raise InputError("--tasks, --split, --limit, --episodes and --seed need --track")
-    loaded = None if track is None else load_track(track)
-    path = Path(run).expanduser()
+    request, path = Request.of(locals()).for_audit(), Path(run).expanduser()
     if path.is_file() and path.suffix.lower() != ".json":
         if track_hash is not None:
             raise InputError("a track's hash covers a whole run. Give the run, and not one log")
         if trajectory is not None:
-            return _verify_recording(path, loaded or load_track(script_track()), str(trajectory))
-        return _verify_log(path, loaded, selection)
-    folder = RunFolder.find(path)
+            return _verify_recording(path, load_track(track or script_track()), str(trajectory))
+        with judging(replace(request, workers=0, ray=None)) as batch:
+            return Auditor(batch, request).log(path)
     if trajectory is not None:
         raise InputError("--trajectory is for one log. A run holds its own tasks")
-    claimed = folder.read_result()
-    faults = list(_hash_faults(claimed, track_hash))
-    if loaded:
-        faults += run_track_faults(claimed, loaded, _due(loaded, selection, claimed.seed))
-    assert claimed.rules
-    jobs, unconfined = len(claimed.episodes), Sandbox("none")
-    with open_workshop(Staffing(workers, ray), jobs, claimed.rules, loaded, unconfined) as workshop:
-        result = audit_run(folder, claimed, loaded, workshop, progress)
-    if faults:
-        return msgspec.structs.replace(result, verified=False, problems=result.problems + faults)
-    return result
+    store, root = Store.at(path), path.parent if path.is_file() else path
+    with judging(request) as batch:
+        auditor = Auditor(batch, request)
+        if path.name != BOARD_FILE and store and store.has(RESULT_FILE):
+            return auditor.run(store)
+        if path.name != BOARD_FILE and store and store.has(TOURNAMENT_FILE):
+            return auditor.tournament(store)
+        has_board = (root / BOARD_FILE).is_file()
+        if path.name != BOARD_FILE and (is_set_of_entrants(root) or runs_in(root)):
+            entries = auditor.entrants(root)
+            return entries.with_problems(auditor.board(root).problems) if has_board else entries
+        return auditor.board(root) if has_board else auditor.run(find_run(path))
 
 
-def audit_run(
-    folder: RunFolder,
-    claimed: Result,
-    track: Track | None,
-    workshop: Workshop,
-    progress: Progress | None,
-) -> Result:
-    """Replay a run's logs, and return the result that they give."""
-    assert claimed.rules
-    world = track.world if track and claimed.rules.names_code else claimed.rules.make_world()
-    audit, logs = Audit(folder, claimed, world), [episode.log for episode in claimed.episodes]
-    for index, answer in reporting(_replays(folder.path, logs, workshop), len(logs), progress):
-        audit.add(index, answer)
-    return audit.result()
-
-
-def _replays(
-    folder: Path, logs: Sequence[str], workshop: Workshop
-) -> Iterator[tuple[int, Replayed | Rejected]]:
-    unreadable = []
-
-    def jobs() -> Iterator[tuple[int, Replay]]:
-        for index, name in enumerate(logs):
-            try:
-                yield index, Replay(read_log(folder, name), workshop.voucher)
-            except LogError as error:
-                unreadable.append((index, Rejected(str(error))))
-
-    for index, answer in workshop.pool.run(jobs()):
-        if isinstance(answer, Fault):
-            raise JudgeError(f"{folder / logs[index]} could not be replayed: {answer.message}")
-        yield index, answer
-    yield from unreadable
-
-
-def _hash_faults(run: Result, published: str | None) -> Iterator[str]:
-    if published is None:
-        return
-    published = published.strip().lower()
-    if len(published) != 64 or published.strip("0123456789abcdef"):
-        raise InputError(f"the hash is {show(published)}. Give the 64 digits of `tiltyard seal`")
-    if run.track_hash != published:
-        yield "the run's rules, tasks or seed are not those of the published hash"
-
-
-def _due(track: Track, selection: Selection, run_seed: int | None) -> Schedule:
-    if track.rules.hidden and track.seed is None and selection.seed is None:
-        # Such a track draws a new seed for each run, so only the run knows it.
-        if run_seed is None:
-            raise InputError(f"the hidden track {track.name} holds no seed. Pass the run's --seed")
-        warnings.warn(f"{track.path} holds no seed, so the run's own is not checked", stacklevel=1)
-        selection = msgspec.structs.replace(selection, seed=run_seed)
-    return make_schedule(track, selection)
-
-
-def _verify_log(path: Path, track: Track | None, selection: Selection) -> Result:
-    try:
-        replayed = replay(read_log(path.parent, path.name), Voucher.of(track))
-    except LogError as error:
-        problem = f"{path}: {error}"
-        if path.suffix != ".tlog":
-            problem += ". For the log of a script, pass --trajectory"
-        return Result(score=0.0, metrics={}, verified=False, problems=[problem], episodes=[])
-    faults = log_track_faults(replayed, track, _due(track, selection, None)) if track else ()
-    return _single(replayed, [f"{path}: {fault}" for fault in faults])
-
-
-def _verify_recording(path: Path, track: Track, trajectory: str) -> Result:
+def _verify_recording(path: Path, track: Track, trajectory: str) -> Verdict:
     world = track.world
     if not isinstance(world, ScriptedWorld):
         raise InputError(f"no script can play {track.name}. Leave out --trajectory")
@@ -168,41 +100,33 @@ def _verify_recording(path: Path, track: Track, trajectory: str) -> Result:
     with blaming("--trajectory" if is_text else trajectory):
         text = trajectory if is_text else read_text(Path(trajectory).expanduser(), 16 * MEGABYTE)
         task = world.task_from_text(text)
-    slot = next(slots(world.describe_task(task).id, 1, world.seats, track.seed or 0))
-    data, offered = world.encode_task(task), dict(track.choices)
-    begin = partial(recorded_match, track.rules, offered, world, slot, data)
-    _, replayed = transcribe(partial(world.read_recording, path), begin, path.name)
-    refusal = replayed.result.message
-    return _single(replayed, [f"{path}: {refusal}"] if refusal else [])
-
-
-def _single(replayed: Replayed, problems: list[str]) -> Result:
-    return Result(
-        score=replayed.result.score,
-        metrics=replayed.result.metrics,
-        verified=not problems and not replayed.result.inexact,
-        problems=problems,
-        rules=replayed.header.rules,
-        versions=replayed.header.versions,
-        episodes=[replayed.result],
-    )
+    seed = given_seed(track, Request.of({})) or 0
+    key = episode_key(world.describe_task(task).id, 0, world.seats[0], world.seats, seed)
+    job = EpisodeJob(None, {}, 0, key, world.encode_task(task), path.name)
+    log, episode = transcribe(partial(world.read_recording, path), track, job)
+    verdict = Verdict.of(episode, LogFile(path.name, log).open()[0])
+    return verdict.with_problems([f"{path}: {episode.message}"] if episode.message else [])
 
 
 def seal(
     track: StrPath,
     *,
+    opponent: StrPath | None = None,
     tasks: StrPath | None = None,
     split: str | None = None,
     limit: int | None = None,
     episodes: int | None = None,
     seed: int | str | None = None,
 ) -> str:
-    """Return the hash of a track's rules, tasks and seed, to publish before a contest.
+    """Return the hash of all that decides a score on a track, to publish before a contest.
 
-    It reveals none of them. The other arguments are those that `evaluate` is going to get.
+    It covers the rules, code, files, limits, choices, opponent, tasks and seed, and reveals none
+    of them. The other arguments are those that `evaluate` is going to get.
     """
-    loaded = load_track(track)
-    if loaded.rules.hidden and loaded.seed is None and seed is None:
+    request, loaded = Request.of(locals() | {"workers": 0}), load_track(track)
+    if (master := given_seed(loaded, request)) is None:
         raise InputError(f"{loaded.path} holds no seed to seal. At its top, add: {new_seed_line()}")
-    schedule = make_schedule(loaded, Selection(tasks, split, limit, episodes, seed))
-    return track_hash(loaded.rules, TaskSet.of(schedule), schedule.seed)
+    with judging(request) as batch:
+        evaluation = Evaluation(batch, request, loaded, master)
+        evaluation.try_environment()
+        return evaluation.spec(evaluation.opponent(is_to_play=False)).seal

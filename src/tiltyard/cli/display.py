@@ -6,13 +6,16 @@ from tiltyard.cli.terminal import show_table, show_text
 from tiltyard.results import (
     Comparison,
     Diagnosis,
+    Entries,
     Entry,
     Leaderboard,
     Rescoring,
     Result,
     Tournament,
+    Verdict,
 )
 from tiltyard.results.ratings import failures_by_entrant
+from tiltyard.results.records import Audited
 from tiltyard.results.statistics import Interval, format_score
 
 _MAX_PROBLEMS_SHOWN = 20
@@ -25,14 +28,15 @@ def _estimate(value: float | None, interval: Interval | None = None) -> str:
     return format_score(value) + bounds
 
 
-def _statuses(result: Result) -> str:
+def _statuses(result: Result | Verdict) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in result.statuses.items())
 
 
-def show_result(result: Result) -> None:
-    """Print the summary table of a run."""
+def show_result(result: Result | Verdict, *, is_stored: bool = False) -> None:
+    """Print the summary table of a run or a log."""
     inexact = sum(episode.inexact for episode in result.episodes)
     engines = result.versions.engines.items() if result.versions else ()
+    claimed, replay = " (as claimed)" * is_stored, "verified" if result.verified else "not verified"
     rows = {
         "Track": result.rules and result.rules.track,
         "Submission": result.submission and f"{result.submission.name} ({result.submission.kind})",
@@ -40,14 +44,14 @@ def show_result(result: Result) -> None:
         "Tasks": result.tasks and f"{result.tasks.count:,} ({result.tasks.source or 'generated'})",
         "Episodes": _statuses(result),
         "Engines": ", ".join(f"{name} {version}" for name, version in engines),
-        "Sandbox": result.isolation,
-        "Replay": f"inexact in {inexact:,} episodes" if inexact else "verified",
+        "Sandbox": result.isolation and result.isolation + claimed,
+        "Replay": f"inexact in {inexact:,} episodes" if inexact else replay,
         "Score": _estimate(result.score, result.interval),
         "Median": _estimate(result.median),
         "Interquartile mean": _estimate(result.iqm),
         **{f"  {name}": format_score(value) for name, value in result.metrics.items()},
     }
-    show_table((name, value) for name, value in rows.items() if value)
+    show_table((name, value) for name, value in rows.items() if isinstance(value, str) and value)
 
 
 def show_first_failure(result: Result) -> None:
@@ -63,16 +67,34 @@ def show_first_failure(result: Result) -> None:
             return
 
 
-def show_scope(result: Result, *, against_track: bool) -> None:
-    """Print what a verification has not shown."""
-    if not result.verified:
+def show_audited(record: Audited, *, against_track: bool) -> None:
+    """Print what a verification has derived, and what it has not shown."""
+    if isinstance(record, Result | Verdict):
+        show_result(record, is_stored=True)
+    elif isinstance(record, Entries):
+        show_entries(record.entries)
+    elif isinstance(record, Tournament):
+        show_tournament(record)
+    elif isinstance(record, Leaderboard):
+        show_leaderboard(record)
+    if record.verified:
+        show_text("\nVerified: these figures follow from the logs.", "green")
+    else:
         show_text(
-            "\nThe logs come from other versions or another platform, and drifted. The score "
-            "above is this replay's, and replaces the recorded one.",
+            "\nNot verified: some logs name other versions or another platform, and drifted. The "
+            "figures above are this replay's, and replace the recorded ones.",
             "yellow",
         )
+    show_notes(record)
+    show_text(f"Claimed, and proved by no replay: {', '.join(record.claimed)}.", "dim")
     if not against_track:
-        show_text("\nPass --track or --hash to check also that these are the right tasks.", "dim")
+        show_text("Pass --track or --hash to check also that these are the right tasks.", "dim")
+
+
+def show_notes(record: Audited) -> None:
+    """Print what an audit could not check."""
+    for note in record.notes:
+        show_text(f"Note: {note}.", "yellow")
 
 
 def show_problems(problems: Sequence[str]) -> None:
@@ -131,17 +153,18 @@ def show_comparison(comparison: Comparison) -> None:
 
 
 def show_leaderboard(board: Leaderboard) -> None:
-    """Print the ranked runs."""
+    """Print the ranked runs, and then the others."""
     ranks = {each.run: each.rank for each in board.standings}
     rows = (
         (
-            str(each.rank),
+            str(each.rank or "-"),
             each.run,
-            _estimate(each.score, each.interval),
+            _estimate(each.score, each.interval) + " inexact" * (not each.verified)
+            if each.rank
+            else each.status.replace("_", " "),
             ", ".join(dict.fromkeys(str(ranks[run]) for run in each.tied_with)),
         )
         for each in board.standings
-        if each.rank
     )
     show_table(rows, ("Rank", "Run", "Score", "Tied with ranks"))
 

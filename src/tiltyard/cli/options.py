@@ -1,9 +1,15 @@
 """The flags that several commands share."""
 
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
+
+from tiltyard.api import Grants
+
+T = TypeVar("T")
 
 
 def whole_number(text: str) -> int:
@@ -12,6 +18,20 @@ def whole_number(text: str) -> int:
         return int(text)
     except ValueError:
         raise typer.BadParameter(f"{text!r} is not a whole number") from None
+
+
+def call(function: Callable[..., T], flags: Mapping[str, Any], **others: Any) -> T:
+    """Call the API with those of a command's flags that it takes, as from `locals()`."""
+    grants = Grants(
+        python=flags.get("python"),
+        read=flags.get("allow_read") or (),
+        variables=flags.get("allow_env") or (),
+        gpus=flags.get("allow_gpus", False),
+        network=flags.get("allow_network", False),
+    )
+    taken = inspect.signature(function).parameters
+    keywords = {**flags, "grants": grants, **others}
+    return function(**{name: value for name, value in keywords.items() if name in taken})
 
 
 def _option(
@@ -33,6 +53,10 @@ OutputDir = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is in the way.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
 
+Opponent = Annotated[
+    str | None,
+    _option(panel=_EPISODES, metavar="NAME|DIR", text="Who plays the other seats, if any."),
+]
 Tasks = Annotated[
     Path | None, _option(panel=_EPISODES, metavar="PATH", text="A file or folder of tasks.")
 ]

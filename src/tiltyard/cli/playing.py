@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tiltyard import api
+from tiltyard.api.runs import run_folder
 from tiltyard.cli import display, options, terminal
 from tiltyard.core.errors import InputError, JudgeError
 
@@ -43,9 +44,7 @@ def evaluate(
             help="A built-in track, or a TOML file. A package with evaluate_policy.py needs none.",
         ),
     ] = None,
-    opponent: Annotated[
-        str | None, typer.Option(metavar="NAME|DIR", help="Who plays the other seats, if any.")
-    ] = None,
+    opponent: options.Opponent = None,
     tasks: options.Tasks = None,
     split: options.Split = None,
     limit: options.Limit = None,
@@ -60,43 +59,22 @@ def evaluate(
     allow_env: options.AllowEnv = None,
     allow_gpus: options.AllowGpus = False,
     allow_network: options.AllowNetwork = False,
-    playback: Annotated[bool, typer.Option(help="Film three episodes for the report.")] = True,
+    playback: Annotated[bool, typer.Option(help="Draw three episodes for the report.")] = True,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Play submissions on a track, and score them by replay. The same command resumes."""
+    flags = dict(locals())
     if more_packages and not package:
         raise InputError(f"put --package before {more_packages[0]}")
     packages = [*(package or ()), *(more_packages or ())]
-    shared: dict[str, Any] = {
-        "track": track,
-        "output_dir": output_dir,
-        "opponent": opponent,
-        "tasks": tasks,
-        "split": split,
-        "limit": limit,
-        "episodes": episodes,
-        "seed": seed,
-        "workers": workers,
-        "ray": ray,
-        "sandbox": sandbox,
-        "singularity_image": singularity_image,
-        "grants": api.Grants(
-            python=python,
-            read=allow_read or (),
-            variables=allow_env or (),
-            gpus=allow_gpus,
-            network=allow_network,
-        ),
-        "overwrite": overwrite,
-        "playback": playback,
-    }
     if len(packages) > 1 and baseline is None:
-        _evaluate_entrants(packages, shared, json)
+        _evaluate_entrants(packages, flags)
         return
+    only = packages[0] if packages else None
+    output_dir = run_folder(output_dir, only)
     with terminal.progress_bar("Playing") as progress:
-        only = packages[0] if packages else None
-        result = api.evaluate(package=only, baseline=baseline, progress=progress, **shared)
+        result = options.call(api.evaluate, flags, package=only, progress=progress)
     if json:
         terminal.show_json(result)
         return
@@ -104,20 +82,20 @@ def evaluate(
     display.show_first_failure(result)
     terminal.show_text(f"\nThe report is {output_dir / 'output' / 'report.html'}")
     check = ["verify", str(output_dir)]
-    if result.rules and result.rules.names_code:
-        flags = ("track", "tasks", "split", "limit", "episodes", "seed")
-        check += [f"--{flag}={shared[flag]}" for flag in flags if shared[flag] is not None]
+    if result.rules.names_code:
+        names = ("track", "opponent", "tasks", "split", "limit", "episodes", "seed")
+        check += [f"--{name}={flags[name]}" for name in names if flags[name] is not None]
     terminal.show_command("Check the run", *check)
 
 
-def _evaluate_entrants(packages: list[Path], shared: dict[str, Any], json: bool) -> None:
+def _evaluate_entrants(packages: list[Path], flags: dict[str, Any]) -> None:
     with terminal.progress_bar("Playing") as progress:
-        entries = api.evaluate_entrants(packages, progress=progress, **shared)
-    if json:
+        entries = options.call(api.evaluate_entrants, flags, packages=packages, progress=progress)
+    if flags["json"]:
         terminal.show_json(entries)
     else:
         display.show_entries(entries)
-        terminal.show_text(f"\nThe table is {shared['output_dir'] / 'entrants.csv'}")
+        terminal.show_text(f"\nThe table is {flags['output_dir'] / 'entrants.csv'}")
     if failed := [entry.entrant for entry in entries if entry.status == "judge_failed"]:
         raise JudgeError(f"the judge failed on {', '.join(failed)}. The same command tries again")
     if outdated := [entry.entrant for entry in entries if entry.status == "outdated"]:
@@ -153,32 +131,10 @@ def tournament(
     json: options.Json = False,
 ) -> None:
     """Let entrants play each other, with seats swapped, and rate them."""
+    flags = locals() | {"packages": packages or (), "baselines": baseline or ()}
     with terminal.progress_bar("Playing") as progress:
-        outcome = api.tournament(
-            packages or (),
-            track=track,
-            output_dir=output_dir,
-            baselines=baseline or (),
-            matches_per_entrant=matches_per_entrant,
-            tasks=tasks,
-            split=split,
-            limit=limit,
-            episodes=episodes,
-            seed=seed,
-            workers=workers,
-            ray=ray,
-            sandbox=sandbox,
-            singularity_image=singularity_image,
-            grants=api.Grants(
-                python=python,
-                read=allow_read or (),
-                variables=allow_env or (),
-                gpus=allow_gpus,
-                network=allow_network,
-            ),
-            overwrite=overwrite,
-            progress=terminal.with_estimate(progress, "new matches"),
-        )
+        progress = terminal.with_estimate(progress, "new matches")
+        outcome = options.call(api.tournament, flags, progress=progress)
     if json:
         terminal.show_json(outcome)
     else:

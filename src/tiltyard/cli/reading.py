@@ -14,7 +14,7 @@ _Run = Annotated[Path, typer.Argument(metavar="RUN_DIR")]
 
 
 def verify(
-    run: Annotated[Path, typer.Argument(metavar="RUN_DIR|LOG")],
+    run: Annotated[Path, typer.Argument(metavar="DIR|LOG")],
     track: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="Also check against this track.")
     ] = None,
@@ -26,6 +26,10 @@ def verify(
         str | None,
         typer.Option(metavar="JSON", help="For a script's log: its task, or a file with it."),
     ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also fail if a log from elsewhere drifts in replay.")
+    ] = False,
+    opponent: options.Opponent = None,
     tasks: options.Tasks = None,
     split: options.Split = None,
     limit: options.Limit = None,
@@ -35,28 +39,17 @@ def verify(
     ray: options.Ray = None,
     json: options.Json = False,
 ) -> None:
-    """Replay a run or a log, and check every score. Exits with 1 if anything is wrong."""
+    """Replay a log, or all logs behind a folder's scores. Exits with 1 if anything is wrong."""
+    flags = dict(locals())
     with terminal.progress_bar("Replaying") as progress:
-        result = api.verify(
-            run,
-            track=track,
-            track_hash=track_hash,
-            trajectory=trajectory,
-            tasks=tasks,
-            split=split,
-            limit=limit,
-            episodes=episodes,
-            seed=seed,
-            workers=workers,
-            ray=ray,
-            progress=progress,
-        )
+        record = options.call(api.verify, flags, progress=progress)
+    if strict and not record.verified and not record.problems:
+        record = record.with_problems(["logs drifted in replay, which --strict does not allow"])
     if json:
-        terminal.show_json(result)
-    elif not result.problems:
-        display.show_result(result)
-        display.show_scope(result, against_track=bool(track or track_hash or trajectory))
-    _fail_on(result.problems)
+        terminal.show_json(record)
+    elif not record.problems:
+        display.show_audited(record, against_track=bool(track or track_hash or trajectory))
+    _fail_on(record.problems)
 
 
 def rescore(
@@ -96,20 +89,31 @@ def compare(
 def leaderboard(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN_DIR...")],
     output_dir: options.OutputDir,
-    track: options.VouchingTrack = None,
+    track: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Rank only runs of this track.")
+    ] = None,
+    allow_inexact: Annotated[
+        bool, typer.Option("--allow-inexact", help="Rank a run that drifts, by its replay's score.")
+    ] = False,
+    opponent: options.Opponent = None,
+    tasks: options.Tasks = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
     workers: options.Workers = None,
     ray: options.Ray = None,
     json: options.Json = False,
 ) -> None:
-    """Verify and rank runs. Exits with 1 if one of them fails, and then gets no rank."""
+    """Verify and rank runs. Exits with 1 if one of them gets no rank."""
+    flags = dict(locals())
     with terminal.progress_bar("Verifying") as progress:
-        board = api.leaderboard(
-            runs, output_dir=output_dir, track=track, workers=workers, ray=ray, progress=progress
-        )
+        board = options.call(api.leaderboard, flags, progress=progress)
     if json:
         terminal.show_json(board)
     else:
         display.show_leaderboard(board)
+        display.show_notes(board)
         terminal.show_text(f"\nThe page is {output_dir / 'leaderboard.html'}")
     _fail_on([f"{each.run}: {each.problem}" for each in board.standings if each.problem])
 
@@ -123,16 +127,9 @@ def export(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a run as offline data. Observations are rebuilt by replay."""
+    flags = dict(locals())
     with terminal.progress_bar("Replaying") as progress:
-        written = api.export(
-            run,
-            minari=minari,
-            npz=npz,
-            csv=csv,
-            track=track,
-            overwrite=overwrite,
-            progress=progress,
-        )
+        written = options.call(api.export, flags, progress=progress)
     terminal.show_written(written)
 
 

@@ -26,17 +26,16 @@ def tracks() -> None:
 
 def seal(
     track: options.Track,
+    opponent: options.Opponent = None,
     tasks: options.Tasks = None,
     split: options.Split = None,
     limit: options.Limit = None,
     episodes: options.Episodes = None,
     seed: options.Seed = None,
 ) -> None:
-    """Print the hash of a track's rules, tasks and seed, to publish before a contest."""
+    """Print the hash of all that decides a score on a track, to publish before a contest."""
     with redirect_stdout(sys.stderr):
-        sealed = api.seal(
-            track, tasks=tasks, split=split, limit=limit, episodes=episodes, seed=seed
-        )
+        sealed = options.call(api.seal, locals())
     typer.echo(sealed)
 
 

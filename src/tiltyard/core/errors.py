@@ -1,5 +1,6 @@
 """The errors that Tiltyard raises on purpose, and helpers that word them."""
 
+import concurrent.futures
 import difflib
 import numbers
 import reprlib
@@ -29,6 +30,14 @@ class ActionError(InputError):
     """An action lies outside the action space, or is illegal in the present state."""
 
 
+class WorldError(InputError):
+    """An organiser's environment is faulty. This is never charged to a policy."""
+
+
+class WorldLoadError(WorldError):
+    """An organiser's environment cannot be made in this process."""
+
+
 class MissingExtraError(InputError, ImportError):
     """An optional engine or library is not installed. The message gives the command."""
 
@@ -56,6 +65,10 @@ class ResetNeededError(TiltyardError, gymnasium.error.ResetNeeded):
 
 class JudgeError(TiltyardError, RuntimeError):
     """Tiltyard or its machine failed. This is never charged to a policy."""
+
+
+class CancelledError(TiltyardError, concurrent.futures.CancelledError):
+    """A submitted job was cancelled. Its finished episodes are kept."""
 
 
 def show(value: object) -> str:

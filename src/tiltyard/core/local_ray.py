@@ -1,15 +1,14 @@
 """A Ray that stays on this machine."""
 
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
 from tiltyard.core.errors import InputError, needing_extra
+from tiltyard.core.scratch import ScratchFolder
 
 
 def import_ray() -> Any:
@@ -35,11 +34,11 @@ def local_ray(**arguments: Any) -> Iterator[None]:
     # Ray remembers the token of the last home folder, which this Ray's processes would not find.
     forget_token = ray._raylet.AuthenticationTokenLoader.instance().reset_cache
     forget_token()
-    with tempfile.TemporaryDirectory(prefix="tiltyard-ray-", ignore_cleanup_errors=True) as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+    with closing(ScratchFolder()) as home:
+        (home.path / "ray_bootstrap_config.yaml").write_text("{}\n")
         private = {
-            "HOME": home,
-            "USERPROFILE": home,
+            "HOME": str(home.path),
+            "USERPROFILE": str(home.path),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

@@ -25,3 +25,8 @@ def world_class(name: str) -> type[AnyWorld]:
     except (ImportError, AttributeError) as error:
         raise JudgeError(f"the world {name!r} is installed, but cannot load: {error}") from error
     return loaded
+
+
+def world_folders() -> set[str]:
+    """Return the folders of `sys.path` in which the worlds are registered."""
+    return {str(each.dist.locate_file("")) for each in entry_points(group=_GROUP) if each.dist}

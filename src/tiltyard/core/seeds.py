@@ -9,6 +9,8 @@ import msgspec
 from tiltyard.core.errors import InputError, show
 
 MASTER_SEED_BITS = 128
+# A random seed of 128 bits all but never falls below this, and a typed one all but always.
+_LEAST_HIDDEN_SEED = 2**96
 
 
 def derive_seed(master: int, *labels: str | int, bits: int = 64) -> int:
@@ -34,3 +36,28 @@ def checked_seed(seed: object) -> int | None:
 def secret_seed() -> int:
     """Return a master seed that cannot be guessed."""
     return secrets.randbits(MASTER_SEED_BITS)
+
+
+def new_seed_line() -> str:
+    """Return a line for a track file, with a new secret seed."""
+    return f'seed = "0x{secret_seed():032x}"'
+
+
+def master_seed(value: int | str, *, hidden: bool) -> int:
+    """Check a seed, given as a number or, since TOML's integers are short, as its text."""
+    try:
+        seed = (
+            int(value, 10 if value.isdecimal() else 0)
+            if isinstance(value, str)
+            else value.__index__()
+        )
+    except (ValueError, AttributeError):
+        seed = -1
+    if not 0 <= seed < 2**MASTER_SEED_BITS:
+        raise InputError(f"seed is {show(value)}, but must be a whole number from 0 to 2**128 - 1")
+    if hidden and seed < _LEAST_HIDDEN_SEED:
+        raise InputError(
+            f"the seed {seed} could be guessed, so a hidden track cannot use it. Leave it out, or "
+            f"write this new one: {new_seed_line()}"
+        )
+    return seed

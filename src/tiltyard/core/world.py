@@ -287,6 +287,11 @@ AnyWorld = World[Any, Any]
 installed_version = cache(metadata.version)
 
 
+def world_label(world: AnyWorld) -> str:
+    """Return what to call a world in a message about its faults."""
+    return world.label if isinstance(world, ForeignWorld) else f"the world {type(world).__name__}"
+
+
 def weighted_mean(values: Sequence[float], weights: Sequence[float]) -> float:
     """Return a mean that does not depend on order. If all weights are 0, they count as equal."""
     if not any(weights):

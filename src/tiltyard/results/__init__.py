@@ -1,18 +1,20 @@
 """What the commands return."""
 
-from tiltyard.judge.replay import EpisodeResult
+from tiltyard.judge.episode.replay import EpisodeResult
 from tiltyard.results.comparison import Comparison, Contender
 from tiltyard.results.diagnosis import Diagnosis
+from tiltyard.results.entries import Entries, Entry
 from tiltyard.results.leaderboard import Leaderboard, Standing
-from tiltyard.results.ratings import MatchResult, Rating, Tournament
-from tiltyard.results.records import Result
+from tiltyard.results.ratings import MatchResult, Rating
+from tiltyard.results.records import Result, Verdict
 from tiltyard.results.rescoring import RescoredEpisode, Rescoring
-from tiltyard.results.tables import Entry
+from tiltyard.results.tournaments import Tournament
 
 __all__ = [
     "Comparison",
     "Contender",
     "Diagnosis",
+    "Entries",
     "Entry",
     "EpisodeResult",
     "Leaderboard",
@@ -23,4 +25,5 @@ __all__ = [
     "Result",
     "Standing",
     "Tournament",
+    "Verdict",
 ]

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from tiltyard.core.errors import InputError, show, unknown
+from tiltyard.core.track import Aggregator
 from tiltyard.core.world import weighted_mean
-from tiltyard.judge.track import Aggregator
 from tiltyard.results.records import Record, Result
 from tiltyard.results.statistics import (
     Design,
@@ -56,62 +56,58 @@ class Comparison(Record, frozen=True, kw_only=True):
         return f"<Comparison: difference {self.difference:g} over {self.episodes} episodes>"
 
 
-def _terms(result: Result) -> dict[str, object]:
-    """Return all that two runs must share."""
-    assert result.rules
-    assert result.tasks
-    assert result.versions
+def terms(result: Result) -> dict[str, object]:
+    """Return all that two runs must share. What a file of format 1 does not say is left out."""
     rules = result.rules.completed()
     return {
         "world": rules.world,
         "version of the world": result.versions.world,
         **{f"option {name}": value for name, value in rules.options.items()},
         "environment's code": rules.code_sha256,
+        "track's files": rules.files_sha256,
+        **({} if result.choices is None else {"choices": result.choices}),
         "forfeit": rules.forfeit,
         "reveal_reward": rules.reveal_reward,
         "engines": sorted(result.versions.engines),
-        **{
-            f"limit {name}": value
-            for name, value in msgspec.to_builtins(result.limits or {}).items()
-        },
-        "opponent": result.opponent and (result.opponent.sha256 or result.opponent.name),
+        **{f"limit {name}": value for name, value in msgspec.to_builtins(result.limits).items()},
+        "opponent": result.opponent and result.opponent.identity()[0],
+        "opponent's choices": result.opponent and result.opponent.choices,
         "seed": result.seed,
         "number of tasks": result.tasks.count,
         "tasks": result.tasks.sha256,
         "episodes for each task": result.tasks.episodes,
-        "episodes": [(each.task, each.repeat, each.seat) for each in result.episodes],
     }
 
 
-def require_comparable(runs: Mapping[str, Result]) -> None:
-    """Raise `InputError` unless the runs played the same episodes under the same rules."""
-    (first, due), *others = ((name, _terms(result)) for name, result in runs.items())
+def disagreement(first: Mapping[str, object], second: Mapping[str, object]) -> str | None:
+    """Return the first of the terms in which two runs differ, with its values unless secret."""
+    for key in (key for key in first if first[key] != second.get(key, first[key])):
+        is_secret = key in ("seed", "tasks")
+        return key + ("" if is_secret else f" ({show(first[key])} and {show(second[key])})")
+    return None
+
+
+def _require_comparable(runs: Mapping[str, Result]) -> None:
+    due = None
     for name, result in runs.items():
         if result.problems:
             raise InputError(f"{name} is incomplete: {result.problems[0]}")
-    for name, terms in others:
-        for key in (key for key in due | terms if due.get(key) != terms.get(key)):
-            is_secret = key in ("seed", "tasks", "episodes")
-            values = "" if is_secret else f" ({show(due.get(key))} and {show(terms.get(key))})"
+        found = terms(result) | {
+            "tasks": (result.tasks.sha256, [(e.task, e.repeat, e.seat) for e in result.episodes])
+        }
+        if cause := disagreement(due := due or found, found):
             raise InputError(
-                f"{first} and {name} are not comparable: they differ in their {key}{values}. "
+                f"{next(iter(runs))} and {name} are not comparable: they differ in their {cause}. "
                 "Judge both with the same track and flags"
             )
-
-
-def score_deviations(result: Result, design: Design) -> Floats | None:
-    """Return the deviations of a run's score, paired with those of any comparable run."""
-    assert result.rules
-    return design.deviations([each.score for each in result.episodes], result.rules.aggregator())
 
 
 def compare_runs(
     first: Mapping[str, Result], second: Mapping[str, Result], metric: str | None = None
 ) -> Comparison:
     """Compare two sets of runs, by name. Both tasks and runs are resampled."""
-    require_comparable({**first, **second})
+    _require_comparable({**first, **second})
     rules, episodes = (run := next(iter(first.values()))).rules, run.episodes
-    assert rules
     design, aggregate = Design.of(episodes), weighted_mean if metric else rules.aggregator()
     ours, theirs = (
         np.array([_values(name, run, metric) for name, run in runs.items()])

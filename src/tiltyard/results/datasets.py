@@ -16,10 +16,11 @@ from gymnasium import spaces
 from gymnasium.vector.utils import iterate
 
 from tiltyard.core.errors import InputError, needing_extra, show
+from tiltyard.core.track import Track
 from tiltyard.core.world import Spaces
-from tiltyard.judge.log import LogFile
-from tiltyard.judge.match import Match, SeatReward
-from tiltyard.judge.replay import Voucher, replaying
+from tiltyard.judge.episode.log import LogFile
+from tiltyard.judge.episode.match import Match, SeatReward
+from tiltyard.judge.episode.replay import replaying
 
 _MINARI_ID = re.compile(r"(\w[\w-]+/)*[\w-]+-v[0-9]+", re.ASCII)
 _FIXED_SHAPES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -49,9 +50,9 @@ class _Collector:
     stride = 1
 
     def __init__(self, match: Match) -> None:
-        self._match, self._seat = match, match.header.slot.seat
+        self._match, self._seat = match, match.header.key.seat
         self._reward = SeatReward(match.world.default_reward(), match, self._seat)
-        self.trajectory = Trajectory(match.header.slot.task, match.spaces[self._seat])
+        self.trajectory = Trajectory(match.header.key.task, match.spaces[self._seat])
         match.watchers.append(self)
         self.after_step({})
 
@@ -67,15 +68,15 @@ class _Collector:
                 trajectory.rewards.append(self._reward.collect())
 
 
-def rebuild(log: LogFile, voucher: Voucher | None) -> Trajectory:
+def rebuild(log: LogFile, track: Track | None) -> Trajectory:
     """Replay a log for its observations, and the world's default reward."""
-    with replaying(log, voucher) as run:
+    with replaying(log, track) as run:
         trajectory = _Collector(run.match).trajectory
         run.finish()
         if run.has_drifted:
             raise InputError("it drifts in replay here, so its observations cannot be rebuilt")
         if len(trajectory.observations) == len(trajectory.actions):  # It failed out of turn.
-            trajectory.observations.append(run.match.episode.observe(run.match.header.slot.seat))
+            trajectory.observations.append(run.match.episode.observe(run.match.header.key.seat))
             trajectory.rewards += [0.0] * (len(trajectory.actions) - len(trajectory.rewards))
     return trajectory
 

@@ -1,26 +1,18 @@
-"""Who meets whom in a tournament, and the folder that keeps their matches."""
+"""Who meets whom in a tournament."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
-from tiltyard.core.errors import InputError
 from tiltyard.core.seeds import derive_seed
-from tiltyard.judge.submission import Entrant
-from tiltyard.results.ratings import MatchResult, Tournament
+from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.results.records import to_json
-from tiltyard.results.store import Store
-
-TOURNAMENT_FILE, PAGE_FILE, TABLE_FILE = "tournament.json", "tournament.html", "tournament.csv"
-_BOUTS_FILE = "matches/bouts.json"
 
 
-class Bout(NamedTuple):
+class Pairing(NamedTuple):
     """Two entrants' keys, and which of the track's seeds they play on: once in each seat."""
 
     first: str
@@ -33,16 +25,20 @@ def entrant_key(name: str, entrant: Entrant) -> str:
     return hashlib.sha256(to_json([ascii(name), entrant])).hexdigest()[:12]
 
 
-def round_robin(keys: Iterable[str], rounds: int) -> list[Bout]:
-    """Return every bout that there can be."""
-    return [Bout(*pair, each) for pair in combinations(sorted(keys), 2) for each in range(rounds)]
+def round_robin(keys: Iterable[str], rounds: int) -> list[Pairing]:
+    """Return every pairing that there can be."""
+    return [
+        Pairing(*pair, each) for pair in combinations(sorted(keys), 2) for each in range(rounds)
+    ]
 
 
-def draw_bouts(keys: Sequence[str], rounds: int, least: int, earlier: Iterable[Bout]) -> list[Bout]:
-    """Add to the earlier bouts until each entrant has so many, against as many others as can be."""
-    bouts = {bout for bout in earlier if {bout.first, bout.second} <= set(keys)}
-    counts = Counter(key for bout in bouts for key in bout[:2])
-    meetings = Counter(frozenset(bout[:2]) for bout in bouts)
+def draw_pairings(
+    keys: Sequence[str], rounds: int, least: int, earlier: Iterable[Pairing]
+) -> list[Pairing]:
+    """Add to the earlier pairings until each entrant has so many, with as many rivals as can be."""
+    pairings = {pairing for pairing in earlier if {pairing.first, pairing.second} <= set(keys)}
+    counts = Counter(key for pairing in pairings for key in pairing[:2])
+    meetings = Counter(frozenset(pairing[:2]) for pairing in pairings)
 
     def suitability(key: str, other: str) -> tuple[bool, int, int, int]:
         is_done = counts[other] >= least
@@ -55,33 +51,8 @@ def draw_bouts(keys: Sequence[str], rounds: int, least: int, earlier: Iterable[B
         )
         first, second = sorted((key, min(others, key=partial(suitability, key))))
         start = derive_seed(0, first, second)
-        due = (Bout(first, second, (start + step) % rounds) for step in range(rounds))
-        bouts.add(next(bout for bout in due if bout not in bouts))
+        due = (Pairing(first, second, (start + step) % rounds) for step in range(rounds))
+        pairings.add(next(pairing for pairing in due if pairing not in pairings))
         counts.update((first, second))
         meetings[frozenset((first, second))] += 1
-    return sorted(bouts)
-
-
-class TournamentFolder(Store):
-    """Reads and writes the files of one tournament."""
-
-    summaries = (TOURNAMENT_FILE, PAGE_FILE, TABLE_FILE)
-    own_names = re.compile(rf"matches/[0-9a-f]{{12}}-[0-9a-f]{{12}}-.*\.(tlog|txt)|{_BOUTS_FILE}")
-    log_name = re.compile(r"matches/[\w-]*\.tlog", re.ASCII)
-
-    def earlier_bouts(self) -> list[Bout]:
-        """Return the bouts that were drawn here before."""
-        with suppress(InputError):
-            return self.read(_BOUTS_FILE, list[Bout])
-        return []
-
-    def keep_bouts(self, bouts: list[Bout]) -> None:
-        """Store the draw, so that a later command adds to it."""
-        self.write(_BOUTS_FILE, to_json(bouts))
-
-    def finished_matches(self) -> dict[str, MatchResult]:
-        """Return the matches of the last whole tournament here, by those logs that remain."""
-        with suppress(InputError):
-            matches, present = self.read(TOURNAMENT_FILE, Tournament).matches, self.log_names()
-            return {match.log: match for match in matches if match.log in present}
-        return {}
+    return sorted(pairings)

@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 import numpy as np
 
-from tiltyard.judge.replay import EpisodeResult
-from tiltyard.results.records import Record
+from tiltyard.judge.episode.replay import EpisodeResult
 from tiltyard.results.statistics import Floats, Interval
 
 MEAN_RATING = 1500.0
@@ -74,29 +73,6 @@ class Rating(msgspec.Struct, frozen=True, kw_only=True):
     draws: int
     losses: int
     failures: int
-
-
-class Tournament(Record, frozen=True, kw_only=True):
-    """The outcome of a tournament.
-
-    Attributes:
-        ratings: From best to worst.
-        win_matrix: In that order, the share of their matches that the row won against the column.
-            A draw counts half, and None means that they never met.
-        excluded: Why each entrant that could not start did not.
-    """
-
-    format: int = 1
-    track: str
-    track_hash: str
-    isolation: str
-    ratings: list[Rating]
-    win_matrix: list[list[float | None]]
-    excluded: dict[str, str]
-    matches: list[MatchResult]
-
-    def __repr__(self) -> str:
-        return f"<Tournament: {len(self.matches)} matches among {len(self.ratings)} entrants>"
 
 
 def failures_by_entrant(matches: Sequence[MatchResult]) -> defaultdict[str, list[str]]:

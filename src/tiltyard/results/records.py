@@ -1,25 +1,22 @@
-"""The records of a run's files, and the arithmetic that fills them."""
+"""The records of a run's files."""
 
-import hashlib
-import statistics as plain
 from collections import Counter
-from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Any, Self, TypeVar
 
 import msgspec
 
-from tiltyard.core.seeds import MASTER_SEED_BITS
-from tiltyard.core.world import weighted_mean
-from tiltyard.judge.log import Versions
-from tiltyard.judge.replay import EpisodeResult
-from tiltyard.judge.schedule import Schedule, task_hash, tasks_hash
-from tiltyard.judge.submission import Entrant
-from tiltyard.judge.track import MAX_EPISODES, Limits, Rules
-from tiltyard.results import statistics
+from tiltyard.core.track import Limits, Rules
+from tiltyard.judge.entrants.entrant import Entrant
+from tiltyard.judge.episode.job import Times
+from tiltyard.judge.episode.log import Header, Versions
+from tiltyard.judge.episode.replay import EpisodeResult
+from tiltyard.judge.spec.run_spec import RunSpec, TaskSet
 from tiltyard.results.statistics import Interval
 from tiltyard.sandbox import Grants
 
-FORMAT = 1
+StructT = TypeVar("StructT", bound=msgspec.Struct)
+
+FORMAT = 2
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,27 +32,36 @@ def to_json(record: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"
 
 
-class TaskSet(msgspec.Struct, frozen=True):
-    """The tasks of a run.
+def take(shape: type[StructT], source: object, **others: Any) -> StructT:
+    """Make a record from the attributes of another that have the same names."""
+    names = (name for name in shape.__struct_fields__ if hasattr(source, name))
+    return shape(**{name: getattr(source, name) for name in names} | others)
+
+
+class Audited(Record, frozen=True, kw_only=True):
+    """A record that `verify` can derive again from logs.
 
     Attributes:
-        source: The name of their file or folder, unless they were generated.
-        episodes: The number for each task and seat.
-        sha256: One hash of all tasks, in order.
+        verified: Every episode replayed exactly, and `problems` is empty.
+        problems: What `verify` found wrong, or the episodes that the judge failed to play.
+        notes: What this `verify` could not check, beyond what none can.
+        claimed: The keys that no replay can prove. Their values are the judge's word.
     """
 
-    source: str | None
-    split: str | None
-    count: int
-    episodes: Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)]
-    sha256: str
+    format: int = 1
+    verified: bool = False
+    problems: list[str] = []
+    notes: list[str] = []
+    claimed: list[str] = []
 
-    @classmethod
-    def of(cls, schedule: Schedule) -> "TaskSet":
-        """Describe a schedule's tasks."""
-        source = schedule.source.resolve().name if schedule.source else None
-        sha256 = tasks_hash(task_hash(task.data) for task in schedule.tasks)
-        return cls(source, schedule.split, len(schedule.tasks), schedule.episodes, sha256)
+    def with_problems(self, problems: list[str], notes: list[str] = []) -> Self:  # noqa: B006
+        """Internal. Return it with more problems and notes."""
+        return msgspec.structs.replace(
+            self,
+            verified=self.verified and not problems,
+            problems=self.problems + problems,
+            notes=list(dict.fromkeys(self.notes + notes)),
+        )
 
 
 class Image(msgspec.Struct, frozen=True):
@@ -65,68 +71,59 @@ class Image(msgspec.Struct, frozen=True):
     sha256: str | None
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True):
-    """All that makes a run the one that it is. Only the same plan may resume it."""
+class Plan(RunSpec, frozen=True, kw_only=True):
+    """A spec, with who plays it and where. Only the same plan may resume a store.
 
+    Attributes:
+        submission: None in a tournament.
+    """
+
+    format: int = 1
+    submission: Entrant | None
     isolation: str
     image: Image | None
     grants: Grants
-    submission: Entrant | None
-    opponent: Entrant | None
-    rules: Rules
-    limits: Limits
-    tasks: TaskSet
-    seed: int
     versions: Versions
 
+    @property
+    def track_hash(self) -> str:
+        """The seal, as the files of its format give it."""
+        return self.first_seal if self.format == 1 else self.seal
 
-def track_hash(rules: Rules, tasks: TaskSet, seed: int) -> str:
-    """Return the hash that an organiser can publish, and that gives away no secret."""
-    sealed = [rules, tasks.sha256, tasks.episodes, hex(seed)]
-    return hashlib.sha256(msgspec.json.encode(sealed, order="sorted")).hexdigest()
 
-
-class Result(Record, frozen=True, kw_only=True):
+class Result(Audited, frozen=True, kw_only=True):
     """A run's score, and all that is needed to repeat it. No clock has a say in it but timeouts.
 
-    The result of a single log has None for what only a run knows.
-
     Attributes:
-        score: The world's aggregate of the episodes' scores. Higher is better.
+        score: The world's aggregate of the episodes' scores. Higher is better. It is NaN if
+            `verify` finds that the logs give none.
         interval: The score's 95% bootstrap interval, unless there is only one episode.
         median: With `iqm`, the interquartile mean: of the episodes' scores, by weight.
         metrics: The weighted mean of each of the episodes' metrics.
-        verified: Every episode replayed exactly, and `problems` is empty.
-        problems: What `verify` found wrong, or the episodes that the judge failed to play.
         isolation: The sandbox in which packages ran, or `none`.
+        choices: What the track lets a submission set. Files of format 1 do not say.
         seed: The master seed. On a hidden track it is a secret, like the whole result.
-        track_hash: One hash of the rules, the tasks and the seed.
+        track_hash: The seal: one hash of everything that decides the score.
     """
 
-    format: int = FORMAT
     score: float
-    interval: Interval | None = None
-    median: float | None = None
-    iqm: float | None = None
+    interval: Interval | None
+    median: float
+    iqm: float
     metrics: dict[str, float]
-    verified: bool
-    problems: list[str] = []
-    isolation: str | None = None
-    image: Image | None = None
-    grants: Grants | None = None
-    submission: Entrant | None = None
-    opponent: Entrant | None = None
-    rules: Rules | None = None
-    limits: Limits | None = None
-    tasks: TaskSet | None = None
-    seed: int | None = None
-    track_hash: str | None = None
-    versions: Versions | None = None
+    isolation: str
+    image: Image | None
+    grants: Grants
+    submission: Entrant
+    opponent: Entrant | None
+    rules: Rules
+    limits: Limits
+    choices: dict[str, list[Any]] | None = None
+    tasks: TaskSet
+    seed: int
+    track_hash: str
+    versions: Versions
     episodes: list[EpisodeResult]
-
-    def __post_init__(self) -> None:
-        if not 0 <= (self.seed or 0) < 2**MASTER_SEED_BITS:
-            raise ValueError(f"the seed {self.seed} is out of range")
 
     def __repr__(self) -> str:
         state = "verified" if self.verified else "not verified"
@@ -138,63 +135,67 @@ class Result(Record, frozen=True, kw_only=True):
         return dict(Counter(episode.status for episode in self.episodes).most_common())
 
 
+class Verdict(Audited, frozen=True, kw_only=True):
+    """What the replay of a single log gives.
+
+    Attributes:
+        episodes: Its one episode. If the log does not replay, there is none, the score is 0, and
+            `rules` and `versions` are None.
+    """
+
+    score: float = 0.0
+    metrics: dict[str, float] = {}
+    rules: Rules | None = None
+    versions: Versions | None = None
+    episodes: list[EpisodeResult] = []
+
+    @classmethod
+    def of(cls, episode: EpisodeResult, header: Header) -> Self:
+        """Internal. Describe a log that has replayed."""
+        return cls(
+            verified=not episode.inexact,
+            claimed=["rules", "versions", "episodes.message"],
+            score=episode.score,
+            metrics=episode.metrics,
+            rules=header.rules,
+            versions=header.versions,
+            episodes=[episode],
+        )
+
+    @property
+    def statuses(self) -> dict[str, int]:
+        """The episode's status, as a `Result` counts it."""
+        return {episode.status: 1 for episode in self.episodes}
+
+    def __getattr__(self, name: str) -> None:
+        # Programs for Tiltyard 0.1 got a `Result` here, with None for what only a run knows.
+        if name not in Result.__struct_fields__:
+            raise AttributeError(name)
+
+    def to_json(self) -> bytes:
+        return to_json({name: getattr(self, name) for name in Result.__struct_fields__})
+
+
 class PublicResult(Record, frozen=True, kw_only=True):
     """What a participant may see of a hidden run: no task, no seed and no word of the policy's."""
 
-    format: int = FORMAT
+    format: int = 1
     track: str
     track_hash: str
     submission: Entrant
     score: float
     interval: Interval | None
-    median: float | None
-    iqm: float | None
-    metrics: dict[str, float]
-    statuses: dict[str, int]
-    verified: bool
-    isolation: str | None
-
-    @classmethod
-    def of(cls, result: Result) -> "PublicResult":
-        """Take the public part of a run's result."""
-        assert result.rules
-        shared = {name: getattr(result, name) for name in cls.__struct_fields__ if name != "track"}
-        return cls(track=result.rules.track, **shared)
-
-
-class Figures(NamedTuple):
-    """The fields of a `Result` that follow from its episodes."""
-
-    score: float
-    interval: Interval | None
     median: float
     iqm: float
     metrics: dict[str, float]
+    statuses: dict[str, int]
+    verified: bool
+    isolation: str
 
-
-def figures(rules: Rules, episodes: Sequence[EpisodeResult]) -> Figures:
-    """Return a run's score, with the statistics beside it."""
-    scores, design = [each.score for each in episodes], statistics.Design.of(episodes)
-    aggregate = rules.aggregator()
-    score = aggregate(scores, [each.weight for each in episodes])
-    return Figures(
-        score,
-        statistics.interval(score, design.deviations(scores, aggregate), min(scores), max(scores)),
-        statistics.median(scores, design.weights),
-        statistics.interquartile_mean(scores, design.weights),
-        _mean_metrics(episodes),
-    )
-
-
-def _mean_metrics(episodes: Sequence[EpisodeResult]) -> dict[str, float]:
-    """Return each metric's weighted mean over the episodes that have it."""
-    columns: dict[str, tuple[list[float], list[float]]] = {}
-    for episode in episodes:
-        for name, value in episode.metrics.items():
-            values, weights = columns.setdefault(name, ([], []))
-            values.append(value)
-            weights.append(episode.weight)
-    return {name: weighted_mean(*column) for name, column in columns.items()}
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        """Take the public part of a run's result."""
+        return take(cls, result, track=result.rules.track)
 
 
 class RewardSummary(msgspec.Struct, frozen=True):
@@ -205,7 +206,13 @@ class RewardSummary(msgspec.Struct, frozen=True):
     std: float
 
 
-def reward_summary(episodes: Sequence[EpisodeResult]) -> RewardSummary:
-    """Return the content of `reward.json`."""
-    scores = [episode.score for episode in episodes]
-    return RewardSummary(plain.fmean(scores), plain.median(scores), plain.pstdev(scores))
+class Timing(msgspec.Struct, frozen=True):
+    """What a clock measured. It stands apart so that a result is the same on every run.
+
+    Attributes:
+        run_seconds: Of the last command, if the run was resumed.
+        episodes: By the path of each one's log.
+    """
+
+    run_seconds: float
+    episodes: dict[str, Times]

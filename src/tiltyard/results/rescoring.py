@@ -2,10 +2,11 @@
 
 import msgspec
 
+from tiltyard.core.track import Track
 from tiltyard.core.world import Reward
-from tiltyard.judge.log import LogFile
-from tiltyard.judge.match import SeatReward
-from tiltyard.judge.replay import Voucher, replaying
+from tiltyard.judge.episode.log import LogFile
+from tiltyard.judge.episode.match import SeatReward
+from tiltyard.judge.episode.replay import replaying
 from tiltyard.results.records import Record
 
 
@@ -32,10 +33,10 @@ class Rescoring(Record, frozen=True):
         return f"<Rescoring: mean {self.mean:g} over {len(self.episodes)} episodes>"
 
 
-def rescore_log(log: LogFile, voucher: Voucher | None, reward: Reward) -> RescoredEpisode:
+def rescore_log(log: LogFile, track: Track | None, reward: Reward) -> RescoredEpisode:
     """Replay a log under a reward."""
-    with replaying(log, voucher) as run:
-        earned = SeatReward(reward, run.match, run.match.header.slot.seat)
+    with replaying(log, track) as run:
+        earned = SeatReward(reward, run.match, run.match.header.key.seat)
         found = run.finish().result
     return RescoredEpisode(
         found.task, found.status, found.steps, earned.collect(), earned.terms, found.log

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tiltyard.core.track import Aggregator
 from tiltyard.core.world import weighted_mean
-from tiltyard.judge.track import Aggregator
 
 Floats = NDArray[np.float64]
 Interval = tuple[float, float]

@@ -1,7 +1,7 @@
 """Starts a confined process. Knows nothing of reinforcement learning."""
 
 from tiltyard.sandbox.interpreter import describe_python
-from tiltyard.sandbox.process import ConfinedProcess, ScratchFolder
+from tiltyard.sandbox.process import ConfinedProcess
 from tiltyard.sandbox.selection import choose_sandbox, missing_program, self_test
 from tiltyard.sandbox.settings import BACKENDS, Budget, Confinement, Grants, Mount, Sandbox
 
@@ -13,7 +13,6 @@ __all__ = [
     "Grants",
     "Mount",
     "Sandbox",
-    "ScratchFolder",
     "choose_sandbox",
     "describe_python",
     "missing_program",

@@ -6,13 +6,12 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from pathlib import Path
 from typing import Literal
 
 from tiltyard.core.errors import JudgeError
+from tiltyard.core.scratch import ScratchFolder
 from tiltyard.sandbox.backends import launch
 from tiltyard.sandbox.settings import Confinement, Sandbox
 from tiltyard.sandbox.usage import family_of, folder_exceeds, memory_exceeds, private_mount_exceeds
@@ -155,18 +154,3 @@ class ConfinedProcess:
                 os.kill(pid, signal.SIGKILL)
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-
-
-class ScratchFolder:
-    """A temporary folder, which goes whatever a stranger has left in it."""
-
-    def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="tiltyard-", ignore_cleanup_errors=True)
-        self.path = Path(self._folder.name).resolve()
-
-    def close(self) -> None:
-        """Remove the folder."""
-        try:
-            self._folder.cleanup()
-        except RecursionError:  # Python descends by recursion.
-            subprocess.run(["rm", "-rf", "--", self.path], stderr=subprocess.DEVNULL, check=False)

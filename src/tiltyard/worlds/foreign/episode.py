@@ -4,6 +4,7 @@ import copy
 import hashlib
 import os
 import sys
+import traceback
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -15,8 +16,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from tiltyard.core.errors import InputError
-from tiltyard.core.world import Episode, Outcome, Panels
+from tiltyard.core.errors import InputError, JudgeError, WorldError
+from tiltyard.core.world import Episode, Outcome, Panels, Spaces
+from tiltyard.worlds.foreign.observations import misfit
 
 _NO_PICTURE = np.zeros((1, 1, 3), np.uint8)
 # pygame and MuJoCo would look for a screen, which a server lacks.
@@ -48,22 +50,24 @@ class ForeignEpisode(Episode):
     """Its score is the sum of the rewards, and its digest follows all that the seats were shown.
 
     Args:
+        label: What to call the environment in a message.
         make: Makes the environment, with further keyword arguments.
-        action_spaces: By seat.
+        seat_spaces: By seat.
         reset: The keyword arguments of `reset`.
         max_steps: When to truncate, if the environment has not ended.
     """
 
     def __init__(
         self,
+        label: str,
         make: Callable[..., Any],
-        action_spaces: Mapping[str, spaces.Space[Any]],
+        seat_spaces: Mapping[str, Spaces],
         reset: Mapping[str, Any],
         max_steps: int,
     ) -> None:
-        self._make, self._action_spaces = make, action_spaces
+        self._label, self._make, self._spaces = label, make, seat_spaces
         self._reset, self._max_steps = reset, max_steps
-        self._states = {seat: SeatState() for seat in action_spaces}
+        self._states = {seat: SeatState() for seat in seat_spaces}
         self._history: list[Mapping[str, Any]] = []
         self._hash = hashlib.blake2b(digest_size=8)
         self._twin: ForeignEpisode | None = None
@@ -85,7 +89,7 @@ class ForeignEpisode(Episode):
         return self._live
 
     def idle_action(self, seat: str) -> Any:
-        space = copy.deepcopy(self._action_spaces[seat])
+        space = copy.deepcopy(self._spaces[seat].action)
         if isinstance(space, spaces.Discrete):
             mask = self._mask(seat)
             return int(space.start) + (0 if mask is None else int(mask.argmax()))
@@ -98,11 +102,22 @@ class ForeignEpisode(Episode):
         self._history.append(actions)
         for state in self._states.values():
             state.reward = 0.0
-        self._advance({seat: _own_copy(action) for seat, action in actions.items()})
+        try:
+            self._advance({seat: _own_copy(action) for seat, action in actions.items()})
+        except Exception as error:
+            cause = traceback.format_exc(limit=-3).rstrip()
+            step = len(self._history) - 1
+            raise JudgeError(f"{self._label} failed at step {step}:\n{cause}") from error
         self._settle()
 
     def observe(self, seat: str) -> Any:
-        return _own_copy(self._states[seat].observation)
+        observation, space = self._states[seat].observation, self._spaces[seat].observation
+        if seat in self._live and (fault := misfit(observation, space)):
+            raise WorldError(
+                f"{self._label} is faulty: after {len(self._history)} steps, {fault}. "
+                "Correct the observation or its space"
+            )
+        return _own_copy(observation)
 
     def state(self, seat: str) -> SeatState:
         return self._states[seat]
@@ -138,7 +153,7 @@ class ForeignEpisode(Episode):
             self._twin.close()
 
     def _mask(self, seat: str) -> Any:
-        return action_mask(self._states[seat].observation, self._action_spaces[seat])
+        return action_mask(self._states[seat].observation, self._spaces[seat].action)
 
     def _settle(self) -> None:
         for state in self._states.values():
@@ -167,7 +182,7 @@ class ForeignEpisode(Episode):
             return self._make(render_mode="rgb_array")
 
         self._twin = twin = self._twin or type(self)(
-            make, self._action_spaces, self._reset, self._max_steps
+            self._label, make, self._spaces, self._reset, self._max_steps
         )
         for actions in self._history[len(twin._history) :]:
             twin.step(actions)
@@ -199,7 +214,7 @@ class GymnasiumEpisode(ForeignEpisode):
 
 class _PettingZooEpisode(ForeignEpisode):
     def refusal(self, seat: str, action: Any) -> str | None:
-        space, mask = self._action_spaces[seat], self._mask(seat)
+        space, mask = self._spaces[seat].action, self._mask(seat)
         if mask is None or not mask.any() or not isinstance(space, spaces.Discrete):
             return None
         return None if mask[action - space.start] else f"action_mask rules out the action {action}"

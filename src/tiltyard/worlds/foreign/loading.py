@@ -8,12 +8,12 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, ClassVar
 
-from tiltyard.core.errors import InputError, show
+from tiltyard.core.errors import InputError, WorldError, show
 from tiltyard.core.files import blaming, source_hash
 from tiltyard.core.world import installed_version
 
@@ -30,24 +30,57 @@ def named_file(name: str, folder: Path) -> tuple[Path, str] | None:
     return (folder / found[1].replace("\\", "/")).resolve(), found[2]
 
 
-def load_factory(path: Path, name: str) -> Callable[..., Any]:
-    """Return a function or class of a file, which may import its neighbours."""
-    factory: Callable[..., Any] | None = getattr(_run_file(path, source_hash([path])), name, None)
-    if not callable(factory):
-        raise InputError(f"{path} defines no function or class named {name}")
-    return factory
+class Code:
+    """An organiser's file, which may import its neighbours.
 
+    Two tracks may each have a `helper.py`, so only one track's modules are importable at a time.
+    """
 
-@cache
-def _run_file(path: Path, content_hash: str) -> object:
-    spec = importlib.util.spec_from_file_location(f"organiser_{content_hash}", path)
-    assert spec
-    assert spec.loader
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    _active: ClassVar["Code | None"] = None
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._folder = path, str(path.parent)
+        self._modules: dict[str, ModuleType] = {}
+        self._not_ours: set[str] = set()
+
+    def activate(self) -> None:
+        """Make the modules beside the file importable, in place of any other track's."""
+        if Code._active is self:
+            return
+        if Code._active:
+            Code._active._deactivate()
+        Code._active, self._not_ours = self, set(sys.modules)
+        sys.path.append(self._folder)
+        sys.modules.update(self._modules | sys.modules)
+        importlib.invalidate_caches()
+
+    def load(self, name: str) -> Callable[..., Any]:
+        """Run the file, and return one of its functions or classes."""
+        self.activate()
+        module_name = f"organiser_{source_hash([self._path])}"
+        spec = importlib.util.spec_from_file_location(module_name, self._path)
+        assert spec
+        assert spec.loader
+        sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        factory: Callable[..., Any] | None = getattr(module, name, None)
+        if not callable(factory):
+            raise InputError(f"{self._path} defines no function or class named {name}")
+        return factory
+
+    def _deactivate(self) -> None:
+        imported = sys.modules.keys() - self._not_ours
+        ours = {name for name in imported if "." not in name and self._holds(sys.modules[name])}
+        self._modules = {
+            name: sys.modules.pop(name) for name in imported if name.partition(".")[0] in ours
+        }
+        if self._folder in sys.path:  # The caller's own path may have it too, further up.
+            del sys.path[-1 - sys.path[::-1].index(self._folder)]
+
+    def _holds(self, module: object) -> bool:
+        spec = getattr(module, "__spec__", None)
+        places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else ()
+        return any(Path(place).parent == self._path.parent for place in places)
 
 
 def sources_of(path: Path) -> list[Path]:
@@ -92,15 +125,15 @@ def versions_behind(env: Any) -> dict[str, str]:
 
 
 @contextmanager
-def explaining(failure: str) -> Iterator[None]:
+def explaining(failure: str, kind: type[WorldError] = WorldError) -> Iterator[None]:
     """Turn any failure of an organiser's code into an error that says where it lies."""
     try:
         yield
-    except InputError:
-        raise
-    except Exception as error:
+    except InputError as error:
+        raise kind(str(error)) from error
+    except (Exception, SystemExit) as error:
         last = traceback.extract_tb(error.__traceback__)[-1]
         is_theirs = "site-packages" not in last.filename and not last.filename.startswith("<")
         is_theirs &= not Path(last.filename).is_relative_to(_OWN_FOLDER)
         place = f" (line {last.lineno} of {last.filename})" * is_theirs
-        raise InputError(f"{failure}: {type(error).__name__}: {error}{place}") from error
+        raise kind(f"{failure}: {type(error).__name__}: {error}{place}") from error

@@ -7,16 +7,15 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import gymnasium
 import msgspec
 
-from tiltyard.core.errors import InputError, needing_extra, show
-from tiltyard.core.files import source_hash
+from tiltyard.core.errors import InputError, WorldLoadError, needing_extra, show
 from tiltyard.core.records import fold_key
 from tiltyard.core.world import Baseline, Choices, ForeignWorld, Spaces, TaskInfo
 from tiltyard.reward import RewardFunction
@@ -60,8 +59,6 @@ class _EnvWorld(ForeignWorld[Options, Task]):
     options_type = Options
     baselines = MappingProxyType({"random": Baseline(RandomPolicy)})
     rewards = (EnvReward,)
-    # Replay makes a world for each log, and an environment can be slow to make.
-    _descriptions: ClassVar[dict[tuple[object, ...], _Description]] = {}
 
     def __init__(self, options: Mapping[str, Any], folder: Path) -> None:
         own = {k: v for k, v in options.items() if fold_key(k) in Options.__struct_fields__}
@@ -69,12 +66,7 @@ class _EnvWorld(ForeignWorld[Options, Task]):
         kwargs = {k: v for k, v in options.items() if k not in own} | self.options.kwargs
         self.options = msgspec.structs.replace(self.options, kwargs=kwargs)
         self._file = loading.named_file(self.options.id, folder)
-        content = self._file and source_hash(self._file[:1])
-        key = (type(self), repr(self.options), self._file, content)
-        if key not in self._descriptions:
-            with loading.explaining(f"{self.label} cannot be made"):
-                self._descriptions[key] = self._describe()
-        self._description = self._descriptions[key]
+        self._code = self._file and loading.Code(self._file[0])
 
     @abstractmethod
     def _installed_factory(self) -> Callable[..., Any]:
@@ -84,13 +76,18 @@ class _EnvWorld(ForeignWorld[Options, Task]):
     def _inspect(self, env: Any) -> tuple[type[episode.ForeignEpisode], dict[str, Spaces]]:
         """Return the kind of an environment's episodes, and each seat's spaces."""
 
-    def _describe(self) -> _Description:
-        factory = loading.load_factory(*self._file) if self._file else self._installed_factory()
-        make = partial(factory, **self.options.kwargs)
-        episode_type, spaces = self._inspect(env := make())
-        with closing(env):
-            versions = loading.versions_behind(env)
-        return _Description(make, episode_type, spaces, versions)
+    @cached_property
+    def _description(self) -> _Description:
+        """Runs the organiser's code, so it waits until a worker needs it."""
+        with loading.explaining(f"{self.label} cannot be made", WorldLoadError):
+            if self._file and self._code:
+                factory = self._code.load(self._file[1])
+            else:
+                factory = self._installed_factory()
+            make = partial(factory, **self.options.kwargs)
+            episode_type, spaces = self._inspect(env := make())
+            with closing(env):
+                return _Description(make, episode_type, spaces, loading.versions_behind(env))
 
     @property
     def label(self) -> str:
@@ -142,10 +139,11 @@ class _EnvWorld(ForeignWorld[Options, Task]):
         make, episode_type, spaces, _ = self._description
         reset: dict[str, Any] = {"options": task.options}
         reset["seed"] = seed % 2**self.options.seed_bits if task.seed is None else task.seed
-        actions = {seat: each.action for seat, each in spaces.items()}
+        if self._code:
+            self._code.activate()
         with loading.explaining(f"{self.label} cannot begin the task {show(task.id)}"):
             try:
-                return episode_type(make, actions, reset, self.options.max_steps)
+                return episode_type(self.label, make, spaces, reset, self.options.max_steps)
             except (ValueError, OverflowError, TypeError) as error:
                 if reset["seed"] >= 2**32 and re.search("seed|too (big|large)", str(error), re.I):
                     raise InputError(

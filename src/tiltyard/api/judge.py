@@ -1,0 +1,203 @@
+"""The judge: workers that last, and the handles of what is submitted to them."""
+
+import atexit
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Literal, NamedTuple, Self
+
+from tiltyard.api.request import Progress, Request
+from tiltyard.api.runs import judge_run, run_request
+from tiltyard.core.errors import InputError, JudgeError
+from tiltyard.core.files import StrPath
+from tiltyard.core.world import Choices, Policy
+from tiltyard.judge.entrants.entrant import PolicyFactory, policy_factory
+from tiltyard.judge.workers.pool import Batch, Pool
+from tiltyard.results import Result
+from tiltyard.sandbox import Grants
+
+
+class Event(NamedTuple):
+    """Something that has happened to a submitted run.
+
+    Attributes:
+        kind: `progress`, or a `warning` of something that does not stop the run.
+        done: The number of episodes that are finished, of `total`.
+        message: A warning's text.
+    """
+
+    kind: Literal["progress", "warning"]
+    done: int
+    total: int
+    message: str = ""
+
+
+class Handle:
+    """A run that was submitted. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._future: Future[Result] = Future()
+        self._changed = threading.Condition()
+        self._progress = Event("progress", 0, 0)
+        self._warnings: list[Event] = []
+        self._batch: Batch | None = None
+        self._is_cancelled = False
+
+    def result(self, timeout: float | None = None) -> Result:
+        """Wait for the result.
+
+        Raises:
+            CancelledError: The run was cancelled.
+            TimeoutError: It has not ended after so many seconds. It goes on.
+            TiltyardError: As for `evaluate`.
+        """
+        return self._future.result(timeout)
+
+    def done(self) -> bool:
+        """Return whether the run has ended, in whatever way."""
+        return self._future.done()
+
+    def cancel(self) -> None:
+        """Stop the run, and free its workers. Finished episodes stay, so that it can resume."""
+        self._is_cancelled = True
+        if batch := self._batch:
+            batch.cancel()
+
+    def events(self) -> Iterator[Event]:
+        """Yield every warning so far and the latest progress, and then more until the run ends."""
+        seen, shown, is_over = 0, Event("progress", 0, 0), False
+        while not is_over:
+            with self._changed:
+                while seen == len(self._warnings) and shown == self._progress and not self.done():
+                    self._changed.wait()
+                news, is_over = self._warnings[seen:], self.done()
+                news += [self._progress] * (shown != self._progress)
+                seen, shown = len(self._warnings), self._progress
+            yield from news
+
+    def _run(self, pool: Pool, request: Request) -> None:
+        def progress(done: int, total: int) -> None:
+            with self._changed:
+                self._progress = Event("progress", done, total)
+                self._changed.notify_all()
+            if request.progress:
+                request.progress(done, total)
+
+        try:
+            with _open_batch(pool, request, self._warn) as self._batch:
+                if self._is_cancelled:
+                    self._batch.cancel()
+                result = judge_run(self._batch, replace(request, progress=progress))
+            self._future.set_result(result)
+        except BaseException as error:
+            self._future.set_exception(error)
+        with self._changed:
+            self._changed.notify_all()
+
+    def _warn(self, message: str) -> None:
+        with self._changed:
+            self._warnings.append(self._progress._replace(kind="warning", message=message))
+            self._changed.notify_all()
+
+
+class Judge:
+    """Keeps workers, and plays the runs that are submitted, in turns. Any thread may use it.
+
+    Use it in a `with` statement, or call `close`.
+
+    Args:
+        workers: The number of episodes to play at once, as in `evaluate`.
+        ray: The address of a Ray cluster to play on, or `local`.
+    """
+
+    def __init__(self, workers: int | None = None, ray: str | None = None) -> None:
+        with _blaming_the_machine():
+            self._pool = Pool(workers, ray)
+        self._threads: dict[Handle, threading.Thread] = {}
+        self._lock, self._is_closed = threading.Lock(), False
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def submit(
+        self,
+        *,
+        output_dir: StrPath,
+        track: StrPath | None = None,
+        package: StrPath | None = None,
+        baseline: str | None = None,
+        policy: Policy | PolicyFactory | None = None,
+        options: Choices | None = None,
+        opponent: StrPath | None = None,
+        tasks: StrPath | None = None,
+        split: str | None = None,
+        limit: int | None = None,
+        episodes: int | None = None,
+        seed: int | str | None = None,
+        sandbox: str = "auto",
+        singularity_image: StrPath | None = None,
+        grants: Grants | None = None,
+        overwrite: bool = False,
+        playback: bool = True,
+        progress: Progress | None = None,
+    ) -> Handle:
+        """Begin what `evaluate` does with these arguments, and return at once.
+
+        A `policy` and `progress` are called in a thread of the run's own.
+        """
+        request, handle = run_request(locals()), Handle()
+        with self._lock:
+            if self._is_closed:
+                raise InputError("this Judge is closed. Make a new one")
+            self._threads = {each: self._threads[each] for each in self._threads if not each.done()}
+            thread = threading.Thread(target=handle._run, args=(self._pool, request), daemon=True)
+            self._threads[handle] = thread
+            thread.start()
+        return handle
+
+    def close(self) -> None:
+        """Cancel the runs that have not ended, and end the workers."""
+        with self._lock:
+            was_closed, self._is_closed = self._is_closed, True
+        if was_closed:
+            return
+        atexit.unregister(self.close)
+        for handle in self._threads:
+            handle.cancel()
+        for thread in self._threads.values():
+            thread.join()
+        self._pool.close()
+
+
+@contextmanager
+def judging(request: Request) -> Iterator[Batch]:
+    """Give a batch on a judge of its own, for the calling thread. Its events are warnings."""
+    with (
+        Judge(request.workers, request.ray) as judge,
+        _open_batch(judge._pool, request, lambda text: warnings.warn(text, stacklevel=1)) as batch,
+    ):
+        yield batch
+
+
+@contextmanager
+def _open_batch(pool: Pool, request: Request, warn: Callable[[str], None]) -> Iterator[Batch]:
+    policy = None if request.policy is None else policy_factory(request.policy)
+    with _blaming_the_machine(), pool.batch(warn, policy) as batch:
+        yield batch
+
+
+@contextmanager
+def _blaming_the_machine() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise JudgeError(
+            f"cannot go on: {error}. Once that is mended, the same command resumes"
+        ) from error

@@ -1,0 +1,83 @@
+"""A caller's keywords as one record, so that no layer passes them on one by one."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from tiltyard.core.errors import InputError, show
+from tiltyard.core.files import StrPath
+from tiltyard.core.world import Choices, Policy
+from tiltyard.judge.entrants.entrant import PolicyFactory
+from tiltyard.judge.spec.schedule import Overrides
+from tiltyard.sandbox import Grants
+
+Progress = Callable[[int, int], None]
+"""Called with the number of episodes done and their total, at the start and after each."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What was asked for. `evaluate` and `verify` describe the fields."""
+
+    overrides: Overrides
+    output_dir: Path = Path()
+    track: StrPath | None = None
+    track_hash: str | None = None
+    package: Path | None = None
+    baseline: str | None = None
+    policy: Policy | PolicyFactory | None = None
+    options: Choices | None = None
+    opponent: StrPath | None = None
+    seed: int | str | None = None
+    workers: int | None = None
+    ray: str | None = None
+    sandbox: str = "auto"
+    singularity_image: StrPath | None = None
+    grants: Grants = field(default_factory=Grants)
+    overwrite: bool = False
+    playback: bool = True
+    progress: Progress | None = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """Take the keywords that it knows, as from a function's `locals()`."""
+        known = {each.name for each in fields(cls)}
+        given = {
+            name: each for name, each in keywords.items() if name in known and each is not None
+        }
+        for name in given.keys() & {"output_dir", "package"}:
+            given[name] = Path(given[name]).expanduser()
+        return cls(Overrides.of(keywords), **given)
+
+    def for_audit(self) -> Self:
+        """Check what an audit is to compare with, and spell the hash as `seal` does."""
+        has_overrides = self.overrides != Overrides() or (self.seed, self.opponent) != (None, None)
+        if self.track is None and has_overrides:
+            raise InputError(
+                "--opponent, --tasks, --split, --limit, --episodes and --seed need --track"
+            )
+        published = self.track_hash and self.track_hash.strip().lower()
+        if published is not None and not re.fullmatch("[0-9a-f]{64}", published):
+            raise InputError(
+                f"the hash is {show(published)}. Give the 64 digits of `tiltyard seal`"
+            )
+        return replace(self, track_hash=published)
+
+
+class Meter:
+    """Counts towards a total, and reports each step."""
+
+    def __init__(self, progress: Progress | None, total: int) -> None:
+        self._progress, self._total, self.done = progress, total, 0
+        self.skip_to(0)
+
+    def __call__(self) -> None:
+        self.skip_to(self.done + 1)
+
+    def skip_to(self, done: int) -> None:
+        """Report that so many are done."""
+        self.done = done
+        if self._progress:
+            self._progress(done, self._total)

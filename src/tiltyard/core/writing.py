@@ -1,0 +1,55 @@
+"""Writes files so that neither a crash nor another command leaves them in part."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+
+from tiltyard.core.errors import InputError
+
+
+class OccupiedError(InputError):
+    """A folder holds another run, or is in use."""
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a file to write, which then takes the path's place. So that never exists in part."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that it never exists in part."""
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+@contextmanager
+def locked(folder: Path, name: str = ".lock", *, wait: bool = False) -> Iterator[None]:
+    """Make a folder, and keep other commands out. The system frees a killed process's lock."""
+    lock = filelock.FileLock(folder / name, blocking=wait)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise OccupiedError(
+            f"another run is writing to {folder}. Wait for it, or choose another --output-dir"
+        ) from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(
+            f"cannot write to {folder}: {error.strerror}. Choose another --output-dir"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,1 @@
+"""Who plays: packages, baselines and the caller's own objects."""

@@ -1,0 +1,1 @@
+"""One episode: its match, its log, its play and its replay."""

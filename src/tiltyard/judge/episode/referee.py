@@ -1,0 +1,123 @@
+"""Plays episodes in one process, and keeps their policies ready in between."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+from tiltyard.core.errors import InputError
+from tiltyard.core.scripted import Recording, ScriptedWorld
+from tiltyard.core.track import Track
+from tiltyard.judge.entrants.entrant import Entrant, PolicyFactory
+from tiltyard.judge.entrants.requirements import REQUIREMENTS_FILE
+from tiltyard.judge.episode.job import EpisodeJob, Played, Times
+from tiltyard.judge.episode.match import new_match
+from tiltyard.judge.episode.play import play
+from tiltyard.judge.episode.script import transcribe
+from tiltyard.judge.policy.failures import PolicyError
+from tiltyard.judge.policy.players import Player, SandboxedPlayer, TrustedPlayer
+from tiltyard.judge.policy.script import ScriptRun
+from tiltyard.judge.policy.stage import Stage
+from tiltyard.sandbox import Sandbox
+
+MAX_READY_POLICIES = 8
+
+
+class Context(NamedTuple):
+    """What all jobs of one batch share.
+
+    Attributes:
+        folder: Holds each of its packages, in a subfolder named by the package's hash.
+        track: Without one, only the logs of installed worlds can be replayed.
+    """
+
+    folder: Path
+    track: Track | None
+    sandbox: Sandbox
+
+    def stage(self, entrant: Entrant) -> Stage:
+        """Return where a package lies, and how it is confined."""
+        assert self.track
+        return Stage(self.folder / str(entrant.sha256), self.sandbox, self.track.limits)
+
+
+class Referee:
+    """Keeps the policies that played last. `policy` makes the caller's own, if that plays."""
+
+    def __init__(self, policy: PolicyFactory | None = None) -> None:
+        self._policy = policy
+        self._players: dict[tuple[Path, str, str], Player] = {}
+
+    def start(self, context: Context, track: Track, entrant: Entrant, seats: Iterable[str]) -> None:
+        """Raise `InputError`, with the traceback, unless the policy starts in those seats."""
+        for seat in () if entrant.kind == "script" else seats:
+            player = self._player(context, track, entrant, seat)
+            try:
+                player.prepare()
+            except PolicyError as error:
+                printed = player.take_output().decode(errors="replace").strip()[-2000:]
+                cause = error.__cause__ if isinstance(error.__cause__, InputError) else error
+                listing = context.stage(entrant).package / REQUIREMENTS_FILE
+                is_ignored = listing.is_file() and not track.limits.requirements
+                raise InputError(
+                    f"(whose {listing.name} this track does not install) " * is_ignored
+                    + f"cannot start: {cause}"
+                    + f"\nIt printed:\n{printed}" * bool(printed)
+                ) from None
+
+    def play(self, context: Context, track: Track, job: EpisodeJob) -> Played:
+        """Play an episode, and return its log."""
+        judged = job.entrants[job.key.seat]
+        if judged.kind == "script":
+            return _run_script(context.stage(judged), track, job)
+        seated = job.entrants.items()
+        players = {seat: self._player(context, track, each, seat) for seat, each in seated}
+        while len(self._players) > max(MAX_READY_POLICIES, 2 * len(players)):
+            self._players.pop(next(iter(self._players))).close()
+        began = perf_counter()
+        with closing(new_match(track, job, {seat: each.choices for seat, each in seated})) as match:
+            log = play(match, players, track.limits.log_mb)
+        times = Times(players[job.key.seat].thinking_seconds, perf_counter() - began)
+        return Played(log, {seat: each.take_output() for seat, each in players.items()}, times)
+
+    def release(self, folder: Path | None = None, entrant: Entrant | None = None) -> None:
+        """End the policies of one entrant, of one batch, or else all."""
+        for key in list(self._players):
+            if folder in (None, key[0]) and (not entrant or key[1] == repr(entrant)):
+                self._players.pop(key).close()
+
+    def interrupt(self) -> None:
+        """From another thread, end the episode in hand as soon as can be."""
+        for player in list(self._players.values()):
+            player.interrupt()
+
+    def _player(self, context: Context, track: Track, entrant: Entrant, seat: str) -> Player:
+        """Return a policy that is ready, or a new one. It counts as the last to have played."""
+        key = context.folder, repr(entrant), seat
+        player = self._players.pop(key, None) or self._new_player(context, track, entrant, seat)
+        self._players[key] = player
+        return player
+
+    def _new_player(self, context: Context, track: Track, entrant: Entrant, seat: str) -> Player:
+        spaces = track.world.spaces(seat, entrant.choices)
+        if entrant.sha256:
+            return SandboxedPlayer(context.stage(entrant), spaces)
+        if entrant.kind == "baseline":
+            make = track.world.baselines[entrant.name].policy
+            return TrustedPlayer(make, spaces, uses_globals=False)
+        assert self._policy
+        return TrustedPlayer(self._policy, spaces, uses_globals=True)
+
+
+def _run_script(stage: Stage, track: Track, job: EpisodeJob) -> Played:
+    world, run = track.world, ScriptRun(stage)
+    assert isinstance(world, ScriptedWorld)
+    with ExitStack() as files:
+
+        def source() -> Recording:
+            text = world.task_to_text(world.decode_task(job.task or b""))
+            return world.read_recording(files.enter_context(run.log_of(text)))
+
+        log, _ = transcribe(source, track, job)
+    return Played(log, {job.key.seat: run.printed}, Times(run.seconds, run.seconds))

@@ -1,0 +1,146 @@
+"""A process that does jobs, from both sides.
+
+It is a plain subprocess that speaks msgpack. Unlike `multiprocessing`, that needs no pickle, and no
+`if __name__ == "__main__"` in the caller's script.
+"""
+
+import atexit
+import gc
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tiltyard.core.errors import JudgeError, TiltyardError, WorldError
+from tiltyard.core.registry import world_class, world_folders
+from tiltyard.core.world import world_label
+from tiltyard.judge.episode.referee import Context, Referee
+from tiltyard.judge.episode.watchdog import watchdog
+from tiltyard.judge.policy.failures import exit_text
+from tiltyard.judge.policy.guest.wire import Channel, WireError
+from tiltyard.judge.workers.jobs import AnyJob, Release, Reply, execute, pack, unpack
+
+_EXIT_SECONDS = 3
+_FRAME = re.compile(r'  File "(?!.*[/\\]tiltyard[/\\]).*')
+
+
+class WorkerProcess:
+    """Starts when it is first needed, and again after a crash, which so costs only one job.
+
+    Args:
+        folder: Where it may leave the report of a hang.
+        hash_seed: Decides `hash("x")`, and with it the order of sets.
+    """
+
+    def __init__(self, folder: Path, hash_seed: int) -> None:
+        self._report, self._hash_seed = folder / f"hang-{uuid.uuid4().hex}", hash_seed
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self, context: Context) -> None:
+        """See that the process runs. A new one imports the context's world at once."""
+        if self._process and self._process.poll() is None:
+            return
+        self.close()
+        world = context.track.rules.world if context.track else ""
+        arguments = [self._report, os.getpid(), world, *world_folders()]
+        self._process = process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *map(str, arguments)],
+            env=os.environ | {"PYTHONHASHSEED": str(self._hash_seed)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C must reach it only through `interrupt`.
+        )
+        assert process.stdin
+        assert process.stdout
+        self._channel = Channel(process.stdout.fileno(), process.stdin.fileno(), Reply)
+
+    def do(self, context: Context, job: AnyJob) -> Any:
+        """Return the job's answer, or raise a `TiltyardError`."""
+        if isinstance(job, Release) and not self._process:
+            return None
+        self.start(context)
+        try:
+            self._channel.send((context, job))
+            reply = self._channel.receive()
+        except (EOFError, WireError):
+            raise self._cause_of_end(context) from None
+        return unpack(reply, job.returns)
+
+    def interrupt(self, *, force: bool) -> None:
+        """From any thread, end the process."""
+        if process := self._process:
+            process.kill() if force else process.terminate()
+
+    def close(self) -> None:
+        """End the process, and wait for that."""
+        if process := self._process:
+            with process:
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_EXIT_SECONDS)
+                process.kill()
+        self._process = None
+
+    def _cause_of_end(self, context: Context) -> TiltyardError:
+        process, track = self._process, context.track
+        assert process
+        self.close()
+        stacks = self._report.read_text(errors="replace") if self._report.exists() else ""
+        if not stacks or not track:
+            playing = f", in {world_label(track.world)}" if track and track.rules.names_code else ""
+            return JudgeError(f"the worker's process ended {exit_text(process.wait())}{playing}")
+        frames = _FRAME.findall(stacks.rpartition("Thread 0x")[2])[:3]
+        return WorldError(
+            f"{world_label(track.world)} hangs: one call took more than "
+            f"{track.environment_seconds:g} seconds. If it needs longer, raise environment_seconds "
+            "under [limits]. It was in:\n" + "\n".join(f for f in frames if "<frozen" not in f)
+        )
+
+
+def _stop(*_: object) -> None:
+    signal.signal(
+        signal.SIGTERM, signal.SIG_IGN
+    )  # A second signal must not cut the clean-up short.
+    raise KeyboardInterrupt
+
+
+def _stop_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(5)  # A native engine may never give the handler its turn.
+    os._exit(1)
+
+
+def serve(report: str, parent: str, world: str, *folders: str) -> None:
+    """Do the jobs that arrive on standard input, until it closes."""
+    channel, referee = Channel.from_standard_streams(tuple[Context, AnyJob]), Referee()
+    atexit.register(gc.freeze)  # The judge would wait while Numba's many objects are collected.
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    watchdog.start(Path(report).open("wb"))  # noqa: SIM115 (it lasts as long as the process)
+    # On Windows the parent is a launcher, and the end of the pipe must do.
+    watched = os.getppid() if sys.platform == "win32" else int(parent)
+    threading.Thread(target=_stop_with_parent, args=(watched,), daemon=True).start()
+    try:
+        with suppress(EOFError, KeyboardInterrupt):
+            signal.signal(signal.SIGTERM, _stop)
+            if world:
+                world_class(world)
+            while True:
+                context, job = channel.receive()
+                channel.send(pack(partial(execute, job, context, referee)))
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        referee.release()
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])
