@@ -72,7 +72,7 @@ def main(folder):
             done.append(count)
             if count == 8:
                 actors = import_ray()._private.state.actors().values()
-                relays = [each for each in actors if each["ActorClassName"] == "_Relay"]
+                relays = [each for each in actors if each["ActorClassName"] == "_WorkerActor"]
                 assert len({each["Address"]["NodeID"] for each in relays}) == 2
                 for node in (doomed, outdated, bare):
                     nodes.kill(node)

@@ -19,6 +19,7 @@ from tiltyard.judge.entrants.names import distinct_names
 from tiltyard.judge.entrants.requirements import install, read_requirements
 
 bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
+QUICK = {"limit": 1, "sandbox": "none", "workers": 0, "playback": False}
 
 
 def test_every_entrant_gets_a_row_and_the_same_secret_seeds(make_package, tmp_path):
@@ -213,3 +214,71 @@ def test_an_index_that_is_down_is_not_the_entrants_fault(tmp_path, monkeypatch, 
         with pytest.raises(error):
             install(["anything"], sys.executable)
         server.shutdown()
+
+
+def table_of(folder):
+    with (folder / "entrants.csv").open(encoding="utf-8-sig", newline="") as table:
+        return {row["entrant"]: row for row in csv.DictReader(table)}
+
+
+def test_no_package_stops_the_others(make_package, track, tmp_path):
+    settings = {
+        "octal": f"name = 0o{'7' * 6000}",
+        "hex": f"options.action_space = 0x{'f' * 6000}",
+        "dotted": ".".join(["a", '"b c"'] * 20_000) + " = 1",
+        "nested": "name = " + "[" * 40_000,
+    }
+    packages = [make_package(name=name) for name in settings]
+    for package, text in zip(packages, settings.values(), strict=True):
+        (package / "submission.toml").write_text(text)
+    with zipfile.ZipFile(tmp_path / "deep.zip", "w") as archive:
+        archive.writestr("a/" * 32_000 + "policy.py", "")
+    ours = ["entrants.csv", "Entrants.JSON", "output", "leaderboard.html", ".lock"]
+    packages += [tmp_path / "deep.zip", *(make_package("return 18", name=name) for name in ours)]
+    runs = tmp_path / "runs"
+    entries = tiltyard.evaluate_entrants(packages, track=track, output_dir=runs, **QUICK)
+    assert [entry.status for entry in entries] == ["broken"] * 5 + ["judged"] * 5
+    causes = ["thousands of digits"] * 2 + ["100 dotted parts", "nested too deeply", "too long"]
+    for entry, cause in zip(entries, causes, strict=False):
+        assert cause in entry.error
+        record = json.loads((runs / entry.entrant / "output/error.json").read_text())
+        assert (record["status"], record["error"]) == ("broken", entry.error)
+    board = tiltyard.leaderboard(runs, output_dir=runs, workers=0)
+    assert [each.rank for each in board.standings] == [1] * 5 + [None] * 5
+    assert tiltyard.verify(runs, workers=0).entries == entries
+
+
+def test_a_package_that_cannot_start_leaves_a_record_until_one_does(judge, make_package, output):
+    package = make_package(top="import absent")
+    with pytest.raises(InputError, match="cannot start"):
+        judge(package=package)
+    record = json.loads((output / "error.json").read_text())
+    assert (record["status"], len(record["sha256"])) == ("broken", 64)
+    assert "No module named 'absent'" in record["error"]
+    assert judge(package=make_package(name="mended"), overwrite=False).verified
+    assert not (output / "error.json").exists()
+
+
+@pytest.mark.parametrize("roster", ["kept", "as Tiltyard 0.1 left it"])
+def test_a_late_entrant_joins_the_others(make_package, track, tmp_path, roster):
+    track.write_text(f"hidden = true\n{track.read_text()}")
+    runs, late = tmp_path / "runs", [make_package("return 18", name=name) for name in "xyz"]
+    arguments = {"track": track, **QUICK}
+    with pytest.warns(UserWarning, match="gets its own"):
+        first, _ = tiltyard.evaluate_entrants(
+            [make_package(name="ann"), tmp_path / "gone"], output_dir=runs, **arguments
+        )
+    before = table_of(runs)
+    if roster != "kept":
+        (runs / "entrants.json").unlink()
+    results = [
+        tiltyard.evaluate_entrants(late[:1], output_dir=runs, **arguments)[0].result,
+        tiltyard.evaluate(package=late[1], output_dir=runs, **arguments),
+        tiltyard.evaluate(package=late[2], output_dir=runs / "z", **arguments),
+    ]
+    assert {result.track_hash for result in results} == {first.result.track_hash}
+    table = table_of(runs)
+    assert list(table) == ["ann", "gone", "x", "y", "z"]
+    assert table.items() >= before.items()
+    assert table["y"]["sha256"] == results[1].submission.sha256
+    assert tiltyard.verify(runs, workers=0).verified

@@ -44,7 +44,7 @@ def logs(output):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_the_same_command_resumes(judge, make_package, tmp_path, output, stop):
+def test_the_same_command_resumes(judge, make_package, tmp_path, output, stop, monkeypatch):
     gate = tmp_path / "gate"
     act = f"""
     self.begun = getattr(self, "begun", 0) + (self.steps == 1)
@@ -65,11 +65,14 @@ def test_the_same_command_resumes(judge, make_package, tmp_path, output, stop):
         said = process.communicate()[1]
     if stop == "SIGINT":
         assert (process.returncode, said.split(".")[0].strip()) == (130, "Stopped")
-        assert not list(tmp_path.glob("tiltyard-*"))
+    assert bool(list(tmp_path.glob("tiltyard-*"))) == (stop == "SIGKILL")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / "tiltyard-demo-run").mkdir()
     kept = logs(output)
     assert not (output / "reward.json").exists()
     gate.touch()
     resumed = judge(package=package, overwrite=False)
+    assert [path.name for path in tmp_path.glob("tiltyard-*")] == ["tiltyard-demo-run"]
     assert logs(output).items() >= kept.items()
     assert len(json.loads((output / "timing.json").read_text())["episodes"]) == 5
     assert resumed == judge(package=package, output_dir=tmp_path / "straight")

@@ -91,3 +91,13 @@ def test_generated_splits_share_no_task_and_a_limit_keeps_the_first():
     )
     assert not set(train) & set(test)
     assert make_schedule(track, Overrides(split="test", limit=3), 0).tasks == test[:3]
+
+
+@pytest.mark.parametrize("name", ["builder", "gymnasium"])
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_a_task_file_of_20_million_lines_is_refused_unparsed(tmp_path, name, end):
+    (tmp_path / "tasks.jsonl").write_text(f"?{end}" * 20_000_000, newline="")
+    options = "options.id = 'CartPole-v1'" * (name == "gymnasium")
+    track = write(tmp_path, f"world='{name}'\nforfeit=0\ntasks.path='tasks.jsonl'\n{options}")
+    with pytest.raises(InputError, match=r"may have [15],000,000 lines"):
+        make_schedule(load_track(track), Overrides(), 0)

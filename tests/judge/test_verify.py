@@ -1,4 +1,3 @@
-import json
 import random
 import re
 
@@ -6,9 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 import tiltyard
+from forging import edit_json, elsewhere, rewrite
 from quick import verify
 from tiltyard import InputError
-from tiltyard.judge.episode.log import LogWriter, Steps, read_log
+from tiltyard.judge.episode.log import Steps
 
 
 @pytest.fixture
@@ -21,19 +21,8 @@ def log(result, output):
     return output / result.episodes[1].log
 
 
-def rewrite(log, change):
-    """Forge a log whose checksums are right."""
-    header, records = read_log(log.parent, log.name).open()
-    writer = LogWriter()
-    for record in change(header, *records):
-        writer.write(record)
-    log.write_bytes(writer.data())
-
-
 def edit_result(output, change):
-    stored = json.loads((output / "result.json").read_text())
-    change(stored)
-    (output / "result.json").write_text(json.dumps(stored))
+    edit_json(output / "result.json", change)
 
 
 def only_problem(run, **arguments):
@@ -71,10 +60,6 @@ def test_every_flipped_bit_and_every_cut_is_found(log):
 def with_first_action(steps, **changes):
     (first,), *others = steps.actions
     return replace(steps, actions=[[first | changes], *others])
-
-
-def elsewhere(header):
-    return replace(header, versions=replace(header.versions, platform="another"))
 
 
 @pytest.mark.parametrize(
@@ -159,7 +144,7 @@ def test_a_track_tells_the_right_tasks_from_others(judge, result, output, log):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r.update(format=2), "Upgrade Tiltyard"),
+        (lambda r: r.update(format=3), "Upgrade Tiltyard"),
         (lambda r: r.pop("episodes"), "missing required field `episodes`"),
         (lambda r: r["episodes"][0].update(log="../../other.tlog"), "not the name of a log"),
     ],

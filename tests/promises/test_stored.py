@@ -8,7 +8,7 @@ import pytest
 
 import tiltyard
 from extras import require
-from quick import verify
+from quick import evaluate, verify
 from tiltyard.core.track import load_track
 from tiltyard.judge.episode.log import current_versions
 from tiltyard.results import Tournament
@@ -41,9 +41,25 @@ def test_a_run_verifies_against_its_track_and_tasks(run):
     track = run.parent / f"inputs/{run.name}.toml"
     result = verify(run, track=track, track_hash=stored["track_hash"])
     assert result.problems == []
-    assert tiltyard.seal(track) == stored["track_hash"]
+    if stored["format"] == 1:  # Its hash still verifies, but today's seal covers more.
+        assert "leaves out the limits, the choices, the opponent" in " ".join(result.notes)
+    else:
+        assert tiltyard.seal(track) == stored["track_hash"]
     if result.verified or not may_drift(result, track):
         assert kept(stored, json.loads(result.to_json())) == stored
+
+
+@each_run
+def test_a_published_hash_verifies_a_run_of_today(run, tmp_path):
+    require(run.name)
+    stored = json.loads((run / "output/result.json").read_text())
+    track = run.parent / f"inputs/{run.name}.toml"
+    evaluate(track=track, baseline=stored["submission"]["name"], output_dir=tmp_path / "today")
+    assert verify(tmp_path / "today", track=track, track_hash=stored["track_hash"]).verified
+    board = tiltyard.leaderboard(
+        [run, tmp_path / "today"], track=track, output_dir=tmp_path, workers=0, allow_inexact=True
+    )
+    assert [each.problem for each in board.standings] == [None, None]
 
 
 def may_drift(result, track):
@@ -73,6 +89,8 @@ def test_a_tournament_and_its_matches_open(release):
     tournament = msgspec.json.decode(text, type=Tournament)
     assert kept(json.loads(text), json.loads(tournament.to_json())) == json.loads(text)
     assert len(tournament.matches) == 2
+    audited = verify(output, track=release / "inputs/atari.toml", track_hash=tournament.track_hash)
+    assert (audited.problems, audited.ratings) == ([], tournament.ratings)
     for match in tournament.matches:
         result = verify(output / match.log)
         assert (result.verified, result.score) == (True, match.score)

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -64,8 +65,13 @@ def test_runs_that_are_not_comparable_are_refused(run, tmp_path, departure, mess
     run("b", 1, **departure)
     with pytest.raises(InputError, match=message):
         tiltyard.compare(tmp_path / "a", tmp_path / "b")
-    with pytest.raises(InputError, match=message):
-        tiltyard.leaderboard([tmp_path / "a", tmp_path / "b"], output_dir=tmp_path, workers=0)
+    run("c", 0)
+    board = tiltyard.leaderboard(
+        [tmp_path / name for name in "bac"], output_dir=tmp_path, workers=0
+    )
+    assert [(each.run, each.rank) for each in board.standings] == [("a", 1), ("c", 2), ("b", None)]
+    assert board.standings[2].status == "not_comparable"
+    assert re.search(message, board.standings[2].problem)
 
 
 def test_a_leaderboard_ranks_ties_and_leaves_a_forgery_unranked(run, tmp_path):

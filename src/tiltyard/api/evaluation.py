@@ -6,9 +6,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError, WorldError
 from tiltyard.core.files import legible
+from tiltyard.core.progress import Meter
 from tiltyard.core.seeds import master_seed, secret_seed
 from tiltyard.core.track import Track, builtin_tracks, load_track, script_track
 from tiltyard.core.world import world_label
@@ -16,8 +19,7 @@ from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant
 from tiltyard.judge.entrants.package import has_script
 from tiltyard.judge.episode.job import episode_jobs
 from tiltyard.judge.spec.run_spec import RunSpec, TaskSet
-from tiltyard.judge.spec.schedule import Schedule
-from tiltyard.judge.workers.jobs import Inspect, LoadTasks, Start, Trial, Unpack
+from tiltyard.judge.workers import jobs
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.records import FORMAT, Image, Plan, take
 from tiltyard.results.store import Store
@@ -60,13 +62,11 @@ def seed_to_play(track: Track, request: Request, earlier: Iterable[Store], batch
 class Evaluation:
     """One track's episodes on a batch of workers.
 
-    Args:
-        batch: It gets the track.
-        request: Gives the overrides, the opponent and the sandbox.
-        track: The request's.
-        seed: The master seed.
-        packages: All that are going to play, but the opponent. None may read another.
-        outputs: What is going to be written, which none may read either.
+    No package may read another of the `packages`, nor the `outputs` that are going to be written.
+
+    Attributes:
+        spec: It has its opponent once that has been found.
+        meter: Counts the episodes that are done.
     """
 
     def __init__(
@@ -78,33 +78,29 @@ class Evaluation:
         packages: Sequence[Path] = (),
         outputs: Sequence[Path] = (),
     ) -> None:
-        self.batch, self.request, self.track, self._seed = batch, request, track, seed
+        self.batch, self.request, self.track, self.meter = batch, request, track, Meter(None, 0)
         batch.context = batch.context._replace(track=track)
-        self.schedule: Schedule = batch.do(LoadTasks(request.overrides, hex(seed)))
-        self._opponent = self._find_opponent()
-        self._packages = (
-            [*packages, self._opponent] if isinstance(self._opponent, Path) else packages
-        )
+        self.schedule = batch.do(jobs.load_tasks(request.overrides, hex(seed)))
+        self.spec = take(RunSpec, track, opponent=None, tasks=TaskSet.of(self.schedule), seed=seed)
+        self._opponent = self._named_opponent()
+        self._packages = [each for each in (*packages, self._opponent) if isinstance(each, Path)]
         self._secrets = [*outputs, *track.own_files, *filter(None, [self.schedule.source])]
         if track.path not in builtin_tracks().values():  # Those are public.
             self._secrets += filter(None, (track.path, track.tasks_path))
         self._image: Image | None = None
-        self._tasks = TaskSet.of(self.schedule)
 
-    def spec(self, opponent: Entrant | None) -> RunSpec:
-        """Return the spec, given what `opponent` returned."""
-        return take(RunSpec, self.track, opponent=opponent, tasks=self._tasks, seed=self._seed)
-
-    def opponent(self, *, is_to_play: bool) -> Entrant | None:
-        """Return who has the other seats of a run, if anyone is named."""
-        if isinstance(self._opponent, Path):
-            return self.admit(self._opponent, is_to_play=is_to_play)
-        if is_to_play and not self._opponent and len(self.schedule.seats) > 1:
+    def find_opponent(self, *, plays: bool) -> None:
+        """Put into the spec who has the other seats of a run. One that `plays` must start."""
+        named, seats = self._opponent, self.schedule.seats
+        opponent = self.admit(named, plays=plays) if isinstance(named, Path) else named
+        if plays and opponent:
+            self.start(opponent, seats[1:], named)
+        elif plays and len(seats) > 1:
             baselines = ", ".join(self.track.world.baselines)
             raise InputError(f"pass --opponent with a package, or one of: {baselines}")
-        return self._opponent
+        self.spec = replace(self.spec, opponent=opponent)
 
-    def prepare(self, jobs: int) -> None:
+    def prepare(self, episodes: int) -> None:
         """See that the world is sound and that the secrets stay hidden, and get workers ready."""
         batch, request = self.batch, self.request
         sandbox = choose_sandbox(
@@ -120,16 +116,16 @@ class Evaluation:
                 for folder in filter(secret.resolve().is_relative_to, readable):
                     raise InputError(f"{secret} lies in {folder}, which a policy can read. Move it")
         self._image = _describe_image(Path(sandbox.image)) if sandbox.image else None
-        batch.pool.reserve(batch, self.track.rules, jobs)
+        batch.pool.reserve(batch, self.track.rules, episodes)
 
     def try_environment(self) -> None:
         """Raise `WorldError` unless an organiser's environment works, and repeats itself."""
         if not self.track.rules.names_code:
             return
         batch, label = self.batch, world_label(self.track.world)
-        (job,) = episode_jobs(self.spec(None), None, self.schedule, [0], (None, None), "")
-        elsewhere, unsealed = batch.do(Trial(job, is_replay=True))
-        first, second = (batch.do(Trial(job, is_replay=False))[0] for _ in range(2))
+        (job,) = episode_jobs(self.spec, None, self.schedule, [0], (None, None), "")
+        elsewhere, unsealed = batch.do(jobs.try_replaying(job))
+        first, second = (batch.do(jobs.try_playing(job)).digest for _ in range(2))
         if first != second or first != elsewhere:
             where = "when played again" if first != second else "in another process"
             raise WorldError(
@@ -143,54 +139,41 @@ class Evaluation:
                 "List it under `files` in the track"
             )
 
-    def admit(self, package: Path, *, is_to_play: bool = True) -> Entrant:
+    def admit(self, package: Path, *, plays: bool = True) -> Entrant:
         """Unpack a package where every worker can reach it, without any of the other packages."""
         root = package.resolve()
         others = [other for other in self._packages if not root.is_relative_to(other.resolve())]
         secrets = [path.absolute() for path in (*self._secrets, *others)]
-        entrant: Entrant = self.batch.do(Unpack(package.absolute(), secrets, is_to_play))
-        if is_to_play:
+        entrant = self.batch.do(jobs.unpack(package.absolute(), secrets, plays))
+        if plays:
             self.batch.pool.share(self.batch, entrant)
         return entrant
 
-    def start(self, entrant: Entrant, seats: Sequence[str], package: Path | None) -> None:
+    def start(self, entrant: Entrant, seats: Sequence[str], source: object) -> None:
         """Raise `InputError`, with the traceback, unless a policy starts in those seats."""
+        who = "the baseline " * (entrant.kind == "baseline") + entrant.name
+        who = f"the policy.py of {legible(source)}" if isinstance(source, Path) else who
         try:
-            self.batch.do(Start(entrant, tuple(seats)))
-        except WorldError:
-            raise
+            self.batch.do(jobs.start(entrant, list(seats)))
         except InputError as error:
-            who = "the baseline " * (entrant.kind == "baseline") + entrant.name
-            raise InputError(
-                f"{f'the policy.py of {legible(package)}' if package else who} {error}"
-            ) from None
-
-    def start_opponent(self) -> Entrant | None:
-        """Return the opponent of a run, once it has been seen to start."""
-        if opponent := self.opponent(is_to_play=True):
-            package = self._opponent if isinstance(self._opponent, Path) else None
-            self.start(opponent, self.schedule.seats[1:], package)
-        return opponent
+            error.args = (f"{who} {error}",)
+            raise
 
     def dismiss(self, entrant: Entrant) -> None:
         """Free the processes and the space of an entrant that plays no more."""
-        self.batch.pool.release(self.batch, entrant)
-        shutil.rmtree(self.batch.context.stage(entrant).folder, ignore_errors=True)
+        if not self.spec.opponent or self.spec.opponent.sha256 != entrant.sha256:
+            self.batch.pool.release(self.batch, entrant)
+            shutil.rmtree(self.batch.context.stage(entrant).folder, ignore_errors=True)
 
-    def plan(self, submission: Entrant | None, opponent: Entrant | None) -> Plan:
+    def plan(self, submission: Entrant | None) -> Plan:
         """Return the plan of a submission's run or, without one, of a tournament."""
-        playing = filter(None, (submission, opponent)) if submission else ()
+        playing = filter(None, (submission, self.spec.opponent)) if submission else ()
         choices = [self.track.choose(each.choices) for each in playing] or [self.track.choose({})]
+        versions = self.batch.do(jobs.inspect(self.track.rules, choices)).versions
         sandbox = self.batch.context.sandbox
+        where = {"isolation": sandbox.backend, "image": self._image, "grants": sandbox.grants}
         return take(
-            Plan,
-            self.spec(opponent),
-            format=FORMAT,
-            submission=submission,
-            isolation=sandbox.backend,
-            image=self._image,
-            grants=sandbox.grants,
-            versions=self.batch.do(Inspect(self.track.rules, choices)).versions,
+            Plan, self.spec, format=FORMAT, submission=submission, versions=versions, **where
         )
 
     def is_replayed_elsewhere(self) -> bool:
@@ -202,7 +185,7 @@ class Evaluation:
             )
         return not is_alone
 
-    def _find_opponent(self) -> Entrant | Path | None:
+    def _named_opponent(self) -> Entrant | Path | None:
         track, opponent = self.track, self.request.opponent
         if len(self.schedule.seats) == 1 and opponent is not None:
             raise InputError(f"the track {track.name} has one seat, and so takes no opponent")

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
-from tiltyard.api.request import Progress, Request
+from tiltyard.api.request import Request
 from tiltyard.api.runs import judge_run, run_request
 from tiltyard.core.errors import InputError, JudgeError
 from tiltyard.core.files import StrPath
+from tiltyard.core.progress import Progress
 from tiltyard.core.world import Choices, Policy
 from tiltyard.judge.entrants.entrant import PolicyFactory, policy_factory
 from tiltyard.judge.workers.pool import Batch, Pool

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tiltyard.api.judge import judging
-from tiltyard.api.request import Progress, Request
+from tiltyard.api.request import Request
 from tiltyard.api.runs import judge_entrants, judge_run, run_request
 from tiltyard.api.tournaments import judge_tournament
 from tiltyard.core.errors import require_count, require_list
 from tiltyard.core.files import StrPath
+from tiltyard.core.progress import Progress
 from tiltyard.core.world import Choices, Policy
 from tiltyard.judge.entrants.entrant import PolicyFactory
 from tiltyard.judge.entrants.names import distinct_names

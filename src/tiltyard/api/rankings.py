@@ -6,16 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from tiltyard import pages
-from tiltyard.api.auditing import Auditor
+from tiltyard.api.expectation import Expectation
 from tiltyard.api.judge import judging
-from tiltyard.api.request import Progress, Request
+from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError
-from tiltyard.core.files import StrPath
+from tiltyard.core.files import StrPath, relative_path
+from tiltyard.core.progress import Progress
 from tiltyard.core.writing import locked, write_whole
 from tiltyard.judge.entrants.names import RESERVED_NAMES, distinct_names
 from tiltyard.results.comparison import Comparison, compare_runs
-from tiltyard.results.entries import read_roster, runs_in
-from tiltyard.results.leaderboard import BOARD_FILE, Leaderboard, board_summaries
+from tiltyard.results.entries import Entry, audit_runs, read_roster, runs_in
+from tiltyard.results.leaderboard import BOARD_FILE, Leaderboard, board_summaries, rank_runs
 from tiltyard.results.runs import find_run, read_result
 from tiltyard.results.store import Store
 
@@ -69,7 +70,11 @@ def leaderboard(
     stores = [store.path if (store := Store.at(path)) else path for path in paths]
     named = distinct_names(path.parent if path.name == "output" else path for path in stores)
     with judging(request) as batch:
-        board = Auditor(batch, request).rank(named, request.output_dir, allow_inexact=allow_inexact)
+        expectation = Expectation(batch, request)
+        due = [(Entry(entrant=name), path) for name, path in named.items()]
+        entries = audit_runs(due, batch, expectation.plan_faults, progress)
+    folders = {name: relative_path(path, request.output_dir) for name, path in named.items()}
+    board = rank_runs(entries, folders, allow_inexact=allow_inexact)
     summaries = board_summaries(board)
     summaries["leaderboard.html"] = pages.leaderboard_page(summaries[BOARD_FILE])
     with locked(request.output_dir):
@@ -77,7 +82,7 @@ def leaderboard(
             write_whole(
                 request.output_dir / name, each if isinstance(each, bytes) else each.to_json()
             )
-    return board
+    return board.with_problems([], expectation.notes)
 
 
 def _expand(runs: Runs, *, even_broken: bool) -> list[Path]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from tiltyard import pages
-from tiltyard.api.request import Meter, Progress
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
+from tiltyard.core.progress import Meter, Progress
 from tiltyard.core.track import Track, load_track
 from tiltyard.core.writing import replacing
 from tiltyard.judge.episode.log import LogError, LogFile, read_log

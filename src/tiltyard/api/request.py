@@ -1,20 +1,18 @@
 """A caller's keywords as one record, so that no layer passes them on one by one."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import StrPath
+from tiltyard.core.progress import Progress
 from tiltyard.core.world import Choices, Policy
 from tiltyard.judge.entrants.entrant import PolicyFactory
 from tiltyard.judge.spec.schedule import Overrides
 from tiltyard.sandbox import Grants
-
-Progress = Callable[[int, int], None]
-"""Called with the number of episodes done and their total, at the start and after each."""
 
 
 @dataclass(frozen=True)
@@ -64,20 +62,3 @@ class Request:
                 f"the hash is {show(published)}. Give the 64 digits of `tiltyard seal`"
             )
         return replace(self, track_hash=published)
-
-
-class Meter:
-    """Counts towards a total, and reports each step."""
-
-    def __init__(self, progress: Progress | None, total: int) -> None:
-        self._progress, self._total, self.done = progress, total, 0
-        self.skip_to(0)
-
-    def __call__(self) -> None:
-        self.skip_to(self.done + 1)
-
-    def skip_to(self, done: int) -> None:
-        """Report that so many are done."""
-        self.done = done
-        if self._progress:
-            self._progress(done, self._total)

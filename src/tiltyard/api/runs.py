@@ -10,26 +10,26 @@ from typing import Any
 import msgspec
 
 from tiltyard import pages
-from tiltyard.api.auditing import Auditor
 from tiltyard.api.evaluation import Evaluation, find_track, seed_to_play
-from tiltyard.api.request import Meter, Request
-from tiltyard.core.errors import CancelledError, InputError, TiltyardError
+from tiltyard.api.request import Request
+from tiltyard.core.errors import InputError, JudgeError, TiltyardError, WorldError
 from tiltyard.core.files import legible
+from tiltyard.core.progress import Meter
 from tiltyard.core.track import Track
-from tiltyard.core.writing import locked, write_whole
+from tiltyard.core.writing import OccupiedError, locked
 from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant, object_entrant
 from tiltyard.judge.entrants.names import distinct_names
 from tiltyard.judge.episode.log import read_log
 from tiltyard.judge.episode.playback import Playback
-from tiltyard.judge.workers.jobs import Render
+from tiltyard.judge.workers.jobs import render
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import entries as sets
 from tiltyard.results import store as files
 from tiltyard.results.audit import Tally
-from tiltyard.results.entries import Entries, Entry
-from tiltyard.results.records import FORMAT, Result, Timing, to_json
+from tiltyard.results.entries import Entry
+from tiltyard.results.records import Result, Timing, to_json
 from tiltyard.results.runs import run_jobs, run_summaries, sum_run
-from tiltyard.results.store import Store, Tick
+from tiltyard.results.store import Store
 
 
 def run_request(keywords: Mapping[str, Any]) -> Request:
@@ -66,13 +66,12 @@ def judge_run(batch: Batch, request: Request) -> Result:
     seed = seed_to_play(track, request, [store, *others], batch)
     evaluation = Evaluation(batch, request, track, seed, packages, [store.path])
     evaluation.prepare(len(evaluation.schedule))
-    opponent, meter = evaluation.start_opponent(), Meter(request.progress, len(evaluation.schedule))
-    entry, error = _enter(
-        evaluation, trusted or packages[0], opponent, folder, meter, afresh=request.overwrite
-    )
+    evaluation.find_opponent(plays=True)
+    evaluation.meter = Meter(request.progress, len(evaluation.schedule))
+    entry, error = _enter(evaluation, trusted or packages[0], folder, afresh=request.overwrite)
     plans = (each.stored_plan() for each in others if each.path != store.path.absolute())
     if any(plan and plan.rules == track.rules for plan in plans):
-        _write_table(batch, folder.parent, [entry])
+        sets.write_table(folder.parent, [entry], batch)
     if error:
         raise error
     assert entry.result
@@ -89,15 +88,13 @@ def judge_entrants(batch: Batch, request: Request, packages: Sequence[Path]) -> 
     evaluation = Evaluation(batch, request, track, seed, packages, outputs)
     evaluation.prepare(size := len(evaluation.schedule))
     with locked(root):
-        opponent, meter = evaluation.start_opponent(), Meter(request.progress, size * len(named))
-        entries = []
-        for number, (name, package) in enumerate(named.items(), 1):
-            entries.append(
-                _enter(evaluation, package, opponent, root / name, meter, afresh=False)[0]
-            )
-            if meter.done < number * size:
-                meter.skip_to(number * size)
-        _write_table(batch, root, entries)
+        evaluation.find_opponent(plays=True)
+        evaluation.meter, entries = Meter(request.progress, size * len(named)), []
+        for name, package in named.items():
+            entries.append(_enter(evaluation, package, root / name, afresh=False)[0])
+            if evaluation.meter.done < size * len(entries):
+                evaluation.meter.skip_to(size * len(entries))
+        sets.write_table(root, entries, batch)
     return entries
 
 
@@ -110,57 +107,45 @@ def _trusted_entrant(track: Track, request: Request) -> Entrant | None:
 
 
 def _enter(
-    evaluation: Evaluation,
-    who: Path | Entrant,
-    opponent: Entrant | None,
-    folder: Path,
-    tick: Tick,
-    *,
-    afresh: bool,
+    evaluation: Evaluation, who: Path | Entrant, folder: Path, *, afresh: bool
 ) -> tuple[Entry, TiltyardError | None]:
     """Judge an entrant into its folder. Whatever goes wrong costs this entrant alone."""
-    store, package, entrant = Store.of(folder), who if isinstance(who, Path) else None, None
-    entry = Entry(entrant=legible(folder.name), package=legible(package or ""), status="broken")
+    store, entrant = Store.of(folder), None
+    entry = Entry(
+        entrant=legible(folder.name), package=legible(who) if isinstance(who, Path) else ""
+    )
     try:
         if evaluation.request.overwrite:
             store.withdraw_reward()
         entrant = evaluation.admit(who) if isinstance(who, Path) else who
         entry = msgspec.structs.replace(entry, sha256=entrant.sha256)
         with locked(store.path):
-            return entry.judged(
-                _play(evaluation, store, entrant, opponent, package, tick, afresh=afresh)
-            ), None
-    except CancelledError:
-        raise
-    except TiltyardError as error:
-        if (entry := entry.failed(error)).status == "broken":
-            with suppress(InputError), locked(store.path):
-                store.write(files.ERROR_FILE, entry.to_json())
-        return entry, error
+            return entry.judged(_play(evaluation, store, entrant, who, afresh=afresh)), None
+    except OccupiedError as error:
+        return entry.failed("outdated", error), error
+    except (WorldError, JudgeError) as error:
+        return entry.failed("judge_failed", error), error
+    except InputError as error:
+        with suppress(InputError), locked(store.path):
+            store.write(files.ERROR_FILE, entry.failed("broken", error).to_json())
+        return entry.failed("broken", error), error
     finally:
-        if entrant and not (opponent and opponent.sha256 == entrant.sha256):
+        if entrant:
             evaluation.dismiss(entrant)
 
 
 def _play(
-    evaluation: Evaluation,
-    store: Store,
-    entrant: Entrant,
-    opponent: Entrant | None,
-    package: Path | None,
-    tick: Tick,
-    *,
-    afresh: bool,
+    evaluation: Evaluation, store: Store, entrant: Entrant, source: object, *, afresh: bool
 ) -> Result:
     """With `afresh`, this very run is played again, unless it is unfinished."""
     began, batch, schedule = perf_counter(), evaluation.batch, evaluation.schedule
-    tally = Tally(plan := evaluation.plan(entrant, opponent))
+    tally = Tally(plan := evaluation.plan(entrant))
     resume = store.can_resume(plan, overwrite=evaluation.request.overwrite)
-    evaluation.start(entrant, schedule.seats[:1], package)
+    evaluation.start(entrant, schedule.seats[:1], source)
     # Only now is an old run given up.
     store.begin(plan, schedule, resume=resume and (store.is_unfinished or not afresh))
-    store.count_finished(tally, run_jobs(plan, schedule), batch, tick)
-    store.play(tally, run_jobs(plan, schedule), batch, tick)
+    store.count_finished(tally, run_jobs(plan, schedule), batch, evaluation.meter)
+    store.play(tally, run_jobs(plan, schedule), batch, evaluation.meter)
     # A built-in world knows its own worst score, but of another's environment only its track tells.
     if tally.raised and plan.rules.names_code:
         batch.warn(
@@ -191,8 +176,8 @@ def _play(
 def _playbacks(batch: Batch, store: Store, result: Result) -> dict[str, Playback]:
     """Draw the report's episodes, by their logs. One that fails must not cost the run."""
     steps = {episode.log: episode.steps for episode in pages.featured(result).values()}
-    answers = batch.run(Render(read_log(store.path, log), steps[log]) for log in steps)
-    return {job.log.name: answer for job, answer in answers if isinstance(answer, Playback)}
+    answers = batch.run((log, render(read_log(store.path, log), steps[log])) for log in steps)
+    return {log: answer for log, answer in answers if isinstance(answer, Playback)}
 
 
 def _stores_in(root: Path) -> list[Store]:
@@ -206,15 +191,3 @@ def _name(root: Path, packages: Sequence[Path]) -> dict[str, Path]:
         known = {entry.package: name for name, entry in sets.read_roster(root).items()}
     kept = {known.get(legible(package), name): package for name, package in named.items()}
     return kept if len({name.casefold() for name in kept}) == len(named) else named
-
-
-def _write_table(batch: Batch, root: Path, fresh: list[Entry]) -> None:
-    """Write the table of all of a folder's entrants. The runs of the others are audited first."""
-    with locked(root, ".table.lock", wait=True):
-        roster: dict[str, Entry] = {}
-        with suppress(InputError):
-            roster = sets.read_roster(root)
-        entries = Auditor(batch).entries(root, roster, {entry.entrant: entry for entry in fresh})
-        listed = [msgspec.structs.replace(entry, result=None) for entry in entries]
-        write_whole(root / sets.ROSTER_FILE, Entries(format=FORMAT, entries=listed).to_json())
-        write_whole(root / sets.TABLE_FILE, sets.entries_csv(entries))

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tiltyard import pages
 from tiltyard.api.evaluation import Evaluation, find_track, seed_to_play
-from tiltyard.api.request import Meter, Request
+from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError, JudgeError, WorldError
+from tiltyard.core.progress import Meter
 from tiltyard.core.writing import locked
 from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant
 from tiltyard.judge.spec.schedule import task_hash
@@ -19,7 +21,7 @@ from tiltyard.results.audit import Tally
 from tiltyard.results.pairings import entrant_key
 from tiltyard.results.records import to_json
 from tiltyard.results.store import PUBLIC_PAGE_FILE, TOURNAMENT_FILE, Store
-from tiltyard.results.tournaments import Tournament, tournament_jobs
+from tiltyard.results.tournaments import Tournament
 
 
 def judge_tournament(
@@ -38,14 +40,12 @@ def judge_tournament(
     entrants = {
         f"{name.lower()} (baseline)": baseline_entrant(track, name, {}) for name in baselines
     }
-    for name in entrants.keys() & packages.keys():
-        packages = {
-            f"{each} (package)" if each == name else each: packages[each] for each in packages
-        }
+    packages = {name + " (package)" * (name in entrants): path for name, path in packages.items()}
     _require_two(count := len(packages) + len(entrants), {})
     evaluation.prepare(len(schedule) * math.comb(count, 2))
     with locked(store.path):
-        tally = Tally(plan := evaluation.plan(None, evaluation.opponent(is_to_play=False)))
+        evaluation.find_opponent(plays=False)
+        tally = Tally(plan := evaluation.plan(None))
         resume = store.can_resume(plan, overwrite=request.overwrite)
         admitted, excluded = _admit(evaluation, packages)
         entrants = dict(sorted((entrants | admitted).items()))
@@ -59,15 +59,12 @@ def judge_tournament(
             tournaments.TASKS_FILE, to_json([task_hash(task.data) for task in schedule.tasks])
         )
         by_key = {key: entrants[name] for key, name in names.items()}
-        store.count_finished(
-            tally, tournament_jobs(plan, schedule, pairings, by_key), batch, lambda: None
-        )
-        meter = Meter(request.progress, len(pairings) * len(schedule.seats) - len(tally.episodes))
-        store.play(tally, tournament_jobs(plan, schedule, pairings, by_key), batch, meter)
+        jobs = partial(tournaments.tournament_jobs, plan, schedule, pairings, by_key)
+        store.count_finished(tally, jobs(), batch, lambda: None)
+        new = len(pairings) * len(schedule.seats) - len(tally.episodes)
+        store.play(tally, jobs(), batch, Meter(request.progress, new))
         tally.require_whole()
-        outcome = tournaments.sum_tournament(
-            tally, names, entrants=entrants, excluded=excluded, matches_per_entrant=matches_each
-        )
+        outcome = tournaments.sum_tournament(tally, names, entrants, excluded, matches_each)
         if not evaluation.is_replayed_elsewhere():
             outcome = replace(outcome, verified=False)
         page = pages.tournament_page(outcome)

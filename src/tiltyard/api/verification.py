@@ -4,24 +4,29 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tiltyard.api.auditing import Auditor
 from tiltyard.api.evaluation import Evaluation, given_seed
+from tiltyard.api.expectation import Expectation
 from tiltyard.api.judge import judging
-from tiltyard.api.request import Progress, Request
+from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError
-from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
+from tiltyard.core.files import MEGABYTE, StrPath, blaming, legible, read_text
+from tiltyard.core.progress import Meter, Progress
 from tiltyard.core.scripted import ScriptedWorld
 from tiltyard.core.seeds import new_seed_line
 from tiltyard.core.track import Track, load_track, script_track
 from tiltyard.judge.episode.job import EpisodeJob
-from tiltyard.judge.episode.log import LogFile
+from tiltyard.judge.episode.log import LogError, LogFile, read_log
 from tiltyard.judge.episode.script import transcribe
 from tiltyard.judge.spec.schedule import episode_key
+from tiltyard.judge.workers.jobs import score
+from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import Entries, Leaderboard, Result, Tournament, Verdict
-from tiltyard.results.entries import is_set_of_entrants, runs_in
-from tiltyard.results.leaderboard import BOARD_FILE
-from tiltyard.results.runs import find_run
+from tiltyard.results.entries import PlanCheck, audit_entrants, is_set_of_entrants, runs_in
+from tiltyard.results.leaderboard import BOARD_FILE, audit_board
+from tiltyard.results.records import Plan, take
+from tiltyard.results.runs import audit_run, find_run, read_result
 from tiltyard.results.store import RESULT_FILE, TOURNAMENT_FILE, Store
+from tiltyard.results.tournaments import audit_tournament
 
 
 def verify(
@@ -73,21 +78,44 @@ def verify(
         if trajectory is not None:
             return _verify_recording(path, load_track(track or script_track()), str(trajectory))
         with judging(replace(request, workers=0, ray=None)) as batch:
-            return Auditor(batch, request).log(path)
+            return _verify_log(path, batch, Expectation(batch, request))
     if trajectory is not None:
         raise InputError("--trajectory is for one log. A run holds its own tasks")
-    store, root = Store.at(path), path.parent if path.is_file() else path
     with judging(request) as batch:
-        auditor = Auditor(batch, request)
-        if path.name != BOARD_FILE and store and store.has(RESULT_FILE):
-            return auditor.run(store)
-        if path.name != BOARD_FILE and store and store.has(TOURNAMENT_FILE):
-            return auditor.tournament(store)
-        has_board = (root / BOARD_FILE).is_file()
-        if path.name != BOARD_FILE and (is_set_of_entrants(root) or runs_in(root)):
-            entries = auditor.entrants(root)
-            return entries.with_problems(auditor.board(root).problems) if has_board else entries
-        return auditor.board(root) if has_board else auditor.run(find_run(path))
+        expectation = Expectation(batch, request)
+        record = _audit_folder(path, batch, expectation.plan_faults, progress)
+    return record.with_problems([], expectation.notes)
+
+
+def _audit_folder(
+    path: Path, batch: Batch, check: PlanCheck, progress: Progress | None
+) -> Result | Entries | Tournament | Leaderboard:
+    store, root = Store.at(path), path.parent if path.is_file() else path
+    if store and store.has(TOURNAMENT_FILE) and not store.has(RESULT_FILE):
+        return audit_tournament(store, batch, check, progress)
+    has_board = (root / BOARD_FILE).is_file()
+    if not store and path.name != BOARD_FILE and (is_set_of_entrants(root) or runs_in(root)):
+        entries = audit_entrants(root, batch, check, progress)
+        return entries.with_problems(
+            audit_board(root, batch, check, None).problems if has_board else []
+        )
+    if has_board and not store:
+        return audit_board(root, batch, check, progress)
+    claimed = read_result(store := find_run(path))
+    faults = list(check(take(Plan, claimed)))
+    return audit_run(store, claimed, batch, Meter(progress, len(claimed.episodes))).with_problems(
+        faults
+    )
+
+
+def _verify_log(path: Path, batch: Batch, expectation: Expectation) -> Verdict:
+    try:
+        replayed = batch.do(score(read_log(path.parent, path.name)))
+    except LogError as error:
+        hint = ". For the log of a script, pass --trajectory" * (path.suffix != ".tlog")
+        return Verdict(problems=[legible(f"{path}: {error}{hint}")])
+    faults = [f"{path}: {fault}" for fault in expectation.log_faults(replayed.header)]
+    return Verdict.of(replayed.result, replayed.header).with_problems(faults)
 
 
 def _verify_recording(path: Path, track: Track, trajectory: str) -> Verdict:
@@ -129,4 +157,5 @@ def seal(
     with judging(request) as batch:
         evaluation = Evaluation(batch, request, loaded, master)
         evaluation.try_environment()
-        return evaluation.spec(evaluation.opponent(is_to_play=False)).seal
+        evaluation.find_opponent(plays=False)
+        return evaluation.spec.seal

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tiltyard.api.request import Progress
+from tiltyard.core.progress import Progress
 from tiltyard.results.records import to_json
 
 _ESTIMATE_AFTER_JOBS, _ESTIMATE_AFTER_SECONDS = 4, 10

@@ -70,6 +70,9 @@ class JudgeError(TiltyardError, RuntimeError):
 class CancelledError(TiltyardError, concurrent.futures.CancelledError):
     """A submitted job was cancelled. Its finished episodes are kept."""
 
+    def __str__(self) -> str:
+        return "the run was cancelled. Submit it again to resume it"
+
 
 def show(value: object) -> str:
     """Return a value's `repr`, cut short enough for a message."""

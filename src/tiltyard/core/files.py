@@ -10,7 +10,7 @@ import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -52,6 +52,13 @@ def blaming(source: object) -> Iterator[None]:
 def legible(path: StrPath) -> str:
     """Return a path, or a text that holds one, without the bytes that are not UTF-8."""
     return os.fspath(path).encode(errors="replace").decode()
+
+
+def relative_path(path: Path, start: Path) -> str:
+    """Return the way from a folder to a path, with `/` between the parts."""
+    with suppress(ValueError):  # They lie on two drives.
+        path = Path(os.path.relpath(path.resolve(), start.resolve()))
+    return legible(path.as_posix())
 
 
 def read_limited(stream: IO[bytes], limit: int) -> bytes:

@@ -74,9 +74,9 @@ class Tally:
         return msgspec.structs.replace(self.plan.versions, engines=engines)
 
     @property
-    def is_exact(self) -> bool:
-        """Whether no episode has drifted."""
-        return not any(episode.inexact for episode in self.episodes.values())
+    def is_verified(self) -> bool:
+        """Whether every log counts, and none has drifted."""
+        return not self.faults and not any(episode.inexact for episode in self.episodes.values())
 
     def _faults(self, job: EpisodeJob, replayed: Replayed, offered: Offered) -> Iterator[str]:
         header, plan = replayed.header, self.plan

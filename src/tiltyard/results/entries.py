@@ -2,23 +2,43 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
-from tiltyard.core.errors import InputError, TiltyardError, WorldError
+from tiltyard.core.errors import InputError, JudgeError
 from tiltyard.core.files import blaming, legible, read_text
-from tiltyard.core.writing import OccupiedError
-from tiltyard.results.records import Audited, Record, Result
-from tiltyard.results.store import MAX_RECORD_BYTES, Store
+from tiltyard.core.progress import Meter, Progress
+from tiltyard.core.track import TrackNeededError
+from tiltyard.core.writing import locked, write_whole
+from tiltyard.judge.workers.pool import Batch
+from tiltyard.results.audit import differences
+from tiltyard.results.records import FORMAT, Audited, Plan, Record, Result, take
+from tiltyard.results.runs import CLAIMED, audit_run, read_result
+from tiltyard.results.store import ERROR_FILE, MAX_RECORD_BYTES, RESULT_FILE, REWARD_FILE, Store
 from tiltyard.results.tables import bounds, to_csv
 
 ROSTER_FILE, TABLE_FILE = "entrants.json", "entrants.csv"
 
-EntryStatus = Literal["judged", "broken", "outdated", "judge_failed", "unverified"]
+Status = Literal[
+    "judged",
+    "broken",
+    "outdated",
+    "judge_failed",
+    "unfinished",
+    "damaged",
+    "unverified",
+    "inexact",
+    "not_comparable",
+]
+"""The first four tell how judging a package went. The others are what an audit can find later."""
+
+PlanCheck = Callable[[Plan], Iterator[str]]
+"""Finds where a plan is not what should have been played."""
 
 
 class Entry(Record, frozen=True, kw_only=True):
@@ -27,38 +47,27 @@ class Entry(Record, frozen=True, kw_only=True):
     Attributes:
         entrant: The name of its file or folder, and of the folder that holds its run.
         sha256: Of the package, if it could be unpacked.
-        status: `judged`; `broken`; `outdated` if its folder holds another run; `judge_failed` if
-            the fault is the judge's or the environment's; or `unverified` if its run fails the
-            audit.
+        status: `judged`, or why not. `docs/results.md` explains each.
         result: None unless it is `judged`.
-        error: Why not.
+        error: Why not, in words.
     """
 
     entrant: str
-    package: str
+    package: str = ""
     sha256: str | None = None
-    status: EntryStatus
+    status: Status = "judged"
     result: Result | None = None
     error: str | None = None
 
     def judged(self, result: Result) -> "Entry":
         """Internal. Return it with its result."""
-        found = {"sha256": result.submission.sha256, "result": result, "error": None}
-        return msgspec.structs.replace(self, status="judged", **found)
+        return replace(
+            self, status="judged", sha256=result.submission.sha256, result=result, error=None
+        )
 
-    def failed(self, error: TiltyardError, status: EntryStatus | None = None) -> "Entry":
-        """Internal. Return it with an error, which tells whose fault it is."""
-        is_theirs = isinstance(error, InputError) and not isinstance(error, WorldError)
-        fault = (
-            "outdated"
-            if isinstance(error, OccupiedError)
-            else "broken"
-            if is_theirs
-            else "judge_failed"
-        )
-        return msgspec.structs.replace(
-            self, status=status or fault, result=None, error=legible(str(error))
-        )
+    def failed(self, status: Status, error: object) -> "Entry":
+        """Internal. Return it with the cause for which it has no result."""
+        return replace(self, status=status, result=None, error=legible(str(error)))
 
 
 class Entries(Audited, frozen=True, kw_only=True):
@@ -84,11 +93,7 @@ def read_roster(root: Path) -> dict[str, Entry]:
         with blaming(root / TABLE_FILE), suppress(csv.Error, KeyError, msgspec.ValidationError):
             text = read_text(root / TABLE_FILE, MAX_RECORD_BYTES)
             for row in csv.DictReader(io.StringIO(text, newline="")):
-                name = (
-                    row["entrant"]
-                    if (root / row["entrant"]).exists()
-                    else row["entrant"].removeprefix("'")
-                )
+                name = row["entrant"].removeprefix("" if (root / row["entrant"]).exists() else "'")
                 fields = {"entrant": name, "package": row["package"], "status": row["status"]}
                 entries.append(msgspec.convert(fields | {"error": row["message"]}, Entry))
     for entry in entries:
@@ -102,9 +107,105 @@ def runs_in(root: Path) -> list[str]:
     return sorted(path.parent.name for path in root.glob("*/output") if Store.at(path))
 
 
-def entries_csv(entries: Iterable[Entry]) -> bytes:
-    """Return a row for each entrant, broken ones included."""
-    return to_csv(map(_row, entries))
+def audit_runs(
+    runs: Iterable[tuple[Entry, Path]], batch: Batch, check: PlanCheck, progress: Progress | None
+) -> list[Entry]:
+    """Return each entry as the logs in its folder give it. A bad run costs itself alone."""
+    meter, audited, needs_track = Meter(progress, len(runs := list(runs))), [], None
+    for entry, path in runs:
+        try:
+            audited.append(_audit_entry(entry, path, batch, check))
+        except TrackNeededError as error:
+            audited.append(entry.failed("unverified", needs_track := error))
+        except (InputError, JudgeError) as error:
+            audited.append(
+                entry.failed("damaged" if isinstance(error, InputError) else "judge_failed", error)
+            )
+        meter()
+    if needs_track and not batch.context.track and not any(each.result for each in audited):
+        raise needs_track
+    return audited
+
+
+def _audit_entry(entry: Entry, path: Path, batch: Batch, check: PlanCheck) -> Entry:
+    """Only a whole run counts, and only if no later command has set out to replace it."""
+    if (store := Store.at(path)) and store.has(REWARD_FILE) and not store.is_unfinished:
+        claimed = read_result(store)
+        entry = replace(entry, sha256=claimed.submission.sha256)
+        if fault := next(check(take(Plan, claimed)), None):
+            return entry.failed("not_comparable", fault)
+        result = audit_run(store, claimed, batch, lambda: None)
+        return (
+            entry.failed("unverified", result.problems[0])
+            if result.problems
+            else entry.judged(result)
+        )
+    with suppress(InputError, KeyError):
+        last = store.read(ERROR_FILE, Entry) if store else read_roster(path.parent)[path.name]
+        if last.status == "broken":
+            return replace(entry, sha256=last.sha256).failed("broken", last.error)
+    if store and store.is_unfinished:
+        return entry.failed("unfinished", "the run is unfinished. Give its command again")
+    if store and store.has(RESULT_FILE):
+        return entry.failed("unfinished", f"it has no {REWARD_FILE}, as after a failed --overwrite")
+    return entry.failed("damaged", f"it holds no output/{RESULT_FILE}")
+
+
+def _all_entries(
+    root: Path,
+    listed: Mapping[str, Entry],
+    batch: Batch,
+    check: PlanCheck,
+    progress: Progress | None,
+) -> list[Entry]:
+    """Return the listed entrants and then the folder's others. Stored runs are audited."""
+    entries = dict(listed) | {
+        n: Entry(entrant=legible(n)) for n in runs_in(root) if n not in listed
+    }
+    settled = ("broken", "outdated", "judge_failed")
+    due = [name for name, each in entries.items() if not each.result and each.status not in settled]
+    audited = audit_runs(((entries[name], root / name) for name in due), batch, check, progress)
+    return list((entries | dict(zip(due, audited, strict=True))).values())
+
+
+def write_table(root: Path, fresh: Iterable[Entry], batch: Batch) -> None:
+    """Add entrants that have just been judged to a folder's table, and keep all others in it."""
+    with locked(root, ".table.lock", wait=True):
+        listed: dict[str, Entry] = {}
+        with suppress(InputError):
+            listed = read_roster(root)
+        listed |= {entry.entrant: entry for entry in fresh}
+        entries = _all_entries(root, listed, batch, lambda _: iter(()), None)
+        roster = Entries(format=FORMAT, entries=[replace(each, result=None) for each in entries])
+        write_whole(root / ROSTER_FILE, roster.to_json())
+        write_whole(root / TABLE_FILE, to_csv(map(_row, entries)))
+
+
+def audit_entrants(
+    root: Path, batch: Batch, check: PlanCheck, progress: Progress | None
+) -> Entries:
+    """Return the entrants of a folder of runs, with all that is wrong in them or the table."""
+    roster = read_roster(root)
+    entries = _all_entries(root, roster, batch, check, progress)
+    listed, results = entries[: len(roster)], [each.result for each in entries if each.result]
+    faulty = (each for each in entries if not each.result and each is not roster.get(each.entrant))
+    problems = [
+        f"{each.entrant}: {each.error}"
+        for each in faulty
+        if each.status != "broken" or each.entrant in roster
+    ]
+    notes = [f"{TABLE_FILE} leaves out {each.entrant}" for each in entries[len(roster) :] if roster]
+    is_exact = all(result.verified for result in results)
+    for claim, entry in () if problems else zip(roster.values(), listed, strict=True):
+        claim = replace(claim, sha256=claim.sha256 or entry.sha256, error=entry.error)
+        problems += differences(
+            f"{ROSTER_FILE}: {entry.entrant}", claim, replace(entry, result=None)
+        )
+    if roster and is_exact and not problems:
+        problems += Store(root).summary_faults({TABLE_FILE: to_csv(map(_row, listed))})
+    claimed = ["package", "error", *(f"result.{key}" for key in CLAIMED)]
+    record = Entries(format=FORMAT, verified=is_exact, claimed=claimed, entries=entries)
+    return record.with_problems(problems, notes + [note for each in results for note in each.notes])
 
 
 def _row(entry: Entry) -> dict[str, object]:

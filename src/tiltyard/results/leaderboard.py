@@ -2,54 +2,42 @@
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from tiltyard.core.errors import InputError
+from tiltyard.core.progress import Progress
+from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import choice_faults
 from tiltyard.results.comparison import disagreement, terms
+from tiltyard.results.entries import Entry, PlanCheck, Status, audit_runs
 from tiltyard.results.records import FORMAT, Audited, Result
 from tiltyard.results.statistics import Design, Interval, interval
+from tiltyard.results.store import Store
 from tiltyard.results.tables import bounds, to_csv
 
 BOARD_FILE = "leaderboard.json"
 
-Status = Literal[
-    "ranked",
-    "broken",
-    "unfinished",
-    "damaged",
-    "unverified",
-    "inexact",
-    "not_comparable",
-    "judge_failed",
-]
 # The full cause could name a hidden task.
 _PUBLIC_CAUSES: dict[Status, str] = {
     "broken": "could not start",
+    "judge_failed": "could not be replayed",
     "unfinished": "unfinished",
     "damaged": "its files are damaged",
     "unverified": "failed verification",
     "inexact": "drifted in replay",
     "not_comparable": "other rules, tasks or seed",
-    "judge_failed": "could not be replayed",
 }
-
-
-class UnrankedError(InputError):
-    """Why a run gets no rank."""
-
-    def __init__(self, status: Status, message: str, sha256: str | None = None) -> None:
-        super().__init__(message)
-        self.status, self.sha256 = status, sha256
+_INEXACT = "it drifted in replay. To rank it by the replay's score, pass --allow-inexact"
 
 
 class Standing(msgspec.Struct, frozen=True, kw_only=True):
     """One run on a leaderboard.
 
     Attributes:
-        rank: Equal scores share one. A run has none unless its `status` is `ranked`.
+        rank: Equal scores share one. A run has none unless its `status` is `judged`.
         name: That of the submission.
         run: The name of its folder.
         folder: Its path, from the leaderboard's folder.
@@ -63,7 +51,7 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     run: str
     folder: str | None = None
     sha256: str | None = None
-    status: Status = "ranked"
+    status: Status = "judged"
     score: float | None = None
     interval: Interval | None = None
     tied_with: list[str] = []
@@ -90,28 +78,26 @@ class Leaderboard(Audited, frozen=True, kw_only=True):
 
 
 def rank_runs(
-    audited: Mapping[str, Result | UnrankedError],
-    folders: Mapping[str, str],
-    *,
-    allow_inexact: bool,
+    entries: list[Entry], folders: Mapping[str, str], *, allow_inexact: bool
 ) -> Leaderboard:
-    """Rank runs by their replayed scores, and list the others with their causes."""
-    runs = {run: each for run, each in audited.items() if isinstance(each, Result)}
-    unranked = {run: each for run, each in audited.items() if isinstance(each, UnrankedError)}
+    """Rank audited runs by their replayed scores, and list the others with their causes."""
+    by_run = {entry.entrant: entry for entry in entries}
+    runs = {run: entry.result for run, entry in sorted(by_run.items()) if entry.result}
     for run in [run for run in runs if not runs[run].verified and not allow_inexact]:
-        cause = "it drifted in replay. To rank it by the replay's score, pass --allow-inexact"
-        unranked[run] = UnrankedError("inexact", cause, runs.pop(run).submission.sha256)
+        by_run[run], _ = by_run[run].failed("inexact", _INEXACT), runs.pop(run)
     for run, cause in _odd_ones_out(runs).items():
-        unranked[run] = UnrankedError("not_comparable", cause, runs.pop(run).submission.sha256)
-    order = sorted(runs, key=lambda run: (-runs[run].score, run))
-    ties = _ties({run: runs[run] for run in order})
-    standings = [
-        Standing(
+        by_run[run], _ = by_run[run].failed("not_comparable", cause), runs.pop(run)
+    order, ties = sorted(runs, key=lambda run: -runs[run].score), _ties(runs)
+
+    def standing(run: str) -> Standing:
+        entry, result = by_run[run], runs.get(run)
+        named = Standing(name=run, run=run, folder=folders[run], sha256=entry.sha256)
+        if not result:
+            return msgspec.structs.replace(named, status=entry.status, problem=entry.error)
+        return msgspec.structs.replace(
+            named,
             rank=1 + sum(other.score > result.score for other in runs.values()),
             name=result.submission.name,
-            run=run,
-            folder=folders[run],
-            sha256=result.submission.sha256,
             score=result.score,
             interval=result.interval,
             tied_with=[other for other in order if frozenset((run, other)) in ties],
@@ -119,19 +105,7 @@ def rank_runs(
             verified=result.verified,
             isolation=result.isolation,
         )
-        for run, result in ((run, runs[run]) for run in order)
-    ]
-    standings += [
-        Standing(
-            name=run,
-            run=run,
-            folder=folders[run],
-            sha256=why.sha256,
-            status=why.status,
-            problem=str(why),
-        )
-        for run, why in sorted(unranked.items())
-    ]
+
     best = max((runs[run] for run in order), key=lambda each: each.format, default=None)
     return Leaderboard(
         format=FORMAT,
@@ -141,8 +115,8 @@ def rank_runs(
         track_hash=best.track_hash if best else None,
         episodes=len(best.episodes) if best else None,
         allow_inexact=allow_inexact,
-        standings=standings,
-    )
+        standings=list(map(standing, [*order, *sorted(by_run.keys() - runs.keys())])),
+    ).with_problems([], [note for result in runs.values() for note in result.notes])
 
 
 def _odd_ones_out(runs: Mapping[str, Result]) -> dict[str, str]:
@@ -154,15 +128,12 @@ def _odd_ones_out(runs: Mapping[str, Result]) -> dict[str, str]:
         return alike, len(runs[run].episodes), runs[run].seed == 0, runs[run].format
 
     causes, usual = {}, max(found, key=support, default="")
-    for run in found:
-        faults = choice_faults(runs[run].submission.choices, runs[usual].choices)
-        if cause := disagreement(found[run], found[usual]):
-            causes[run] = f"it and {usual} are not comparable: they differ in their {cause}"
-        elif (
-            runs[run].choices is None
-            and not runs[run].rules.script
-            and (cause := next(faults, None))
-        ):
+    for run, result in runs.items():
+        # Format 1 does not say what was on offer, but does say what was chosen.
+        offered = None if result.choices is not None or result.rules.script else runs[usual].choices
+        if cause := disagreement(found[usual], found[run]):
+            causes[run] = f"{usual} and {run} are not comparable: they differ in their {cause}"
+        elif cause := next(choice_faults(result.submission.choices, offered), None):
             causes[run] = cause
     return causes
 
@@ -197,11 +168,7 @@ def board_summaries(board: Leaderboard) -> dict[str, Any]:
             **bounds(each.interval),
             "tied_with": ", ".join(each.tied_with),
             "failed_episodes": each.failed_episodes,
-            "replay": "verified"
-            if each.verified
-            else "inexact"
-            if each.rank or each.status == "inexact"
-            else "failed",
+            "replay": "verified" if each.verified else "inexact" if each.rank else "failed",
             "isolation": each.isolation,
             "sha256": each.sha256,
             "problem": each.problem,
@@ -209,3 +176,25 @@ def board_summaries(board: Leaderboard) -> dict[str, Any]:
         for each in standings
     )
     return {BOARD_FILE: replace(board, standings=standings), "leaderboard.csv": to_csv(rows)}
+
+
+def audit_board(
+    root: Path, batch: Batch, check: PlanCheck, progress: Progress | None
+) -> Leaderboard:
+    """Rank a leaderboard's runs again, and return that with all that is wrong in the stored one."""
+    claimed = Store(root).read(BOARD_FILE, Leaderboard)
+    claims = {each.run: each for each in claimed.standings}
+    folders = {run: each.folder or "" for run, each in claims.items()}
+    if not all(folders.values()):
+        raise InputError(f"{root / BOARD_FILE} does not say where its runs lie. Rank them again")
+    entries = audit_runs(
+        ((Entry(entrant=run), root / folders[run]) for run in claims), batch, check, progress
+    )
+    for number, entry in enumerate(entries):  # The board may have been made with a track.
+        is_other = entry.result and entry.result.track_hash != claimed.track_hash
+        if is_other and claims[entry.entrant].status == "not_comparable":
+            entries[number] = entry.failed("not_comparable", "it has another seal")
+    board = rank_runs(entries, folders, allow_inexact=claimed.allow_inexact)
+    unearned = (each for each in board.standings if each.problem and claims[each.run].rank)
+    problems = [f"{each.run}: {each.problem}" for each in unearned]
+    return board.with_problems(problems or list(Store(root).summary_faults(board_summaries(board))))

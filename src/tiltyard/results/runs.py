@@ -15,7 +15,7 @@ from tiltyard.core.world import weighted_mean
 from tiltyard.judge.episode.job import EpisodeJob, episode_jobs
 from tiltyard.judge.episode.replay import EpisodeResult
 from tiltyard.judge.spec.schedule import EncodedTask, Schedule, tasks_hash
-from tiltyard.judge.workers.jobs import Inspect, WorldFacts
+from tiltyard.judge.workers.jobs import WorldFacts, inspect
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import statistics
 from tiltyard.results.audit import TOLERANCE, Tally, differences
@@ -36,7 +36,6 @@ FIRST_FORMAT_NOTE = (
     "Tiltyard 0.1 wrote these logs. They do not name their limits or who played, so those are "
     "only claimed"
 )
-_DRIFTING = ("inexact", "steps", "score", "metrics", "opponent_score")
 
 
 def run_jobs(plan: Plan, schedule: Schedule) -> Iterator[EpisodeJob]:
@@ -58,7 +57,7 @@ def sum_run(tally: Tally, episodes: Sequence[EpisodeResult] | None = None) -> Re
         Result,
         plan,
         **_figures(plan, episodes),
-        verified=not tally.faults and not any(episode.inexact for episode in episodes),
+        verified=tally.is_verified,
         claimed=CLAIMED,
         submission=submission,
         track_hash=plan.track_hash,
@@ -142,7 +141,7 @@ def world_facts(plan: Plan, batch: Batch, jobs: int) -> WorldFacts:
     track = batch.context.track
     if not (track and track.rules.names_code):
         plan.rules.make_world()  # A stored file never chooses code to run.
-    facts: WorldFacts = batch.do(Inspect(plan.rules, []))
+    facts = batch.do(inspect(plan.rules, []))
     batch.pool.reserve(batch, plan.rules, jobs)
     return facts
 
@@ -181,22 +180,19 @@ def audit_run(store: Store, claimed: Result, batch: Batch, tick: Tick) -> Result
         ]
         return sum_run(Tally(plan)).with_problems(problems, notes)
     tally = store.audit(plan, run_jobs(plan, schedule), batch, tick)
-    stated = []
+    result, has_drifted = sum_run(tally, _with_forfeits(tally, claims, facts)), False
     for log in sorted(tally.episodes.keys() | tally.faults):
         claim, found = claims.get(log), tally.episodes.get(log)
-        faults = [tally.faults[log]] if not found else []
-        if found and found.inexact and claim:  # To drift is no fault.
-            found = replace(found, **{name: getattr(claim, name) for name in _DRIFTING})
-        faults += differences("", claim, found) if found else ()
+        if found and found.inexact and found != claim:  # No fault, but no stored figure holds.
+            has_drifted = True
+            continue
+        faults = differences("", claim, found) if found else [tally.faults[log]]
         problems += (f"{log} (task {show(claim and claim.task)}): {fault}" for fault in faults)
-        stated += [found] if found else []
-    result = sum_run(tally, _with_forfeits(tally, claims, facts))
     if not problems:
-        hashes = tasks_hash(tally.task_hashes[task] for task in tasks)
+        hashes = tasks_hash(tally.task_hashes.get(task, "") for task in tasks)
         problems += differences("tasks.sha256", plan.tasks.sha256, hashes)
-    if not problems:
-        due = result if tally.is_exact else sum_run(tally, stated)
-        due = replace(due, verified=due.verified and claimed.verified)
+    if not problems and not has_drifted:
+        due = replace(result, verified=result.verified and claimed.verified)
         problems += differences("", claimed, due, TOLERANCE)
         problems += () if problems else store.summary_faults(run_summaries(due))
     return result.with_problems(problems, notes)

@@ -15,7 +15,7 @@ from tiltyard.judge.episode.job import EpisodeJob, Played, Times
 from tiltyard.judge.episode.log import MAX_INLINE_TASK_BYTES, TASKS_FOLDER, LogError, read_log
 from tiltyard.judge.episode.replay import Replayed
 from tiltyard.judge.spec.schedule import Schedule, safe_name, task_hash
-from tiltyard.judge.workers.jobs import Replay
+from tiltyard.judge.workers.jobs import Job, play, score
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import TOLERANCE, Tally, differences, table_differences
 from tiltyard.results.records import FORMAT, Plan, Timing, to_json
@@ -163,27 +163,28 @@ class Store:
         present = self.log_names()
         stored = (job for job in (jobs if present else ()) if job.log in present)
         for job, found in self._replay(stored, batch):
-            is_sound = isinstance(found, Replayed) and not found.is_from_elsewhere
-            if is_sound and not tally.fault(job, found, tally.plan.choices):
+            if isinstance(found, TiltyardError) or found.is_from_elsewhere:
+                continue
+            if not tally.fault(job, found, tally.plan.choices):
                 tally.add(job, found)
                 tick()
 
     def play(self, tally: Tally, jobs: Iterable[EpisodeJob], batch: Batch, tick: Tick) -> None:
         """Play the jobs that are not counted yet, and keep their logs."""
         in_a_row = 0
-        for job, answer in batch.run(job for job in jobs if job.log not in tally.episodes):
+        for job, answer in batch.run(
+            (job, play(job)) for job in jobs if job.log not in tally.episodes
+        ):
             if isinstance(answer, InputError):
                 raise answer
-            in_a_row = in_a_row + 1 if isinstance(answer, TiltyardError) else 0
-            if in_a_row >= MAX_FAULTS_IN_A_ROW:
-                raise JudgeError(
-                    f"{in_a_row} episodes in a row failed, through no policy's fault: {answer}"
-                )
-            if in_a_row:
+            if isinstance(answer, TiltyardError):
                 tally.faults[job.log] = str(answer)
-            else:
+                if (in_a_row := in_a_row + 1) >= MAX_FAULTS_IN_A_ROW:
+                    raise JudgeError(f"{in_a_row} episodes in a row failed on our side: {answer}")
+            elif answer[1]:
                 self._save(job, answer[0])
                 tally.add(job, answer[1])
+                in_a_row = 0
             tick()
 
     def audit(self, plan: Plan, jobs: Iterable[EpisodeJob], batch: Batch, tick: Tick) -> Tally:
@@ -231,21 +232,19 @@ class Store:
             self.write(name, content if isinstance(content, bytes) else to_json(content))
         (self.path / _JOURNAL_FILE).unlink()
 
-    def _replay(self, jobs: Iterable[EpisodeJob], batch: Batch) -> Iterator[tuple[EpisodeJob, Any]]:
-        pending, unreadable = {}, []
+    def _replay(
+        self, jobs: Iterable[EpisodeJob], batch: Batch
+    ) -> Iterator[tuple[EpisodeJob, Replayed | TiltyardError]]:
+        unreadable = []
 
-        def replays() -> Iterator[Replay]:
+        def replays() -> Iterator[tuple[EpisodeJob, Job[Replayed]]]:
             for job in jobs:
                 try:
-                    replay = Replay(read_log(self.path, job.log))
+                    yield job, score(read_log(self.path, job.log))
                 except LogError as error:
                     unreadable.append((job, LogError(str(error))))
-                else:
-                    pending[job.log] = job
-                    yield replay
 
-        for replay, answer in batch.run(replays()):
-            yield pending.pop(replay.log.name), answer
+        yield from batch.run(replays())
         yield from unreadable
 
     def _save(self, job: EpisodeJob, played: Played) -> None:

@@ -10,6 +10,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from tiltyard.core.errors import InputError
+from tiltyard.core.progress import Meter, Progress
 from tiltyard.core.track import MAX_EPISODES
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.episode.job import EpisodeJob, episode_jobs
@@ -17,11 +18,12 @@ from tiltyard.judge.episode.log import Versions
 from tiltyard.judge.spec.schedule import Schedule, tasks_hash
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import TOLERANCE, Tally, differences
+from tiltyard.results.entries import PlanCheck
 from tiltyard.results.pairings import Pairing, draw_pairings, entrant_key, round_robin
 from tiltyard.results.ratings import MatchResult, Rating, rate
 from tiltyard.results.records import Audited, Plan
 from tiltyard.results.runs import FIRST_FORMAT_NOTE, claimed_schedule, world_facts
-from tiltyard.results.store import LOG_NAME, PLAN_FILE, PUBLIC_FILE, Store, Tick
+from tiltyard.results.store import LOG_NAME, PLAN_FILE, PUBLIC_FILE, TOURNAMENT_FILE, Store
 from tiltyard.results.tables import bounds, to_csv
 
 DRAW_FILE, TASKS_FILE, TABLE_FILE = "matches/bouts.json", "matches/tasks.json", "tournament.csv"
@@ -93,8 +95,14 @@ def tournament_jobs(
         yield from episode_jobs(plan, seal, schedule, numbers, pair, prefix)
 
 
-def sum_tournament(tally: Tally, names: Mapping[str, str], **given: Any) -> Tournament:
-    """Rate the counted matches. `names` are by key, and `given` has what no log says."""
+def sum_tournament(
+    tally: Tally,
+    names: Mapping[str, str],
+    entrants: dict[str, Entrant],
+    excluded: dict[str, str],
+    matches_each: int | None,
+) -> Tournament:
+    """Rate the counted matches. `names` are by key."""
     matches, plan = [], tally.plan
     for log, episode in sorted(tally.episodes.items()):
         first, second, _ = next(_pairings_of([log], 1))
@@ -102,8 +110,8 @@ def sum_tournament(tally: Tally, names: Mapping[str, str], **given: Any) -> Tour
     ratings, win_matrix = ([], []) if tally.faults else rate(list(names.values()), matches)
     return Tournament(
         format=plan.format,
-        verified=not tally.faults and tally.is_exact,
-        claimed=_CLAIMED + ["matches_per_entrant"] * bool(given["matches_per_entrant"]),
+        verified=tally.is_verified,
+        claimed=_CLAIMED + ["matches_per_entrant"] * bool(matches_each),
         track=plan.rules.track,
         track_hash=plan.track_hash,
         isolation=plan.isolation,
@@ -111,7 +119,9 @@ def sum_tournament(tally: Tally, names: Mapping[str, str], **given: Any) -> Tour
         ratings=ratings,
         win_matrix=win_matrix,
         matches=matches,
-        **given,
+        entrants=entrants,
+        excluded=excluded,
+        matches_per_entrant=matches_each,
     )
 
 
@@ -136,9 +146,12 @@ def tournament_summaries(tournament: Tournament, *, hidden: bool) -> dict[str, A
     return {TABLE_FILE: to_csv(rows), **public}
 
 
-def audit_tournament(store: Store, claimed: Tournament, batch: Batch, tick: Tick) -> Tournament:
+def audit_tournament(
+    store: Store, batch: Batch, check: PlanCheck, progress: Progress | None
+) -> Tournament:
     """Return the tournament that the logs give, with all that is wrong in the stored one."""
-    plan = store.read(PLAN_FILE, Plan)
+    claimed, plan = store.read(TOURNAMENT_FILE, Tournament), store.read(PLAN_FILE, Plan)
+    faults, tick = list(check(plan)), Meter(progress, len(claimed.matches))
     seats = world_facts(plan, batch, len(claimed.matches)).seats
     schedule = claimed_schedule(plan, seats, ((each.log, each.task) for each in claimed.matches))
     names = {entrant_key(name, entrant): name for name, entrant in claimed.entrants.items()}
@@ -155,10 +168,9 @@ def audit_tournament(store: Store, claimed: Tournament, batch: Batch, tick: Tick
     if len(pairings) * len(seats) > 2 * len(claimed.matches) + 1000:
         raise InputError(f"{store.path}: it lists far fewer matches than its draw has")
     tally = store.audit(plan, tournament_jobs(plan, schedule, pairings, entrants), batch, tick)
-    given = {
-        name: getattr(claimed, name) for name in ("entrants", "excluded", "matches_per_entrant")
-    }
-    result = sum_tournament(tally, names, **given)
+    result = sum_tournament(
+        tally, names, claimed.entrants, claimed.excluded, claimed.matches_per_entrant
+    )
     problems = [f"{log}: {fault}" for log, fault in sorted(tally.faults.items())]
     notes = [FIRST_FORMAT_NOTE] * (plan.format == 1)
     if others := len(store.log_names() - tally.episodes.keys() - tally.faults.keys()):
@@ -171,25 +183,10 @@ def audit_tournament(store: Store, claimed: Tournament, batch: Batch, tick: Tick
         notes.append("not every task was played, so those that were could not be checked")
     elif not problems:
         problems += differences("tasks.sha256", plan.tasks.sha256, tasks_hash(filter(None, hashes)))
-    if not problems:
-        due = _before_drift(result, claimed, tally)
+    has_drifted = not tally.is_verified and result.matches != claimed.matches
+    if not problems and not has_drifted:  # To drift is no fault, but then no stored figure holds.
+        due = replace(result, verified=claimed.verified)
         problems += differences("", claimed, due, TOLERANCE)
         summaries = tournament_summaries(due, hidden=plan.rules.hidden)
         problems += () if problems else store.summary_faults(summaries)
-    return result.with_problems(problems, notes)
-
-
-def _before_drift(result: Tournament, claimed: Tournament, tally: Tally) -> Tournament:
-    """Return what the stored record should be, given its own scores for the logs that drifted."""
-    result = replace(result, verified=claimed.verified)
-    if tally.is_exact:
-        return result
-    claims = {match.log: match for match in claimed.matches}
-    matches = [
-        replace(each, score=claim.score, opponent_score=claim.opponent_score)
-        if tally.episodes[each.log].inexact and (claim := claims.get(each.log))
-        else each
-        for each in result.matches
-    ]
-    ratings, win_matrix = rate([each.entrant for each in result.ratings], matches)
-    return replace(result, matches=matches, ratings=ratings, win_matrix=win_matrix)
+    return result.with_problems(problems + faults, notes)

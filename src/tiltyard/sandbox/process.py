@@ -154,3 +154,12 @@ class ConfinedProcess:
                 os.kill(pid, signal.SIGKILL)
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
+
+
+def exit_text(status: int) -> str:
+    """Return how a process ended."""
+    # A shell, and so bubblewrap, reports death by signal N as the status 128 + N.
+    number = -status if status < 0 else status - 128
+    if number in set(signal.Signals):
+        return f"by the signal {signal.Signals(number).name}"
+    return f"with the exit status {status}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, ClassVar
 
 import msgspec
 
@@ -10,18 +9,6 @@ from tiltyard.core.seeds import derive_seed
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.spec.run_spec import RunSpec
 from tiltyard.judge.spec.schedule import EpisodeKey, Schedule, safe_name
-
-
-class Job(msgspec.Struct, frozen=True, tag=True):
-    """Something for a worker to do.
-
-    Attributes:
-        returns: The type of the answer.
-        is_local: It reads the caller's files, so no node of a cluster can do it.
-    """
-
-    returns: ClassVar[Any] = None
-    is_local: ClassVar[bool] = False
 
 
 class Times(msgspec.Struct, frozen=True):
@@ -39,7 +26,7 @@ class Played(msgspec.Struct, frozen=True):
     times: Times
 
 
-class EpisodeJob(Job, frozen=True):
+class EpisodeJob(msgspec.Struct, frozen=True):
     """One episode of a spec, with an entrant in each seat.
 
     Attributes:
@@ -48,8 +35,6 @@ class EpisodeJob(Job, frozen=True):
         task: The encoded task. An audit takes it from the log.
         log: The path of its log within the store. It is safe on any file system.
     """
-
-    returns: ClassVar[Any] = Played
 
     seal: str | None
     entrants: dict[str, Entrant]

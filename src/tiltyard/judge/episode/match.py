@@ -8,11 +8,11 @@ from gymnasium.vector.utils import batch_space
 from tiltyard.core.actions import Checker, action_checker
 from tiltyard.core.errors import ActionError, WorldError
 from tiltyard.core.track import MAX_SCORE, Track
+from tiltyard.core.watchdog import watchdog
 from tiltyard.core.world import AnyWorld, BulkEpisode, Outcome, world_label
 from tiltyard.judge.episode import blocks
 from tiltyard.judge.episode.job import EpisodeJob
 from tiltyard.judge.episode.log import MAX_INLINE_TASK_BYTES, Failure, Header, current_versions
-from tiltyard.judge.episode.watchdog import watchdog
 from tiltyard.judge.spec.schedule import task_hash
 from tiltyard.reward import Reward, bind
 

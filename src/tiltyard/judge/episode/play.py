@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from tiltyard.core.errors import ActionError
+from tiltyard.core.watchdog import watchdog
 from tiltyard.judge.episode.match import Match, SeatReward
 from tiltyard.judge.episode.recorder import Recorder
-from tiltyard.judge.episode.watchdog import watchdog
 from tiltyard.judge.policy.failures import PolicyError
 from tiltyard.judge.policy.players import Player
 

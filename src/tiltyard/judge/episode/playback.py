@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from tiltyard.core.track import Track
+from tiltyard.core.watchdog import watchdog
 from tiltyard.judge.episode.log import LogFile
 from tiltyard.judge.episode.match import Match
 from tiltyard.judge.episode.replay import replaying
-from tiltyard.judge.episode.watchdog import watchdog
 
 REPORT_MOMENTS = 60
 _MAX_SIDE = 640

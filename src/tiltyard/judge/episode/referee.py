@@ -36,10 +36,15 @@ class Context(NamedTuple):
     track: Track | None
     sandbox: Sandbox
 
+    @property
+    def known_track(self) -> Track:
+        """The track, for a job that plays."""
+        assert self.track
+        return self.track
+
     def stage(self, entrant: Entrant) -> Stage:
         """Return where a package lies, and how it is confined."""
-        assert self.track
-        return Stage(self.folder / str(entrant.sha256), self.sandbox, self.track.limits)
+        return Stage(self.folder / str(entrant.sha256), self.sandbox, self.known_track.limits)
 
 
 class Referee:
@@ -49,35 +54,41 @@ class Referee:
         self._policy = policy
         self._players: dict[tuple[Path, str, str], Player] = {}
 
-    def start(self, context: Context, track: Track, entrant: Entrant, seats: Iterable[str]) -> None:
+    def start(self, context: Context, entrant: Entrant, seats: Iterable[str]) -> None:
         """Raise `InputError`, with the traceback, unless the policy starts in those seats."""
         for seat in () if entrant.kind == "script" else seats:
-            player = self._player(context, track, entrant, seat)
+            player = self._player(context, entrant, seat)
             try:
                 player.prepare()
             except PolicyError as error:
                 printed = player.take_output().decode(errors="replace").strip()[-2000:]
                 cause = error.__cause__ if isinstance(error.__cause__, InputError) else error
                 listing = context.stage(entrant).package / REQUIREMENTS_FILE
-                is_ignored = listing.is_file() and not track.limits.requirements
+                is_ignored = listing.is_file() and not context.known_track.limits.requirements
                 raise InputError(
                     f"(whose {listing.name} this track does not install) " * is_ignored
                     + f"cannot start: {cause}"
                     + f"\nIt printed:\n{printed}" * bool(printed)
                 ) from None
 
-    def play(self, context: Context, track: Track, job: EpisodeJob) -> Played:
+    def play(self, context: Context, job: EpisodeJob) -> Played:
         """Play an episode, and return its log."""
-        judged = job.entrants[job.key.seat]
+        track, judged = context.known_track, job.entrants[job.key.seat]
         if judged.kind == "script":
             return _run_script(context.stage(judged), track, job)
         seated = job.entrants.items()
-        players = {seat: self._player(context, track, each, seat) for seat, each in seated}
+        players = {seat: self._player(context, each, seat) for seat, each in seated}
         while len(self._players) > max(MAX_READY_POLICIES, 2 * len(players)):
             self._players.pop(next(iter(self._players))).close()
         began = perf_counter()
-        with closing(new_match(track, job, {seat: each.choices for seat, each in seated})) as match:
-            log = play(match, players, track.limits.log_mb)
+        try:
+            with closing(
+                new_match(track, job, {seat: each.choices for seat, each in seated})
+            ) as match:
+                log = play(match, players, track.limits.log_mb)
+        except Exception:
+            self.release(context.folder)  # Its policies were left in mid-episode.
+            raise
         times = Times(players[job.key.seat].thinking_seconds, perf_counter() - began)
         return Played(log, {seat: each.take_output() for seat, each in players.items()}, times)
 
@@ -92,20 +103,20 @@ class Referee:
         for player in list(self._players.values()):
             player.interrupt()
 
-    def _player(self, context: Context, track: Track, entrant: Entrant, seat: str) -> Player:
+    def _player(self, context: Context, entrant: Entrant, seat: str) -> Player:
         """Return a policy that is ready, or a new one. It counts as the last to have played."""
         key = context.folder, repr(entrant), seat
-        player = self._players.pop(key, None) or self._new_player(context, track, entrant, seat)
+        player = self._players.pop(key, None) or self._new_player(context, entrant, seat)
         self._players[key] = player
         return player
 
-    def _new_player(self, context: Context, track: Track, entrant: Entrant, seat: str) -> Player:
-        spaces = track.world.spaces(seat, entrant.choices)
+    def _new_player(self, context: Context, entrant: Entrant, seat: str) -> Player:
+        world = context.known_track.world
+        spaces = world.spaces(seat, entrant.choices)
         if entrant.sha256:
             return SandboxedPlayer(context.stage(entrant), spaces)
         if entrant.kind == "baseline":
-            make = track.world.baselines[entrant.name].policy
-            return TrustedPlayer(make, spaces, uses_globals=False)
+            return TrustedPlayer(world.baselines[entrant.name].policy, spaces, uses_globals=False)
         assert self._policy
         return TrustedPlayer(self._policy, spaces, uses_globals=True)
 

@@ -5,7 +5,7 @@ import io
 import os
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 from tiltyard.core.errors import JudgeError, WorldError
@@ -13,15 +13,21 @@ from tiltyard.core.track import Track
 from tiltyard.core.world import world_label
 from tiltyard.judge.episode.job import EpisodeJob
 from tiltyard.judge.episode.match import Match, new_match
-from tiltyard.judge.episode.watchdog import watchdog
 from tiltyard.judge.policy.guest.spaces import describe
 
 TRIAL_STEPS = 1000
 _DRAWS_PER_ACTION = 20
 
 
-def trial(track: Track, job: EpisodeJob) -> tuple[bytes, list[Path]]:
-    """Return a digest of all states under fixed actions, and the unsealed files that were read."""
+class Trial(NamedTuple):
+    """A digest of all states, and the files beside the track that were read but are not sealed."""
+
+    digest: bytes
+    unsealed: list[Path]
+
+
+def run_trial(track: Track, job: EpisodeJob) -> Trial:
+    """Play an episode with fixed random actions."""
     opened, real_open = set(), io.open
 
     def noting_open(file: Any, mode: str = "r", *more: Any, **keywords: Any) -> Any:
@@ -30,13 +36,13 @@ def trial(track: Track, job: EpisodeJob) -> tuple[bytes, list[Path]]:
         return real_open(file, mode, *more, **keywords)
 
     with mock.patch("builtins.open", noting_open), mock.patch("io.open", noting_open):
-        with watchdog:
-            choices: dict[str, Any] = {seat: {} for seat in track.world.seats}
+        choices: dict[str, Any] = {seat: {} for seat in track.world.seats}
         with closing(new_match(track, job, choices)) as match:
             digest = _play_at_random(match)
     near = {path for path in opened if path.is_relative_to(track.folder.resolve())}
     unsealed = near - {path.resolve() for path in track.own_files}
-    return digest, sorted(p for p in unsealed if p.is_file() and "site-packages" not in p.parts)
+    files = (path for path in unsealed if path.is_file() and "site-packages" not in path.parts)
+    return Trial(digest, sorted(files))
 
 
 def _play_at_random(match: Match) -> bytes:

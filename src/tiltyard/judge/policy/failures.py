@@ -1,6 +1,5 @@
 """How a submission's process can fail, in words."""
 
-import signal
 from typing import Literal
 
 from tiltyard.core.track import Limits
@@ -42,12 +41,3 @@ def overspent(process: ConfinedProcess, limits: Limits) -> PolicyError | None:
         case "mount":
             return PolicyError("log_too_large", f"wrote more than log_mb = {limits.log_mb}")
     return None
-
-
-def exit_text(status: int) -> str:
-    """Return how a process ended."""
-    # A shell, and so bubblewrap, reports death by signal N as the status 128 + N.
-    number = -status if status < 0 else status - 128
-    if number in set(signal.Signals):
-        return f"by the signal {signal.Signals(number).name}"
-    return f"with the exit status {status}"

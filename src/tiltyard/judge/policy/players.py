@@ -7,12 +7,13 @@ from typing import Any, Protocol
 
 from tiltyard.core.world import Policy, Spaces
 from tiltyard.judge.policy.connection import GuestProcess
-from tiltyard.judge.policy.failures import PolicyError, exit_text, overspent
+from tiltyard.judge.policy.failures import PolicyError, overspent
 from tiltyard.judge.policy.guest import protocol
 from tiltyard.judge.policy.guest.driver import Driver, describe_exception
 from tiltyard.judge.policy.guest.spaces import describe
 from tiltyard.judge.policy.guest.wire import WireError
 from tiltyard.judge.policy.stage import Stage
+from tiltyard.sandbox import exit_text
 
 
 class Player(Protocol):

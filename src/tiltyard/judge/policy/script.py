@@ -11,9 +11,9 @@ from time import perf_counter
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import MEGABYTE
 from tiltyard.core.scratch import ScratchFolder
-from tiltyard.judge.policy.failures import PolicyError, exit_text, overspent
+from tiltyard.judge.policy.failures import PolicyError, overspent
 from tiltyard.judge.policy.stage import Stage
-from tiltyard.sandbox import Mount
+from tiltyard.sandbox import Mount, exit_text
 
 SCRIPT_FILE = "evaluate_policy.py"
 BUILD_SECONDS = 1800

@@ -21,21 +21,23 @@ from tiltyard.core.errors import InputError, JudgeError, TiltyardError, show
 from tiltyard.core.local_ray import import_ray, local_ray
 from tiltyard.core.scratch import ScratchFolder, remove_abandoned
 from tiltyard.core.track import Rules
-from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.log import Versions
 from tiltyard.judge.episode.referee import Context
-from tiltyard.judge.episode.replay import Replayed
 from tiltyard.judge.policy.guest.wire import Decoder, encode
 from tiltyard.judge.policy.stage import followed
-from tiltyard.judge.workers.jobs import AnyJob, Inspect, Reply, pack, unpack
-from tiltyard.judge.workers.worker import AnyWorker, Worker, WorkerLostError
+from tiltyard.judge.workers.jobs import Job, Reply, Request, answer_request, inspect, read_reply
+from tiltyard.judge.workers.worker import Worker
 from tiltyard.sandbox import self_test
 
 _CONNECT_SECONDS, _START_SECONDS, _CLOSE_SECONDS = 10, 120, 15
 _QUIET = {"log_to_driver": False, "logging_level": logging.ERROR}
 _CODE_FOLDER = "world"
 
-_decode_job, _decode_reply = Decoder(tuple[Context, AnyJob]), Decoder(Reply)
+_decode_request, _decode_reply = Decoder(Request), Decoder(Reply)
+
+
+class WorkerLostError(Exception):
+    """A worker's actor has gone. Its job is for the others."""
 
 
 class _NodeActor:
@@ -63,7 +65,7 @@ class _NodeActor:
                 return f"it lacks {path}"
         try:
             with closing(Worker(self._scratch.path)) as worker:
-                found = _flat(worker.do(context, Inspect(rules, None)).versions)
+                found = _flat(worker.do(context, inspect(rules, None)).versions)
             if fault := self_test(sandbox):
                 return f"{sandbox.backend}: {fault}"
         except TiltyardError as error:
@@ -94,7 +96,7 @@ class _WorkerActor:
         self._worker = Worker(self._scratch.path)
 
     def do(self, message: bytes) -> bytes:
-        return encode(pack(partial(self._worker.do, *_decode_job(message))))
+        return encode(answer_request(_decode_request(message), self._worker.do))
 
     def interrupt(self, force: bool) -> None:
         self._worker.interrupt(force=force)
@@ -118,7 +120,7 @@ class _Node:
         self.name = f"{name} ({address}:{facts['NodeManagerPort']})"
         self.actor, self.path = self.start(_NodeActor, num_cpus=0), Path()
         self.batches: set[Path] = set()
-        self.workers: list[_RemoteWorker] = []
+        self.workers: list[RemoteWorker] = []
 
     def start(self, kind: type, **options: int) -> Any:
         place = {"ray.io/node-id": self.id}
@@ -132,25 +134,22 @@ class _Node:
         return Context(folder, track, context.sandbox)
 
 
-class _RemoteWorker:
+class RemoteWorker:
+    """Stands for a `Worker` on a node."""
+
     def __init__(self, cluster: "Cluster", node: _Node) -> None:
-        self._ray, self._cluster, self._node = import_ray(), cluster, node
+        self._ray, self._cluster, self.node = import_ray(), cluster, node
         self._start()
 
-    def takes(self, context: Context, job: AnyJob) -> bool:
-        return not job.is_local and context.folder in self._node.batches
-
-    def do(self, context: Context, job: AnyJob) -> Any:
+    def do(self, context: Context, job: Job[Any]) -> Any:
+        request = encode((self.node.localise(context), job))
         try:
-            reply = self._ray.get(
-                self._actor.do.remote(encode((self._node.localise(context), job)))
-            )
+            return read_reply(_decode_reply(self._ray.get(self._actor.do.remote(request))), job)
         except self._ray.exceptions.RayError:
             raise WorkerLostError from None
-        shape = tuple[Played, Replayed] if isinstance(job, EpisodeJob) else job.returns
-        return unpack(_decode_reply(reply), shape)
 
     def revive(self) -> bool:
+        """After it was lost, return whether a new actor has started in its place."""
         self._ray.kill(self._actor)
         self._start()
         return self.is_ready(time.monotonic() + _START_SECONDS)
@@ -159,7 +158,7 @@ class _RemoteWorker:
         """Wait for the actor, while its node lives."""
         with suppress(self._ray.exceptions.RayError):
             while not self._ray.wait([self._started], timeout=0.5)[0]:
-                is_gone = self._node.id not in _living_nodes()
+                is_gone = self.node.id not in _living_nodes()
                 if is_gone or self._cluster.is_closing or time.monotonic() > deadline:
                     return False
             return self._ray.get(self._started) is None
@@ -169,17 +168,15 @@ class _RemoteWorker:
         self._actor.interrupt.remote(force)
 
     def close(self) -> None:
-        self._ray.wait([self._actor.close.remote()], timeout=_CLOSE_SECONDS * self._was_used())
+        if self._ray.wait([self._started], timeout=0)[0]:
+            self._ray.wait([self._actor.close.remote()], timeout=_CLOSE_SECONDS)
         self._ray.kill(self._actor)
         with suppress(ValueError):
-            self._node.workers.remove(self)
-
-    def _was_used(self) -> bool:
-        return bool(self._ray.wait([self._started], timeout=0)[0])
+            self.node.workers.remove(self)
 
     def _start(self) -> None:
         # Its second thread takes the interrupts.
-        self._actor = self._node.start(_WorkerActor, num_cpus=1, max_concurrency=2)
+        self._actor = self.node.start(_WorkerActor, num_cpus=1, max_concurrency=2)
         self._started = self._actor.interrupt.remote(False)
 
 
@@ -236,7 +233,7 @@ class Cluster:
         for refusal in refusals:
             warn(refusal)
 
-    def hire(self, context: Context, count: int, add: Callable[[AnyWorker], None]) -> None:
+    def hire(self, context: Context, count: int, add: Callable[[RemoteWorker], None]) -> None:
         """Start workers on a batch's nodes, one for each CPU, until it has so many."""
         with self._lock:
             nodes = [node for node in self._nodes.values() if context.folder in node.batches]
@@ -244,7 +241,7 @@ class Cluster:
             missing = max(count - sum(len(node.workers) for node in nodes), 0)
             places = list(filter(None, chain.from_iterable(zip_longest(*free))))[:missing]
             deadline = time.monotonic() + _START_SECONDS
-            for node, worker in [(node, _RemoteWorker(self, node)) for node in places]:
+            for node, worker in [(node, RemoteWorker(self, node)) for node in places]:
                 if worker.is_ready(deadline):
                     node.workers.append(worker)
                     add(worker)

@@ -1,39 +1,70 @@
-"""The jobs that a worker does beside playing episodes, and how each job is done."""
+"""What a worker can be asked to do. Calling one of these functions gives a `Job` to hand out."""
 
 import shutil
 import tempfile
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, get_type_hints
 
 import msgspec
 
-from tiltyard.core.errors import (
-    InputError,
-    JudgeError,
-    MissingExtraError,
-    TiltyardError,
-    WorldError,
-    WorldLoadError,
-)
-from tiltyard.core.track import Rules, Track
+from tiltyard.core import errors
+from tiltyard.core.track import Rules
+from tiltyard.core.watchdog import watchdog
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.entrants.package import install_needs, stage_package
-from tiltyard.judge.episode.job import EpisodeJob, Job
+from tiltyard.judge.episode import playback, trial
+from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.log import LogError, LogFile, Versions, current_versions
-from tiltyard.judge.episode.playback import Playback, render
 from tiltyard.judge.episode.referee import Context, Referee
 from tiltyard.judge.episode.replay import Replayed, replay
-from tiltyard.judge.episode.trial import trial
-from tiltyard.judge.episode.watchdog import watchdog
 from tiltyard.judge.policy.guest.wire import Decoder, encode
 from tiltyard.judge.spec.schedule import Overrides, Schedule, make_schedule
 
+T = TypeVar("T")
+P = ParamSpec("P")
 
-class WorldFacts(msgspec.Struct, frozen=True):
+
+class Job(NamedTuple, Generic[T]):
+    """A call of one of the functions below, whose answer is a `T`."""
+
+    name: str
+    arguments: tuple[Any, ...]
+
+    @property
+    def kind(self) -> "_Kind":
+        """How and where it is done."""
+        return _KINDS[self.name]
+
+
+class _Kind(NamedTuple):
+    """`is_local` jobs read the caller's files. Those that `replays` go to the replaying process."""
+
+    function: Callable[..., Any]
+    is_local: bool
+    replays: bool
+    decode_arguments: Decoder
+    decode_answer: Decoder
+
+
+_KINDS: dict[str, _Kind] = {}
+
+
+def _job(
+    *, is_local: bool = False, replays: bool = False
+) -> Callable[[Callable[Concatenate[Referee, Context, P], T]], Callable[P, Job[T]]]:
+    def register(function: Any) -> Any:
+        *_, answer = hints = list(get_type_hints(function).values())
+        decoders = Decoder(tuple[*hints[2:-1]]), Decoder(answer)  # type: ignore[misc]
+        _KINDS[function.__name__] = _Kind(function, is_local, replays, *decoders)
+        return lambda *arguments: Job(function.__name__, arguments)
+
+    return register
+
+
+class WorldFacts(NamedTuple):
     """What the judge must know of a world, whose code it does not run itself."""
 
     seats: tuple[str, ...]
@@ -41,161 +72,119 @@ class WorldFacts(msgspec.Struct, frozen=True):
     versions: Versions
 
 
-class Inspect(Job, frozen=True):
+@_job(is_local=True, replays=True)
+def inspect(_: Referee, context: Context, rules: Rules, choices: list[Any] | None) -> WorldFacts:
     """Describe a world, with the engines of some choices or, for None, of all that are here."""
-
-    returns: ClassVar[Any] = WorldFacts
-    is_local: ClassVar[bool] = True
-    rules: Rules
-    choices: list[dict[str, Any]] | None
-
-
-class LoadTasks(Job, frozen=True):
-    """Load or generate the tasks. The master seed is in hexadecimal."""
-
-    returns: ClassVar[Any] = Schedule
-    is_local: ClassVar[bool] = True
-    overrides: Overrides
-    seed: str
-
-
-class Trial(Job, frozen=True):
-    """Play an episode at random, in the process that replays or in the one that plays."""
-
-    returns: ClassVar[Any] = tuple[bytes, list[Path]]
-    is_local: ClassVar[bool] = True
-    episode: EpisodeJob
-    is_replay: bool
-
-
-class Unpack(Job, frozen=True):
-    """Stage a package without the secrets. Unless it is to play, only its hash is wanted."""
-
-    returns: ClassVar[Any] = Entrant
-    is_local: ClassVar[bool] = True
-    package: Path
-    secrets: list[Path]
-    is_to_play: bool
-
-
-class Start(Job, frozen=True):
-    """See that a policy starts in some seats."""
-
-    entrant: Entrant
-    seats: tuple[str, ...]
-
-
-class Release(Job, frozen=True):
-    """End the policies of an entrant or, for None, of the whole batch."""
-
-    entrant: Entrant | None
-
-
-class Replay(Job, frozen=True):
-    """Score a log."""
-
-    returns: ClassVar[Any] = Replayed
-    log: LogFile
-
-
-class Render(Job, frozen=True):
-    """Draw a log of so many steps."""
-
-    returns: ClassVar[Any] = Playback
-    log: LogFile
-    steps: int
-
-
-AnyJob = Inspect | LoadTasks | Trial | Unpack | Start | Release | EpisodeJob | Replay | Render
-
-
-def execute(job: AnyJob, context: Context, referee: Referee) -> Any:
-    """Do a job in this process. Whatever goes wrong is raised as a `TiltyardError`."""
-    try:
-        return _execute(job, context, referee)
-    except Exception as error:
-        if isinstance(job, EpisodeJob):
-            referee.release(context.folder)  # Its policies were left in mid-episode.
-        if isinstance(error, TiltyardError):
-            raise
-        raise JudgeError(traceback.format_exc().rstrip()) from error
-
-
-def _execute(job: AnyJob, context: Context, referee: Referee) -> Any:
     track = context.track
-    watchdog.limit(track.environment_seconds if track else None)
-    if isinstance(job, Release):
-        return referee.release(context.folder, job.entrant)
-    if track and not isinstance(job, Trial | Unpack):
-        with watchdog:
-            _ = track.world.seats  # Loading an organiser's code can hang too.
-    match job, track:
-        case Replay() as job, _:
-            return replay(job.log, track)
-        case EpisodeJob() as job, Track() as track:
-            return referee.play(context, track, job)
-        case Render() as job, _:
-            return render(job.log, track, job.steps)
-        case Inspect() as job, _:
-            return _inspect(job, track)
-        case LoadTasks() as job, Track() as track:
-            return make_schedule(track, job.overrides, int(job.seed, 16))
-        case Trial() as job, Track() as track:
-            return trial(track, job.episode)
-        case Unpack() as job, Track() as track:
-            return _unpack(job, context, track)
-        case Start() as job, Track() as track:
-            return referee.start(context, track, job.entrant, job.seats)
-    raise JudgeError(f"{type(job).__name__} needs a track")
-
-
-def _inspect(job: Inspect, track: Track | None) -> WorldFacts:
-    rules = track.rules if track and track.rules.names_code else job.rules
+    rules = track.rules if track and track.rules.names_code else rules
     world = track.world if track and track.rules.names_code else rules.make_world()
-    choices = [{}] if job.choices is None else job.choices
-    offered = track.choices.items() if track and job.choices is None else ()
-    for choice in ({key: value} for key, values in offered for value in values):
-        with suppress(MissingExtraError):
-            current_versions(rules.world, world, [choice])
-            choices.append(choice)
+    if choices is None:
+        choices, offered = [{}], track.choices.items() if track else ()
+        for choice in ({key: value} for key, values in offered for value in values):
+            with suppress(errors.MissingExtraError):
+                current_versions(rules.world, world, [choice])
+                choices.append(choice)
     versions = current_versions(rules.world, world, choices)
     return WorldFacts(tuple(world.seats), dict(world.forfeit_metrics), versions)
 
 
-def _unpack(job: Unpack, context: Context, track: Track) -> Entrant:
+@_job(is_local=True)
+def load_tasks(_: Referee, context: Context, overrides: Overrides, seed: str) -> Schedule:
+    """Load or generate the tasks. The master seed is in hexadecimal."""
+    return make_schedule(context.known_track, overrides, int(seed, 16))
+
+
+@_job(is_local=True)
+def try_playing(_: Referee, context: Context, job: EpisodeJob) -> trial.Trial:
+    """Play an episode at random."""
+    return trial.run_trial(context.known_track, job)
+
+
+@_job(is_local=True, replays=True)
+def try_replaying(_: Referee, context: Context, job: EpisodeJob) -> trial.Trial:
+    """Do the same in the process that replays."""
+    return trial.run_trial(context.known_track, job)
+
+
+@_job(is_local=True)
+def unpack(
+    _: Referee, context: Context, package: Path, secrets: list[Path], plays: bool
+) -> Entrant:
+    """Stage a package without the secrets. Unless it `plays`, only its hash is wanted."""
     unnamed = Path(tempfile.mkdtemp(dir=context.folder))
     try:
-        entrant = stage_package(job.package, unnamed, track, job.secrets)
-        if not job.is_to_play:
-            return entrant
+        entrant = stage_package(package, unnamed, context.known_track, secrets)
         stage = context.stage(entrant)
-        if not stage.folder.exists():  # Two entrants may have sent the same files.
+        if plays and not stage.folder.exists():  # Two entrants may have sent the same files.
             unnamed.rename(stage.folder)
-        return install_needs(job.package, entrant, stage)
+        return install_needs(package, entrant, stage) if plays else entrant
     finally:
         shutil.rmtree(unnamed, ignore_errors=True)
 
 
-# The most specific first.
-_ERRORS = (WorldLoadError, WorldError, InputError, LogError, JudgeError)
-_decoder = cache(Decoder)
-
-Reply = tuple[int | None, msgspec.Raw]
-"""The number of an error with its message, or None with an answer."""
+@_job()
+def start(referee: Referee, context: Context, entrant: Entrant, seats: list[str]) -> None:
+    """See that a policy starts in some seats."""
+    referee.start(context, entrant, seats)
 
 
-def pack(work: Callable[[], object]) -> Reply:
-    """Return what some work returns or raises, for another process."""
+@_job()
+def release(referee: Referee, context: Context, entrant: Entrant | None) -> None:
+    """End the policies of an entrant or, for None, of the whole batch."""
+    referee.release(context.folder, entrant)
+
+
+@_job()
+def play(referee: Referee, context: Context, job: EpisodeJob) -> tuple[Played, Replayed | None]:
+    """Play an episode. The worker then adds the replay of its log."""
+    return referee.play(context, job), None
+
+
+@_job(replays=True)
+def score(_: Referee, context: Context, log: LogFile) -> Replayed:
+    """Replay a log."""
+    return replay(log, context.track)
+
+
+@_job(replays=True)
+def render(_: Referee, context: Context, log: LogFile, steps: int) -> playback.Playback:
+    """Draw a log of so many steps."""
+    return playback.render(log, context.track, steps)
+
+
+def execute(referee: Referee, context: Context, job: Job[T]) -> T:
+    """Do a job in this process. Whatever goes wrong is raised as a `TiltyardError`."""
+    watchdog.limit(context.track.environment_seconds if context.track else None)
     try:
-        return None, msgspec.Raw(encode(work()))
-    except TiltyardError as error:
-        kind = next((n for n, each in enumerate(_ERRORS) if isinstance(error, each)), -1)
+        answer: T = job.kind.function(referee, context, *job.arguments)
+    except errors.TiltyardError:
+        raise
+    except Exception as error:
+        raise errors.JudgeError(traceback.format_exc().rstrip()) from error
+    return answer
+
+
+# Between processes, a request and its reply are these. The errors go from the most specific.
+Request = tuple[Context, tuple[str, msgspec.Raw]]
+Reply = tuple[int | None, msgspec.Raw]
+_ERRORS = (errors.WorldLoadError, errors.WorldError, errors.InputError, LogError, errors.JudgeError)
+
+
+def answer_request(request: Request, do: Callable[[Context, Job[Any]], object]) -> Reply:
+    """Do a job that has come from another process, and return its answer or its error."""
+    context, (name, arguments) = request
+    try:
+        return None, msgspec.Raw(
+            encode(do(context, Job(name, _KINDS[name].decode_arguments(arguments))))
+        )
+    except errors.TiltyardError as error:
+        kind = next((at for at, each in enumerate(_ERRORS) if isinstance(error, each)), -1)
         return kind, msgspec.Raw(encode(str(error).encode(errors="backslashreplace").decode()))
 
 
-def unpack(reply: Reply, shape: Any) -> Any:
+def read_reply(reply: Reply, job: Job[T]) -> T:
     """Return the answer in a reply, or raise its error."""
-    kind, body = reply
-    if kind is not None:
-        raise _ERRORS[kind](_decoder(str)(body))
-    return _decoder(shape)(body)
+    if reply[0] is not None:
+        raise _ERRORS[reply[0]](msgspec.msgpack.decode(reply[1]))
+    answer: T = job.kind.decode_answer(reply[1])
+    return answer

@@ -15,12 +15,12 @@ from tiltyard.core.scratch import ScratchFolder, remove_abandoned
 from tiltyard.core.track import Rules
 from tiltyard.judge.entrants.entrant import Entrant, PolicyFactory
 from tiltyard.judge.episode.referee import Context
-from tiltyard.judge.workers.cluster import Cluster
-from tiltyard.judge.workers.jobs import AnyJob, Inspect, Release
-from tiltyard.judge.workers.worker import AnyWorker, CallerWorker, Worker, WorkerLostError
+from tiltyard.judge.workers.cluster import Cluster, RemoteWorker, WorkerLostError
+from tiltyard.judge.workers.jobs import Job, T, inspect, release
+from tiltyard.judge.workers.worker import CallerWorker, Worker
 from tiltyard.sandbox import Sandbox
 
-JobT = TypeVar("JobT", bound=AnyJob)
+KeyT = TypeVar("KeyT")
 
 ATTEMPTS = 3
 TURN_SECONDS = 2.0
@@ -28,17 +28,19 @@ TURN_SECONDS = 2.0
 _LINGER_SECONDS, _GRACE_SECONDS = 0.05, 2.0
 _QUEUED_PER_WORKER = 4
 
-_Answers = queue.SimpleQueue[tuple[Any, Any]]
+_Answers = queue.SimpleQueue[tuple[Any, Any] | TiltyardError]
+"""Each job's key with its answer, or the error that ends them all."""
 
 
 class _Driver:
     """A worker, with the thread that waits for its answers."""
 
-    def __init__(self, worker: AnyWorker, drive: Callable[["_Driver"], None]) -> None:
-        self.worker = worker
-        self.inbox: queue.SimpleQueue[tuple[Batch, AnyJob, _Answers] | None] = queue.SimpleQueue()
+    def __init__(self, worker: Worker | RemoteWorker, drive: Callable[["_Driver"], None]) -> None:
+        self.worker, self.turn_ends, self.is_busy = worker, 0.0, False
+        self.inbox: queue.SimpleQueue[tuple[Batch, Any, Job[Any], _Answers] | None] = (
+            queue.SimpleQueue()
+        )
         self.batch: Batch | None = None
-        self.turn_ends, self.is_busy = 0.0, False
         self.thread = threading.Thread(target=drive, args=(self,), daemon=True)
         self.thread.start()
 
@@ -77,7 +79,7 @@ class Pool:
             self._batches.appendleft(batch)
             limit = 1 if self._cluster else min(self._size or 1, len(self._batches))
             if len(self._drivers) < limit and not batch.own_worker:
-                self._add(Worker(self._scratch, is_beside_cluster=bool(self._cluster)))
+                self._add(Worker(self._scratch))
         try:
             yield batch
         finally:
@@ -105,7 +107,7 @@ class Pool:
         if batch.own_worker:
             return
         if self._cluster:
-            versions = batch.do(Inspect(rules, None)).versions
+            versions = batch.do(inspect(rules, None)).versions
             self._cluster.prepare(batch.context, rules, versions, batch.warn)
             self._cluster.hire(batch.context, min(jobs, self._size or jobs), self._add)
             return
@@ -123,9 +125,9 @@ class Pool:
         """Stop a batch's jobs, and end the policies of one of its entrants, or of all."""
         self.stop(batch)
         if batch.own_worker:
-            batch.own_worker.do(batch.context, Release(entrant))
+            batch.own_worker.do(batch.context, release(entrant))
         for driver in list(self._drivers):
-            driver.inbox.put((batch, Release(entrant), batch.answers))
+            driver.inbox.put((batch, None, release(entrant), batch.answers))
 
     def stop(self, batch: "Batch") -> None:
         """Drop a batch's waiting jobs, and end those in hand. Their answers will go unread."""
@@ -142,77 +144,76 @@ class Pool:
                 return
             time.sleep(_LINGER_SECONDS)
 
-    def put(self, batch: "Batch", job: AnyJob) -> None:
+    def put(self, batch: "Batch", key: object, job: Job[Any]) -> None:
         """Queue a job. Its answer will arrive in the batch's `answers`."""
         with self._lock:
             if not batch.is_cancelled:
-                batch.waiting.append(job)
+                batch.waiting.append((key, job))
                 self._dispatch()
 
-    def _add(self, worker: AnyWorker) -> None:
+    def _add(self, worker: Worker | RemoteWorker) -> None:
         with self._lock:
             self._drivers.append(driver := _Driver(worker, self._drive))
             self._idle.insert(0, driver)
             self._dispatch()
 
+    def _can_serve(self, driver: _Driver, batch: "Batch") -> bool:
+        """Beside a cluster, the one worker here does only what no node can."""
+        is_local = batch.waiting[0][1].kind.is_local
+        if isinstance(driver.worker, RemoteWorker):
+            return not is_local and batch.context.folder in driver.worker.node.batches
+        return is_local or not self._cluster
+
     def _dispatch(self) -> None:
         """Give jobs to idle workers, first to those that worked last and so have all loaded."""
         for driver in self._idle[::-1]:
-            if not (due := [batch for batch in self._batches if batch.waiting]):
+            if not (waiting := [batch for batch in self._batches if batch.waiting]):
                 return
-            due = [each for each in due if driver.worker.takes(each.context, each.waiting[0])]
-            if not due:
+            if not (due := [batch for batch in waiting if self._can_serve(driver, batch)]):
                 continue
-            if driver.batch not in due or time.monotonic() > driver.turn_ends:
-                driver.batch = min(due, key=lambda batch: batch is driver.batch)
+            if (batch := driver.batch) not in due or time.monotonic() > driver.turn_ends:
+                driver.batch = batch = min(due, key=lambda batch: batch is driver.batch)
                 driver.turn_ends = time.monotonic() + TURN_SECONDS
-                self._batches.remove(driver.batch)
-                self._batches.append(driver.batch)
-            batch, driver.is_busy = driver.batch, True
+                self._batches.remove(batch)
+                self._batches.append(batch)
             assert batch
+            driver.is_busy = True
             self._idle.remove(driver)
-            driver.inbox.put((batch, batch.waiting.popleft(), batch.answers))
-        for batch in filter(lambda batch: batch.waiting, self._batches):
-            if not any(
-                each.worker.takes(batch.context, batch.waiting[0]) for each in self._drivers
-            ):
-                batch.answers.put((None, "every worker has been lost"))
+            driver.inbox.put((batch, *batch.waiting.popleft(), batch.answers))
+        for batch in self._batches:
+            if batch.waiting and not any(self._can_serve(each, batch) for each in self._drivers):
+                batch.answers.put(JudgeError("every worker has been lost"))
 
     def _drive(self, driver: _Driver) -> None:
-        with closing(driver.worker) as worker:
-            while order := driver.inbox.get():
-                batch, job, answers = order
-                if isinstance(job, Release):
-                    with suppress(TiltyardError, WorkerLostError):
-                        worker.do(batch.context, job)
-                elif not self._work(driver, batch, job, answers):
-                    return
-
-    def _work(self, driver: _Driver, batch: "Batch", job: AnyJob, answers: _Answers) -> bool:
-        """Do a job, and return whether the worker is still there."""
-        try:
-            answer = batch.attempt(driver.worker, job, answers)
-        except WorkerLostError:
+        worker, is_there = driver.worker, True
+        while is_there and (order := driver.inbox.get()):
+            batch, key, job, answers = order
+            if job.name == "release":  # It has waited in no queue, and nobody waits for it.
+                with suppress(TiltyardError, WorkerLostError):
+                    worker.do(batch.context, job)
+                continue
+            answer = batch.attempt(worker, job, answers)
+            is_lost = isinstance(answer, WorkerLostError)
             with self._lock:
                 driver.is_busy = False
-                if answers is batch.answers:
-                    batch.waiting.appendleft(job)
-                    self._dispatch()
-            is_there = driver.worker.revive()
-        else:
+                if not is_lost:
+                    answers.put((key, answer))
+                elif answers is batch.answers:
+                    self.put(batch, key, job)
+            if is_lost and isinstance(worker, RemoteWorker):
+                is_there = worker.revive()
+            elif (
+                len(self._batches) > 1 and not batch.waiting and time.monotonic() < driver.turn_ends
+            ):
+                time.sleep(_LINGER_SECONDS)  # The batch's next job may be about to come.
             with self._lock:
-                driver.is_busy, is_there = False, True
-                answers.put((job, answer))
-            if len(self._batches) > 1 and not batch.waiting and time.monotonic() < driver.turn_ends:
-                time.sleep(_LINGER_SECONDS)  # Its next job may be about to come.
-        with self._lock:
-            self._idle.append(driver) if is_there else self._drivers.remove(driver)
-            self._dispatch()
-        return is_there
+                self._idle.append(driver) if is_there else self._drivers.remove(driver)
+                self._dispatch()
+        worker.close()
 
 
 class Batch:
-    """The jobs of one submitted piece of work. One thread runs them, and any may cancel them.
+    """The jobs behind one handle. One thread runs them, and any thread may cancel them.
 
     Attributes:
         context: What the jobs share. Set its track and sandbox before they are needed.
@@ -220,76 +221,64 @@ class Batch:
     """
 
     def __init__(self, pool: Pool, context: Context, warn: Callable[[str], None]) -> None:
-        self.pool, self.context, self.warn = pool, context, warn
+        self.pool, self.context, self.warn, self.is_cancelled = pool, context, warn, False
         self.own_worker: CallerWorker | None = None
-        self.waiting: deque[AnyJob] = deque()
+        self.waiting: deque[tuple[Any, Job[Any]]] = deque()
         self.answers: _Answers = queue.SimpleQueue()
-        self.is_cancelled = False
 
-    def run(self, jobs: Iterable[JobT]) -> Iterator[tuple[JobT, Any]]:
-        """Yield each job with its answer, or with its `TiltyardError`, as soon as it ends.
+    def run(self, jobs: Iterable[tuple[KeyT, Job[T]]]) -> Iterator[tuple[KeyT, T | TiltyardError]]:
+        """Yield each job's key with its answer or its error, as soon as it ends.
 
         Raises:
             CancelledError: After the answers of the jobs that had finished.
             JudgeError: No worker is left.
         """
-        self.pool.stop(self)  # An error may have left some behind.
+        self.pool.stop(self)  # An error may have left some jobs behind.
         answers, pending = self.answers, 0
-        for job in jobs:
-            if self.is_cancelled:
-                break
+        if self.is_cancelled:
+            raise CancelledError
+        for key, job in jobs:
             if self.own_worker:
-                answer = self.attempt(self.own_worker, job, answers)
-                answers.put((None, None) if self.is_cancelled else (job, answer))
+                answers.put((key, self.attempt(self.own_worker, job, answers)))
             else:
-                self.pool.put(self, job)
+                self.pool.put(self, key, job)
             if (pending := pending + 1) >= (1 if self.own_worker else self.pool.window):
-                yield self._next(answers)
+                yield _next(answers)
                 pending -= 1
         for _ in range(pending):
-            yield self._next(answers)
-        self.check()
+            yield _next(answers)
 
-    def do(self, job: AnyJob) -> Any:
+    def do(self, job: Job[T]) -> T:
         """Return one job's answer, or raise its error."""
-        ((_, answer),) = self.run([job])
+        ((_, answer),) = self.run([(None, job)])
         if isinstance(answer, TiltyardError):
             raise answer
         return answer
 
-    def attempt(self, worker: AnyWorker, job: AnyJob, answers: _Answers) -> Any:
+    def attempt(self, worker: Worker | RemoteWorker, job: Job[Any], answers: _Answers) -> Any:
         """Return an answer or an error. A fault of the judge's own is tried again."""
         error: TiltyardError = CancelledError()
         for _ in range(ATTEMPTS):
-            if answers is not self.answers or self.is_cancelled:
-                break
             try:
-                return worker.do(self.context, job)
+                return worker.do(self.context, job) if answers is self.answers else error
             except JudgeError as fault:
                 error = fault
-            except OSError as fault:
-                error = JudgeError(f"cannot start a worker: {fault}")
-            except TiltyardError as refusal:
+            except (TiltyardError, WorkerLostError) as refusal:
                 return refusal
+            except Exception as fault:  # Such as a process that cannot start.
+                error = JudgeError(f"{type(fault).__name__}: {fault}")
         return error
 
     def cancel(self) -> None:
-        """Free the workers, and make `run` raise."""
+        """Free the workers. The answers that come later are never read."""
         self.is_cancelled = True
-        self.answers.put((None, None))
+        self.answers.put(CancelledError())
         if self.own_worker:
             self.own_worker.interrupt(force=False)
         self.pool.stop(self)
 
-    def check(self) -> None:
-        """Raise `CancelledError` if the batch has been cancelled."""
-        if self.is_cancelled:
-            raise CancelledError("it was cancelled. The same submission resumes it")
 
-    def _next(self, answers: _Answers) -> tuple[Any, Any]:
-        job, answer = (None, None) if self.is_cancelled and answers.empty() else answers.get()
-        if job is None or isinstance(answer, TiltyardError):
-            self.check()
-        if job is None:
-            raise JudgeError(answer)
-        return job, answer
+def _next(answers: _Answers) -> tuple[Any, Any]:
+    if isinstance(answer := answers.get(), TiltyardError):
+        raise answer
+    return answer

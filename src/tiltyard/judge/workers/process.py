@@ -17,16 +17,15 @@ import uuid
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from tiltyard.core.errors import JudgeError, TiltyardError, WorldError
 from tiltyard.core.registry import world_class, world_folders
+from tiltyard.core.watchdog import watchdog
 from tiltyard.core.world import world_label
 from tiltyard.judge.episode.referee import Context, Referee
-from tiltyard.judge.episode.watchdog import watchdog
-from tiltyard.judge.policy.failures import exit_text
 from tiltyard.judge.policy.guest.wire import Channel, WireError
-from tiltyard.judge.workers.jobs import AnyJob, Release, Reply, execute, pack, unpack
+from tiltyard.judge.workers.jobs import Job, Reply, Request, T, answer_request, execute, read_reply
+from tiltyard.sandbox import exit_text
 
 _EXIT_SECONDS = 3
 _FRAME = re.compile(r'  File "(?!.*[/\\]tiltyard[/\\]).*')
@@ -44,9 +43,14 @@ class WorkerProcess:
         self._report, self._hash_seed = folder / f"hang-{uuid.uuid4().hex}", hash_seed
         self._process: subprocess.Popen[bytes] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        """Whether it has started, and not ended."""
+        return bool(self._process and self._process.poll() is None)
+
     def start(self, context: Context) -> None:
         """See that the process runs. A new one imports the context's world at once."""
-        if self._process and self._process.poll() is None:
+        if self.is_running:
             return
         self.close()
         world = context.track.rules.world if context.track else ""
@@ -62,17 +66,15 @@ class WorkerProcess:
         assert process.stdout
         self._channel = Channel(process.stdout.fileno(), process.stdin.fileno(), Reply)
 
-    def do(self, context: Context, job: AnyJob) -> Any:
+    def do(self, context: Context, job: Job[T]) -> T:
         """Return the job's answer, or raise a `TiltyardError`."""
-        if isinstance(job, Release) and not self._process:
-            return None
         self.start(context)
         try:
             self._channel.send((context, job))
             reply = self._channel.receive()
         except (EOFError, WireError):
             raise self._cause_of_end(context) from None
-        return unpack(reply, job.returns)
+        return read_reply(reply, job)
 
     def interrupt(self, *, force: bool) -> None:
         """From any thread, end the process."""
@@ -106,9 +108,8 @@ class WorkerProcess:
 
 
 def _stop(*_: object) -> None:
-    signal.signal(
-        signal.SIGTERM, signal.SIG_IGN
-    )  # A second signal must not cut the clean-up short.
+    # A second signal must not cut the clean-up short.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
@@ -122,7 +123,7 @@ def _stop_with_parent(parent: int) -> None:
 
 def serve(report: str, parent: str, world: str, *folders: str) -> None:
     """Do the jobs that arrive on standard input, until it closes."""
-    channel, referee = Channel.from_standard_streams(tuple[Context, AnyJob]), Referee()
+    channel, referee = Channel.from_standard_streams(Request), Referee()
     atexit.register(gc.freeze)  # The judge would wait while Numba's many objects are collected.
     sys.path += [folder for folder in folders if folder not in sys.path]
     watchdog.start(Path(report).open("wb"))  # noqa: SIM115 (it lasts as long as the process)
@@ -135,8 +136,7 @@ def serve(report: str, parent: str, world: str, *folders: str) -> None:
             if world:
                 world_class(world)
             while True:
-                context, job = channel.receive()
-                channel.send(pack(partial(execute, job, context, referee)))
+                channel.send(answer_request(channel.receive(), partial(execute, referee)))
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         referee.release()

@@ -7,105 +7,69 @@ replays has the same hash seed, so that `verify` finds what `evaluate` found.
 import random
 import threading
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from tiltyard.core.errors import InputError, JudgeError, WorldError, WorldLoadError
+from tiltyard.core.track import Rules
 from tiltyard.core.world import world_label
 from tiltyard.judge.entrants.entrant import PolicyFactory
-from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.log import LogError, LogFile
 from tiltyard.judge.episode.referee import Context, Referee
-from tiltyard.judge.episode.replay import Replayed
-from tiltyard.judge.workers.jobs import AnyJob, Inspect, Release, Render, Replay, Trial, execute
+from tiltyard.judge.workers.jobs import Job, execute, score
 from tiltyard.judge.workers.process import WorkerProcess
 
 _REPLAY_HASH_SEED, _PLAY_HASH_SEED = 0, 1
 
 
-class WorkerLostError(Exception):
-    """A worker's machine has gone. Its job is for the others."""
-
-
-class AnyWorker(Protocol):
-    """Does one job at a time."""
-
-    def takes(self, context: Context, job: AnyJob) -> bool:
-        """Return whether it can do a job."""
-
-    def do(self, context: Context, job: AnyJob) -> Any:
-        """Return the answer: for an episode, its `Played` and its `Replayed`.
-
-        Raises:
-            TiltyardError: The job has failed.
-            WorkerLostError: The worker has.
-        """
-
-    def revive(self) -> bool:
-        """After it was lost, return whether it works again."""
-
-    def interrupt(self, *, force: bool) -> None:
-        """From any thread, make the job in hand fail."""
-
-    def close(self) -> None:
-        """Free all that the worker holds."""
-
-
 class Worker:
-    """A worker on this machine. Beside a cluster, it does only the jobs that no node can."""
+    """A worker on this machine. It does one job at a time."""
 
-    def __init__(self, folder: Path, *, is_beside_cluster: bool = False) -> None:
-        self._is_beside_cluster = is_beside_cluster
+    def __init__(self, folder: Path) -> None:
         self._player = WorkerProcess(folder, _PLAY_HASH_SEED)
         self._replayer = WorkerProcess(folder, _REPLAY_HASH_SEED)
 
-    def takes(self, context: Context, job: AnyJob) -> bool:
-        return job.is_local or not self._is_beside_cluster
-
-    def do(self, context: Context, job: AnyJob) -> Any:
-        if isinstance(job, Replay | Render | Inspect) or (isinstance(job, Trial) and job.is_replay):
+    def do(self, context: Context, job: Job[Any]) -> Any:
+        """Return a job's answer, or raise a `TiltyardError`."""
+        if job.kind.replays:
             return self._replay(context, job)
         answer = self._play(context, job)
-        return (
-            (answer, self._score(context, job, answer)) if isinstance(job, EpisodeJob) else answer
-        )
-
-    def revive(self) -> bool:
-        return True
+        if job.name != "play":
+            return answer
+        episode, track = job.arguments[0], context.known_track
+        try:
+            log = LogFile(episode.log, answer[0].log, episode.task)
+            return answer[0], self._replay(context, score(log))
+        except LogError as error:
+            if track.rules.is_built_in:
+                raise JudgeError(f"it does not replay as it was just played: {error}") from error
+            raise WorldError(
+                f"{world_label(track.world)} is not deterministic: another process has replayed "
+                f"{episode.log}, and {error}. Draw all of its randomness from the seed, and keep "
+                "nothing from one episode to the next"
+            ) from None
 
     def interrupt(self, *, force: bool) -> None:
+        """From any thread, make the job in hand fail."""
         self._player.interrupt(force=force)
         self._replayer.interrupt(force=force)
 
     def close(self) -> None:
+        """End its processes."""
         self._replayer.interrupt(force=False)
         self._player.close()
         self._replayer.close()
 
-    def _play(self, context: Context, job: AnyJob) -> Any:
-        if not isinstance(job, Release):
+    def _play(self, context: Context, job: Job[Any]) -> Any:
+        if job.name != "release":
             self._replayer.start(context)  # It will be needed, and can load meanwhile.
+        elif not self._player.is_running:
+            return None
         return self._player.do(context, job)
 
-    def _replay(self, context: Context, job: AnyJob) -> Any:
+    def _replay(self, context: Context, job: Job[Any]) -> Any:
         return self._replayer.do(context, job)
-
-    def _score(self, context: Context, job: EpisodeJob, played: Played) -> Replayed:
-        assert context.track
-        try:
-            replayed: Replayed = self._replay(
-                context, Replay(LogFile(job.log, played.log, job.task))
-            )
-        except LogError as error:
-            if context.track.rules.is_built_in:
-                raise JudgeError(f"it does not replay as it was just played: {error}") from error
-            raise WorldError(
-                f"{world_label(context.track.world)} is not deterministic: replayed in another "
-                f"process, {job.log} differs {error}. Draw all of its randomness from the seed, "
-                "and keep nothing from one episode to the next"
-            ) from None
-        return replayed
 
 
 class CallerWorker(Worker):
@@ -139,11 +103,11 @@ class CallerWorker(Worker):
             np.random.set_state(self._callers_generators[1])  # noqa: NPY002
         super().close()
 
-    def _play(self, context: Context, job: AnyJob) -> Any:
+    def _play(self, context: Context, job: Job[Any]) -> Any:
         with self._turn:
-            return execute(job, context, self._referee)
+            return execute(self._referee, context, job)
 
-    def _replay(self, context: Context, job: AnyJob) -> Any:
+    def _replay(self, context: Context, job: Job[Any]) -> Any:
         if not self.is_alone and not (self._is_thrifty and _is_built_in(job)):
             try:
                 return super()._replay(context, job)
@@ -154,10 +118,10 @@ class CallerWorker(Worker):
         return self._play(context, job)
 
 
-def _is_built_in(job: AnyJob) -> bool:
+def _is_built_in(job: Job[Any]) -> bool:
+    subject = job.arguments[0]
+    rules = subject.open()[0].rules if isinstance(subject, LogFile) else subject
     try:
-        if isinstance(job, Replay | Render):
-            return job.log.open()[0].rules.is_built_in
-        return isinstance(job, Inspect) and job.rules.is_built_in
+        return isinstance(rules, Rules) and rules.is_built_in
     except InputError:  # No such world is installed, which the job will say.
         return True

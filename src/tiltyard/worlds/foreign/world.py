@@ -17,6 +17,7 @@ import msgspec
 
 from tiltyard.core.errors import InputError, WorldLoadError, needing_extra, show
 from tiltyard.core.records import fold_key
+from tiltyard.core.watchdog import watchdog
 from tiltyard.core.world import Baseline, Choices, ForeignWorld, Spaces, TaskInfo
 from tiltyard.reward import RewardFunction
 from tiltyard.worlds.baselines import Random
@@ -79,7 +80,7 @@ class _EnvWorld(ForeignWorld[Options, Task]):
     @cached_property
     def _description(self) -> _Description:
         """Runs the organiser's code, so it waits until a worker needs it."""
-        with loading.explaining(f"{self.label} cannot be made", WorldLoadError):
+        with watchdog, loading.explaining(f"{self.label} cannot be made", WorldLoadError):
             if self._file and self._code:
                 factory = self._code.load(self._file[1])
             else:
