@@ -13,7 +13,7 @@ from tiltyard.core.errors import InputError, WorldError
 from tiltyard.core.files import legible
 from tiltyard.core.progress import Meter
 from tiltyard.core.seeds import master_seed, secret_seed
-from tiltyard.core.track import Track, builtin_tracks, load_track, script_track
+from tiltyard.core.track import Track, load_track, script_track
 from tiltyard.core.world import world_label
 from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant
 from tiltyard.judge.entrants.package import has_script
@@ -85,7 +85,7 @@ class Evaluation:
         self._opponent = self._named_opponent()
         self._packages = [each for each in (*packages, self._opponent) if isinstance(each, Path)]
         self._secrets = [*outputs, *track.own_files, *filter(None, [self.schedule.source])]
-        if track.path not in builtin_tracks().values():  # Those are public.
+        if track.folder != track.world.tracks:  # A world's own tracks are public.
             self._secrets += filter(None, (track.path, track.tasks_path))
         self._image: Image | None = None
 

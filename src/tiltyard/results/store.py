@@ -104,9 +104,11 @@ class Store:
 
     def write(self, name: str, data: bytes) -> None:
         """Write a file, given its path within the folder."""
-        if not (path := self.path / name).parent.is_dir():
-            path.parent.mkdir()
-        write_whole(path, data)
+        try:
+            write_whole(self.path / name, data)
+        except FileNotFoundError:
+            (self.path / name).parent.mkdir()
+            write_whole(self.path / name, data)
 
     def stored_plan(self) -> Plan | None:
         """Return the plan of the logs that lie here, if it can be read."""

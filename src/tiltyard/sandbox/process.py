@@ -48,7 +48,7 @@ class ConfinedProcess:
         self.exceeded: Excess | None = None
         self._confinement = confinement
         self._clock_lock = threading.Lock()
-        self._last_tick, self._elapsed = time.perf_counter(), 0.0
+        self._last_tick = self._origin = time.perf_counter()
         self._scratch = ScratchFolder()
         self._launch = launch(sandbox, command, confinement, self._scratch.path)
         try:
@@ -72,13 +72,8 @@ class ConfinedProcess:
 
     def clock(self) -> float:
         """Return the seconds since the start, without any for which the judge was suspended."""
-        with self._clock_lock:
-            now = time.perf_counter()
-            # The watcher ticks all the time, so a long gap means that this process did not run.
-            if now - self._last_tick < _PAUSE_SECONDS:
-                self._elapsed += now - self._last_tick
-            self._last_tick = now
-            return self._elapsed
+        now = time.perf_counter()
+        return now - self._origin if now - self._last_tick < _PAUSE_SECONDS else self._tick()
 
     def finish(self, seconds: float, max_bytes: int) -> tuple[int, bytes]:
         """Let the process run to its end, and return its status and the last that it printed."""
@@ -114,6 +109,15 @@ class ConfinedProcess:
             pipe.close()
         self._scratch.close()
 
+    def _tick(self) -> float:
+        with self._clock_lock:
+            now = time.perf_counter()
+            # The watcher ticks all the time, so a long gap means that this process did not run.
+            if now - self._last_tick >= _PAUSE_SECONDS:
+                self._origin += now - self._last_tick
+            self._last_tick = now
+            return now - self._origin
+
     def _watch(self) -> None:
         while not self._stopping.wait(_POLL_SECONDS) and self._process.poll() is None:
             if excess := self._excess():
@@ -122,7 +126,7 @@ class ConfinedProcess:
         self._kill()
 
     def _excess(self) -> Excess | None:
-        if self.clock() > self.deadline:
+        if self._tick() > self.deadline:
             return "time"
         budget, family = self._confinement.budget, family_of(self._process.pid)
         surplus = len(family.processes) - self._launch.own_processes - budget.processes

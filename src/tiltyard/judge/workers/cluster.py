@@ -7,7 +7,7 @@ import socket
 import tarfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -25,7 +25,7 @@ from tiltyard.judge.episode.log import Versions
 from tiltyard.judge.episode.referee import Context
 from tiltyard.judge.policy.guest.wire import Decoder, encode
 from tiltyard.judge.policy.stage import followed
-from tiltyard.judge.workers.jobs import Job, Reply, Request, answer_request, inspect, read_reply
+from tiltyard.judge.workers import jobs
 from tiltyard.judge.workers.worker import Worker
 from tiltyard.sandbox import self_test
 
@@ -33,7 +33,8 @@ _CONNECT_SECONDS, _START_SECONDS, _CLOSE_SECONDS = 10, 120, 15
 _QUIET = {"log_to_driver": False, "logging_level": logging.ERROR}
 _CODE_FOLDER = "world"
 
-_decode_request, _decode_reply = Decoder(Request), Decoder(Reply)
+_decode_jobs = Decoder(tuple[Context, list[jobs.SentJob]])
+_decode_answers = Decoder(list[jobs.SentAnswer])
 
 
 class WorkerLostError(Exception):
@@ -63,13 +64,13 @@ class _NodeActor:
         for path in filter(None, (sandbox.image, sandbox.grants.python, *sandbox.grants.read)):
             if not Path(path).exists():
                 return f"it lacks {path}"
-        try:
-            with closing(Worker(self._scratch.path)) as worker:
-                found = _flat(worker.do(context, inspect(rules, None)).versions)
-            if fault := self_test(sandbox):
-                return f"{sandbox.backend}: {fault}"
-        except TiltyardError as error:
-            return str(error)
+        with closing(Worker(self._scratch.path)) as worker:
+            (facts,) = worker.do(context, [jobs.inspect(rules, None)])
+        if isinstance(facts, TiltyardError):
+            return str(facts)
+        if fault := self_test(sandbox):
+            return f"{sandbox.backend}: {fault}"
+        found = _flat(facts.versions)
         for name, due in _flat(versions).items():
             if found.get(name) != due:
                 return f"its {name} is {found.get(name)}, but the judge's is {due}"
@@ -96,7 +97,9 @@ class _WorkerActor:
         self._worker = Worker(self._scratch.path)
 
     def do(self, message: bytes) -> bytes:
-        return encode(answer_request(_decode_request(message), self._worker.do))
+        context, sent = _decode_jobs(message)
+        answers = self._worker.do(context, list(map(jobs.read_job, sent)))
+        return encode(list(map(jobs.write_answer, answers)))
 
     def interrupt(self, force: bool) -> None:
         self._worker.interrupt(force=force)
@@ -141,12 +144,14 @@ class RemoteWorker:
         self._ray, self._cluster, self.node = import_ray(), cluster, node
         self._start()
 
-    def do(self, context: Context, job: Job[Any]) -> Any:
-        request = encode((self.node.localise(context), job))
+    def do(self, context: Context, chunk: Sequence[jobs.Job[Any]]) -> list[Any]:
         try:
-            return read_reply(_decode_reply(self._ray.get(self._actor.do.remote(request))), job)
+            sent = self._ray.get(
+                self._actor.do.remote(encode((self.node.localise(context), chunk)))
+            )
         except self._ray.exceptions.RayError:
             raise WorkerLostError from None
+        return list(map(jobs.read_answer, chunk, _decode_answers(sent)))
 
     def revive(self) -> bool:
         """After it was lost, return whether a new actor has started in its place."""

@@ -152,39 +152,42 @@ def render(_: Referee, context: Context, log: LogFile, steps: int) -> playback.P
     return playback.render(log, context.track, steps)
 
 
-def execute(referee: Referee, context: Context, job: Job[T]) -> T:
-    """Do a job in this process. Whatever goes wrong is raised as a `TiltyardError`."""
+def execute(referee: Referee, context: Context, job: Job[T]) -> T | errors.TiltyardError:
+    """Do a job in this process, and return its answer or what went wrong."""
     watchdog.limit(context.track.environment_seconds if context.track else None)
     try:
         answer: T = job.kind.function(referee, context, *job.arguments)
-    except errors.TiltyardError:
-        raise
-    except Exception as error:
-        raise errors.JudgeError(traceback.format_exc().rstrip()) from error
+    except errors.TiltyardError as error:
+        return error
+    except Exception:
+        return errors.JudgeError(traceback.format_exc().rstrip())
     return answer
 
 
-# Between processes, a request and its reply are these. The errors go from the most specific.
-Request = tuple[Context, tuple[str, msgspec.Raw]]
-Reply = tuple[int | None, msgspec.Raw]
+# Between processes, jobs and answers take these forms. The errors go from the most specific.
+SentJob = tuple[str, msgspec.Raw]
+SentAnswer = tuple[int | None, msgspec.Raw]
 _ERRORS = (errors.WorldLoadError, errors.WorldError, errors.InputError, LogError, errors.JudgeError)
 
 
-def answer_request(request: Request, do: Callable[[Context, Job[Any]], object]) -> Reply:
-    """Do a job that has come from another process, and return its answer or its error."""
-    context, (name, arguments) = request
-    try:
-        return None, msgspec.Raw(
-            encode(do(context, Job(name, _KINDS[name].decode_arguments(arguments))))
-        )
-    except errors.TiltyardError as error:
-        kind = next((at for at, each in enumerate(_ERRORS) if isinstance(error, each)), -1)
-        return kind, msgspec.Raw(encode(str(error).encode(errors="backslashreplace").decode()))
+def read_job(sent: SentJob) -> Job[Any]:
+    """Return a job that has come from another process."""
+    return Job(sent[0], _KINDS[sent[0]].decode_arguments(sent[1]))
 
 
-def read_reply(reply: Reply, job: Job[T]) -> T:
-    """Return the answer in a reply, or raise its error."""
-    if reply[0] is not None:
-        raise _ERRORS[reply[0]](msgspec.msgpack.decode(reply[1]))
-    answer: T = job.kind.decode_answer(reply[1])
-    return answer
+def write_answer(answer: object) -> SentAnswer:
+    """Return an answer or an error, for another process."""
+    if not isinstance(answer, errors.TiltyardError):
+        return None, msgspec.Raw(encode(answer))
+    kind = next((at for at, each in enumerate(_ERRORS) if isinstance(answer, each)), -1)
+    return kind, msgspec.Raw(encode(str(answer).encode(errors="backslashreplace").decode()))
+
+
+def read_answer(job: Job[Any], sent: SentAnswer) -> Any:
+    """Undo `write_answer`."""
+    kind, body = sent
+    return (
+        job.kind.decode_answer(body)
+        if kind is None
+        else _ERRORS[kind](msgspec.msgpack.decode(body))
+    )

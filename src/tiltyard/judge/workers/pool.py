@@ -6,7 +6,7 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from tiltyard.judge.entrants.entrant import Entrant, PolicyFactory
 from tiltyard.judge.episode.referee import Context
 from tiltyard.judge.workers.cluster import Cluster, RemoteWorker, WorkerLostError
 from tiltyard.judge.workers.jobs import Job, T, inspect, release
-from tiltyard.judge.workers.worker import CallerWorker, Worker
+from tiltyard.judge.workers.worker import CHUNK_SECONDS, CallerWorker, Worker
 from tiltyard.sandbox import Sandbox
 
 KeyT = TypeVar("KeyT")
@@ -26,7 +26,7 @@ ATTEMPTS = 3
 TURN_SECONDS = 2.0
 """How long a worker stays with one batch while others wait. It saves restarting policies."""
 _LINGER_SECONDS, _GRACE_SECONDS = 0.05, 2.0
-_QUEUED_PER_WORKER = 4
+_MAX_CHUNK, _JOBS_BEFORE_CHUNKS = 32, 20
 
 _Answers = queue.SimpleQueue[tuple[Any, Any] | TiltyardError]
 """Each job's key with its answer, or the error that ends them all."""
@@ -37,7 +37,7 @@ class _Driver:
 
     def __init__(self, worker: Worker | RemoteWorker, drive: Callable[["_Driver"], None]) -> None:
         self.worker, self.turn_ends, self.is_busy = worker, 0.0, False
-        self.inbox: queue.SimpleQueue[tuple[Batch, Any, Job[Any], _Answers] | None] = (
+        self.inbox: queue.SimpleQueue[tuple[Batch, list[Any], _Answers] | None] = (
             queue.SimpleQueue()
         )
         self.batch: Batch | None = None
@@ -62,10 +62,8 @@ class Pool:
             self._cluster = stack.enter_context(closing(Cluster(ray, workers))) if ray else None
             self._resources = stack.pop_all()
 
-    @property
-    def window(self) -> int:
-        """How many jobs a batch keeps queued, so that no worker waits for it."""
-        return _QUEUED_PER_WORKER * len(self._drivers)
+    def __len__(self) -> int:
+        return len(self._drivers)
 
     @contextmanager
     def batch(self, warn: Callable[[str], None], policy: PolicyFactory | None) -> Iterator["Batch"]:
@@ -125,9 +123,9 @@ class Pool:
         """Stop a batch's jobs, and end the policies of one of its entrants, or of all."""
         self.stop(batch)
         if batch.own_worker:
-            batch.own_worker.do(batch.context, release(entrant))
+            batch.own_worker.do(batch.context, [release(entrant)])
         for driver in list(self._drivers):
-            driver.inbox.put((batch, None, release(entrant), batch.answers))
+            driver.inbox.put((batch, [(None, release(entrant))], batch.answers))
 
     def stop(self, batch: "Batch") -> None:
         """Drop a batch's waiting jobs, and end those in hand. Their answers will go unread."""
@@ -179,7 +177,8 @@ class Pool:
             assert batch
             driver.is_busy = True
             self._idle.remove(driver)
-            driver.inbox.put((batch, *batch.waiting.popleft(), batch.answers))
+            chunk = [batch.waiting.popleft() for _ in range(min(batch.chunk, len(batch.waiting)))]
+            driver.inbox.put((batch, chunk, batch.answers))
         for batch in self._batches:
             if batch.waiting and not any(self._can_serve(each, batch) for each in self._drivers):
                 batch.answers.put(JudgeError("every worker has been lost"))
@@ -187,20 +186,21 @@ class Pool:
     def _drive(self, driver: _Driver) -> None:
         worker, is_there = driver.worker, True
         while is_there and (order := driver.inbox.get()):
-            batch, key, job, answers = order
-            if job.name == "release":  # It has waited in no queue, and nobody waits for it.
-                with suppress(TiltyardError, WorkerLostError):
-                    worker.do(batch.context, job)
+            batch, chunk, answers = order
+            keys, jobs = zip(*chunk, strict=True)
+            if jobs[0].name == "release":  # It has waited in no queue, and nobody waits for it.
+                with suppress(WorkerLostError):
+                    worker.do(batch.context, jobs)
                 continue
-            answer = batch.attempt(worker, job, answers)
-            is_lost = isinstance(answer, WorkerLostError)
+            found = batch.attempt(worker, jobs, answers)
             with self._lock:
                 driver.is_busy = False
-                if not is_lost:
-                    answers.put((key, answer))
-                elif answers is batch.answers:
-                    self.put(batch, key, job)
-            if is_lost and isinstance(worker, RemoteWorker):
+                for pair in zip(keys, found, strict=False):
+                    answers.put(pair)
+                if answers is batch.answers:
+                    batch.waiting.extendleft(reversed(chunk[len(found) :]))
+                    self._dispatch()
+            if not found and isinstance(worker, RemoteWorker):
                 is_there = worker.revive()
             elif (
                 len(self._batches) > 1 and not batch.waiting and time.monotonic() < driver.turn_ends
@@ -217,12 +217,14 @@ class Batch:
 
     Attributes:
         context: What the jobs share. Set its track and sandbox before they are needed.
+        chunk: How many jobs a worker gets at once. It grows while they are quick.
         warn: Tells the user of something that does not stop the work.
     """
 
     def __init__(self, pool: Pool, context: Context, warn: Callable[[str], None]) -> None:
         self.pool, self.context, self.warn, self.is_cancelled = pool, context, warn, False
         self.own_worker: CallerWorker | None = None
+        self.chunk, self._quick_jobs = 1, 0
         self.waiting: deque[tuple[Any, Job[Any]]] = deque()
         self.answers: _Answers = queue.SimpleQueue()
 
@@ -234,15 +236,16 @@ class Batch:
             JudgeError: No worker is left.
         """
         self.pool.stop(self)  # An error may have left some jobs behind.
-        answers, pending = self.answers, 0
+        answers, pending, self.chunk, self._quick_jobs = self.answers, 0, 1, 0
         if self.is_cancelled:
             raise CancelledError
         for key, job in jobs:
             if self.own_worker:
-                answers.put((key, self.attempt(self.own_worker, job, answers)))
+                answers.put((key, self.attempt(self.own_worker, [job], answers)[0]))
             else:
                 self.pool.put(self, key, job)
-            if (pending := pending + 1) >= (1 if self.own_worker else self.pool.window):
+            pending += 1
+            while pending > (0 if self.own_worker else 3 * self.chunk * len(self.pool)):
                 yield _next(answers)
                 pending -= 1
         for _ in range(pending):
@@ -255,19 +258,27 @@ class Batch:
             raise answer
         return answer
 
-    def attempt(self, worker: Worker | RemoteWorker, job: Job[Any], answers: _Answers) -> Any:
-        """Return an answer or an error. A fault of the judge's own is tried again."""
-        error: TiltyardError = CancelledError()
-        for _ in range(ATTEMPTS):
-            try:
-                return worker.do(self.context, job) if answers is self.answers else error
-            except JudgeError as fault:
-                error = fault
-            except (TiltyardError, WorkerLostError) as refusal:
-                return refusal
-            except Exception as fault:  # Such as a process that cannot start.
-                error = JudgeError(f"{type(fault).__name__}: {fault}")
-        return error
+    def attempt(
+        self, worker: Worker | RemoteWorker, jobs: Sequence[Job[Any]], answers: _Answers
+    ) -> list[Any]:
+        """Return the answers to the first jobs, or none if the worker is lost.
+
+        A fault of the judge's own is tried again.
+        """
+        began = time.monotonic()
+        try:
+            found = worker.do(self.context, jobs) if answers is self.answers else [CancelledError()]
+            for at, _ in itertools.product(range(len(found)), range(ATTEMPTS - 1)):
+                if isinstance(found[at], JudgeError) and answers is self.answers:
+                    (found[at],) = worker.do(self.context, [jobs[at]])
+        except WorkerLostError:
+            return []
+        except Exception as error:  # The thread that waits for an answer must get one.
+            return [JudgeError(f"{type(error).__name__}: {error}")]
+        is_quick = time.monotonic() - began < len(found) * CHUNK_SECONDS / 4
+        self._quick_jobs = self._quick_jobs + len(found) if is_quick else 0
+        self.chunk = min(1 + self._quick_jobs // _JOBS_BEFORE_CHUNKS, _MAX_CHUNK)
+        return found
 
     def cancel(self) -> None:
         """Free the workers. The answers that come later are never read."""

@@ -15,8 +15,8 @@ import threading
 import time
 import uuid
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tiltyard.core.errors import JudgeError, TiltyardError, WorldError
 from tiltyard.core.registry import world_class, world_folders
@@ -24,7 +24,7 @@ from tiltyard.core.watchdog import watchdog
 from tiltyard.core.world import world_label
 from tiltyard.judge.episode.referee import Context, Referee
 from tiltyard.judge.policy.guest.wire import Channel, WireError
-from tiltyard.judge.workers.jobs import Job, Reply, Request, T, answer_request, execute, read_reply
+from tiltyard.judge.workers import jobs
 from tiltyard.sandbox import exit_text
 
 _EXIT_SECONDS = 3
@@ -64,17 +64,18 @@ class WorkerProcess:
         )
         assert process.stdin
         assert process.stdout
-        self._channel = Channel(process.stdout.fileno(), process.stdin.fileno(), Reply)
+        self._channel = Channel(process.stdout.fileno(), process.stdin.fileno(), jobs.SentAnswer)
 
-    def do(self, context: Context, job: Job[T]) -> T:
-        """Return the job's answer, or raise a `TiltyardError`."""
-        self.start(context)
+    def do(self, context: Context, job: jobs.Job[Any]) -> Any:
+        """Return the job's answer, or a `TiltyardError`."""
         try:
+            self.start(context)
             self._channel.send((context, job))
-            reply = self._channel.receive()
+            return jobs.read_answer(job, self._channel.receive())
         except (EOFError, WireError):
-            raise self._cause_of_end(context) from None
-        return read_reply(reply, job)
+            return self._cause_of_end(context)
+        except OSError as error:
+            return JudgeError(f"cannot start a worker: {error}")
 
     def interrupt(self, *, force: bool) -> None:
         """From any thread, end the process."""
@@ -123,7 +124,7 @@ def _stop_with_parent(parent: int) -> None:
 
 def serve(report: str, parent: str, world: str, *folders: str) -> None:
     """Do the jobs that arrive on standard input, until it closes."""
-    channel, referee = Channel.from_standard_streams(Request), Referee()
+    channel, referee = Channel.from_standard_streams(tuple[Context, jobs.SentJob]), Referee()
     atexit.register(gc.freeze)  # The judge would wait while Numba's many objects are collected.
     sys.path += [folder for folder in folders if folder not in sys.path]
     watchdog.start(Path(report).open("wb"))  # noqa: SIM115 (it lasts as long as the process)
@@ -136,7 +137,9 @@ def serve(report: str, parent: str, world: str, *folders: str) -> None:
             if world:
                 world_class(world)
             while True:
-                channel.send(answer_request(channel.receive(), partial(execute, referee)))
+                context, sent = channel.receive()
+                answer = jobs.execute(referee, context, jobs.read_job(sent))
+                channel.send(jobs.write_answer(answer))
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         referee.release()

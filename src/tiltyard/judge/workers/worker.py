@@ -6,12 +6,15 @@ replays has the same hash seed, so that `verify` finds what `evaluate` found.
 
 import random
 import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tiltyard.core.errors import InputError, JudgeError, WorldError, WorldLoadError
+from tiltyard.core.errors import InputError, JudgeError, TiltyardError, WorldError, WorldLoadError
 from tiltyard.core.track import Rules
 from tiltyard.core.world import world_label
 from tiltyard.judge.entrants.entrant import PolicyFactory
@@ -20,35 +23,26 @@ from tiltyard.judge.episode.referee import Context, Referee
 from tiltyard.judge.workers.jobs import Job, execute, score
 from tiltyard.judge.workers.process import WorkerProcess
 
+CHUNK_SECONDS = 0.1
 _REPLAY_HASH_SEED, _PLAY_HASH_SEED = 0, 1
 
 
 class Worker:
-    """A worker on this machine. It does one job at a time."""
+    """A worker on this machine. It keeps one of its two processes busy at a time."""
 
     def __init__(self, folder: Path) -> None:
         self._player = WorkerProcess(folder, _PLAY_HASH_SEED)
         self._replayer = WorkerProcess(folder, _REPLAY_HASH_SEED)
 
-    def do(self, context: Context, job: Job[Any]) -> Any:
-        """Return a job's answer, or raise a `TiltyardError`."""
-        if job.kind.replays:
-            return self._replay(context, job)
-        answer = self._play(context, job)
-        if job.name != "play":
-            return answer
-        episode, track = job.arguments[0], context.known_track
-        try:
-            log = LogFile(episode.log, answer[0].log, episode.task)
-            return answer[0], self._replay(context, score(log))
-        except LogError as error:
-            if track.rules.is_built_in:
-                raise JudgeError(f"it does not replay as it was just played: {error}") from error
-            raise WorldError(
-                f"{world_label(track.world)} is not deterministic: another process has replayed "
-                f"{episode.log}, and {error}. Draw all of its randomness from the seed, and keep "
-                "nothing from one episode to the next"
-            ) from None
+    def do(self, context: Context, jobs: Sequence[Job[Any]]) -> list[Any]:
+        """Do the first job, and more while they are quick. Return their answers or errors."""
+        answers, deadline = [], time.monotonic() + CHUNK_SECONDS
+        for job in jobs:
+            answers.append((self._replay if job.kind.replays else self._play)(context, job))
+            if isinstance(answers[-1], TiltyardError) or time.monotonic() > deadline:
+                break
+        # Short episodes go a quarter faster if each process does several while its code is cached.
+        return [self._scored(context, *pair) for pair in zip(jobs, answers, strict=False)]
 
     def interrupt(self, *, force: bool) -> None:
         """From any thread, make the job in hand fail."""
@@ -61,9 +55,25 @@ class Worker:
         self._player.close()
         self._replayer.close()
 
+    def _scored(self, context: Context, job: Job[Any], answer: Any) -> Any:
+        if job.name != "play" or isinstance(answer, TiltyardError):
+            return answer
+        episode, track, played = job.arguments[0], context.known_track, answer[0]
+        found = self._replay(context, score(LogFile(episode.log, played.log, episode.task)))
+        if not isinstance(found, LogError):
+            return found if isinstance(found, TiltyardError) else (played, found)
+        if track.rules.is_built_in:
+            return JudgeError(f"it does not replay as it was just played: {found}")
+        return WorldError(
+            f"{world_label(track.world)} is not deterministic: another process has replayed "
+            f"{episode.log}, and {found}. Draw all of its randomness from the seed, and keep "
+            "nothing from one episode to the next"
+        )
+
     def _play(self, context: Context, job: Job[Any]) -> Any:
         if job.name != "release":
-            self._replayer.start(context)  # It will be needed, and can load meanwhile.
+            with suppress(OSError):
+                self._replayer.start(context)  # It will be needed, and can load meanwhile.
         elif not self._player.is_running:
             return None
         return self._player.do(context, job)
@@ -108,14 +118,12 @@ class CallerWorker(Worker):
             return execute(self._referee, context, job)
 
     def _replay(self, context: Context, job: Job[Any]) -> Any:
-        if not self.is_alone and not (self._is_thrifty and _is_built_in(job)):
-            try:
-                return super()._replay(context, job)
-            except WorldLoadError:  # It may have been registered with Gymnasium by the caller.
-                answer = self._play(context, job)
-                self.is_alone = True
-                return answer
-        return self._play(context, job)
+        if self.is_alone or (self._is_thrifty and _is_built_in(job)):
+            return self._play(context, job)
+        if isinstance(answer := super()._replay(context, job), WorldLoadError):
+            # The caller may have registered the environment with Gymnasium.
+            self.is_alone = not isinstance(answer := self._play(context, job), WorldLoadError)
+        return answer
 
 
 def _is_built_in(job: Job[Any]) -> bool:

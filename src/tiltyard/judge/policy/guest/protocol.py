@@ -8,7 +8,7 @@ import msgspec
 END_OF_OUTPUT = b"\0\x04end of episode\x04\0"
 
 
-class _Message(msgspec.Struct, tag=True, array_like=True):
+class _Message(msgspec.Struct, tag=True, array_like=True, gc=False):
     pass
 
 

@@ -22,39 +22,40 @@ class _Server:
         self._has_tuples = False
 
     def run(self) -> None:
-        self._channel.send(protocol.Done())
+        receive, send = self._channel.receive, self._channel.send
+        send(protocol.Done())
         while True:
-            request = self._channel.receive()
+            request = receive()
             reply: protocol.Reply
             try:
-                reply = protocol.Done(self._answer(request))
+                if type(request) is protocol.Act:
+                    seen = request.observation
+                    seen = lists_to_tuples(seen) if self._has_tuples else seen
+                    reply = protocol.Done(self._driver.act(seen, request.reward))
+                else:
+                    self._obey(request)
+                    reply = protocol.Done()
             except BaseException as error:
                 # The folder's name is random, and a result should not be.
                 text = describe_exception(error).replace(self._folder + os.sep, "")
                 text = text.encode(errors="backslashreplace").decode()
                 reply = protocol.Raised(text[-4000:], _status(error))
             try:
-                self._channel.send(reply)
+                send(reply)
             except EOFError:
                 raise
             except Exception as error:
-                self._channel.send(protocol.Unsendable(ascii(str(error))[1:-1]))
+                send(protocol.Unsendable(ascii(str(error))[1:-1]))
 
-    def _answer(self, request: protocol.Request) -> Any:
-        if isinstance(request, protocol.Act):
-            observation = request.observation
-            if self._has_tuples:
-                observation = lists_to_tuples(observation)
-            return self._driver.act(observation, request.reward)
+    def _obey(self, request: protocol.Request) -> None:
         if isinstance(request, protocol.Begin):
             self._driver.begin(request.seed, request.seat)
         elif isinstance(request, protocol.Finish):
             self._driver.finish(request.reward)
         elif isinstance(request, protocol.Flush):
             os.write(self._output, protocol.END_OF_OUTPUT)
-        else:
+        elif isinstance(request, protocol.Construct):
             self._construct(request)
-        return None
 
     def _construct(self, request: protocol.Construct) -> None:
         self._driver = None
