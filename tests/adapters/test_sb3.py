@@ -7,7 +7,7 @@ from tiltyard import InputError
 from tiltyard.worlds import atari, builder
 from tiltyard.worlds.builder.rewards import Steps
 
-sb3 = pytest.importorskip("stable_baselines3")
+sb3 = pytest.importorskip("stable_baselines3", reason="needs the extra sb3")
 
 from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
 
@@ -51,7 +51,7 @@ def test_it_equals_the_librarys_own_vec_env():
 )
 def test_ppo_trains(policy, make):
     if policy != "MultiInputPolicy":
-        pytest.importorskip("multi_agent_ale_py")
+        pytest.importorskip("multi_agent_ale_py", reason="needs the extra atari")
     model = sb3.PPO(policy, vec_env(make()), n_steps=64, n_epochs=1, seed=0, device="cpu")
     before = model.policy.parameters_to_vector()
     model.learn(512)

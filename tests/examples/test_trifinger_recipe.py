@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_tuning_ends_in_a_submission_that_carries_the_cube(tmp_path):
-    pytest.importorskip("mujoco")
+    pytest.importorskip("mujoco", reason="needs the extra trifinger")
     agent, track = tmp_path / "agent", ROOT / "tests/trifinger/short.toml"
     brief = ["--generations=2", "--population=4", "--goals=1"]
     subprocess.run(

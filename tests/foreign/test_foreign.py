@@ -43,7 +43,7 @@ def write_track(tmp_path):
 @pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "Blackjack-v1", "Hopper-v5"])
 def test_the_score_is_the_environments_own_return(judge, write_track, name):
     if name == "Hopper-v5":
-        pytest.importorskip("mujoco")
+        pytest.importorskip("mujoco", reason="needs the extra trifinger")
     result = judge(track=write_track(name), baseline="random")
     with gymnasium.make(name) as env:
         for episode in result.episodes:

@@ -227,7 +227,7 @@ def test_without_a_sandbox_only_trusted_code_runs(judge, make_package, monkeypat
 
 @on_the_host
 def test_pytorch_and_numba_policies_load_their_weights(judge, make_package, backend):
-    torch = pytest.importorskip("torch")
+    torch = pytest.importorskip("torch", reason="needs the extra sb3")
     top = "import numba, torch\nplus = numba.njit(cache=True)(lambda a, b: a + b)"
     package = make_package("return plus(int(torch.load('weights.pt').sum()), 8)", top=top)
     torch.save(torch.ones(10), package / "weights.pt")

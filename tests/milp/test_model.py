@@ -29,7 +29,7 @@ def test_an_empty_problem():
 
 
 def test_pyscipopt_shares_the_solver():
-    solver = pytest.importorskip("pyscipopt").Model()
+    solver = pytest.importorskip("pyscipopt", reason="needs the extra milp").Model()
     model = Model.from_pyscipopt(solver)
     solver.addVar("late", vtype="I", ub=3.5, obj=-2)
     model.solve()

@@ -30,7 +30,7 @@ class Diarist:
 
 
 def test_minari_and_npz_hold_exactly_what_the_policy_met(judge, track, tmp_path, monkeypatch):
-    minari = pytest.importorskip("minari")
+    minari = pytest.importorskip("minari", reason="needs the extra minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     track.write_text(f"reveal_reward = true\n{track.read_text()}")
     policy, run = Diarist(lambda random, _: random.choice([14, 14, 6, 13])), tmp_path / "run"

@@ -85,7 +85,7 @@ def test_a_report_shows_the_run_and_keeps_text_as_text(
 
 
 def test_view_plays_an_atari_game_and_saves_its_animation(judge, tmp_path, output, visit):
-    pytest.importorskip("multi_agent_ale_py")
+    pytest.importorskip("multi_agent_ale_py", reason="needs the extra atari")
     track = tmp_path / "pong.toml"
     track.write_text(
         "world='atari'\nforfeit=-21\ntasks.count=1\noptions={game='pong', max_cycles=60}"

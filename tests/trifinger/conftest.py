@@ -11,7 +11,7 @@ from tiltyard.worlds.trifinger.world import TriFingerWorld
 
 @pytest.fixture(autouse=True, scope="session")
 def mujoco():
-    return pytest.importorskip("mujoco")
+    return pytest.importorskip("mujoco", reason="needs the extra trifinger")
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +23,7 @@ def reference(shared):
 def challenge_python():
     if not (python := os.environ.get("TRIFINGER_SIMULATION_PYTHON")):
         pytest.skip("needs $TRIFINGER_SIMULATION_PYTHON, with trifinger-simulation and colcon-ros")
-    pytest.importorskip("pybullet")
+    pytest.importorskip("pybullet", reason="needs the extra pybullet")
     return Path(python).absolute()
 
 

@@ -42,7 +42,7 @@ def dumps(log, protocol=4):
 
 @pytest.fixture(autouse=True, scope="module")
 def _needs_pybullet():
-    pytest.importorskip("pybullet")
+    pytest.importorskip("pybullet", reason="needs the extra pybullet")
 
 
 @pytest.fixture(scope="module")

@@ -75,7 +75,7 @@ def test_pybullet_is_not_batched():
 
 
 def test_stable_baselines_trains_on_it():
-    sb3 = pytest.importorskip("stable_baselines3")
+    sb3 = pytest.importorskip("stable_baselines3", reason="needs the extra sb3")
     from tiltyard.adapters.sb3 import vec_env
 
     envs = vec_env(gymnasium.make_vec(ID, 2, step_size=10, episode_length=200))
