@@ -17,7 +17,7 @@ from tiltyard.core.track import Limits, load_track
 from tiltyard.judge.entrants.package import stage_package
 from tiltyard.judge.policy.players import SandboxedPlayer
 from tiltyard.judge.policy.stage import Stage
-from tiltyard.sandbox import Sandbox
+from tiltyard.sandbox import Sandbox, leased_cores
 from timing import rates, ratio, row, run
 
 ROUND_TRIPS = 10_000
@@ -55,7 +55,8 @@ def step():
     with subprocess.Popen([sys.executable, "-c", ECHO], stdin=theirs), ours:
         for backend in ("bubblewrap", "landlock"):
             stage = Stage(staged, Sandbox(backend), Limits(episode_seconds=1000))
-            with closing(SandboxedPlayer(stage, spaces)) as player:
+            with leased_cores(1) as cores, closing(SandboxedPlayer(stage, spaces)) as player:
+                player.cores = cores
                 player.begin(0, "agent")
 
                 def confined(player=player):
@@ -66,7 +67,7 @@ def step():
                 found = rates({"bare": bare, "ours": confined})
             measure = f"A step under {backend}, against a bare socket's round trip"
             note = f"{1e6 / np.median(found['ours']):.0f} µs, with 100 bytes to observe"
-            row(measure, ratio(found["bare"], found["ours"]), note, most=3)
+            row(measure, ratio(found["bare"], found["ours"]), note, most=1.5)
 
 
 def report():
@@ -79,7 +80,7 @@ def report():
         progress=lambda *_: marks.append(time.perf_counter()),
     )
     spent, size = time.perf_counter() - marks[-1], Path("report/output/report.html").stat().st_size
-    measure = "Statistics, films and report for 7,000 builder episodes"
+    measure = "Statistics, playback and report for 7,000 builder episodes"
     row(measure, spent, f"{size / 1e6:.1f} MB", most=10, unit=" s")
 
 

@@ -49,6 +49,10 @@ def build_folder(root):
     for library in set(re.findall(r"(/\S+) \(0x", linked)):
         if not library.startswith(str(root)):
             shutil.copy(library, root / ("lib64" if "ld-linux" in library else "usr/lib"))
+        if library.endswith("/libc.so.6"):  # Granted packages, such as PyTorch, link to these too.
+            for name in ("libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"):
+                shutil.copy(Path(library).with_name(name), root / "usr/lib")
+    shutil.copytree("/usr/lib/locale/C.utf8", root / "usr/lib/locale/C.utf8")
     (root / "lib").symlink_to("lib64")
     (root / "etc/passwd").touch()
     (root / "etc/group").touch()

@@ -5,6 +5,8 @@ from importlib.metadata import version
 
 import pytest
 
+from tiltyard import doctor
+
 
 @pytest.fixture
 def tiltyard(tmp_path):
@@ -60,9 +62,9 @@ def test_bad_input_exits_with_2_and_no_traceback(tiltyard, arguments, message):
 
 def test_an_organisers_commands(judge, tiltyard, tmp_path):
     for name in ("idle", "oracle"):
-        result = judge(baseline=name, track="builder-oracle", limit=3, output_dir=tmp_path / name)
+        result = judge(baseline=name, track="builder-oracle", limit=12, output_dir=tmp_path / name)
     assert (
-        tiltyard("seal", "--track=builder-oracle", "--limit=3").stdout.strip() == result.track_hash
+        tiltyard("seal", "--track=builder-oracle", "--limit=12").stdout.strip() == result.track_hash
     )
     assert tiltyard("compare", "idle", "oracle").stdout.endswith("B is better.\n")
     ranked = tiltyard("leaderboard", "idle", "oracle", "-o", "board", "--workers=0").stdout
@@ -76,3 +78,17 @@ def test_tracks_and_worlds_are_listed(tiltyard):
     assert diagnosis["versions"]["numpy"] == version("numpy")
     assert diagnosis["worlds"]["builder"] is None
     assert list(diagnosis["sandboxes"]) == ["bubblewrap", "landlock", "apptainer"]
+
+
+def test_doctor_warns_of_more_workers_than_cores(tiltyard):
+    cores = json.loads(tiltyard("doctor", "--json").stdout)["cores"]
+    assert "warning" not in tiltyard("doctor", f"--workers={cores}").stdout
+    assert f"Use --workers {cores}" in tiltyard("doctor", f"--workers={cores + 1}").stdout
+
+
+def test_doctor_says_that_pettingzoo_is_missing(monkeypatch):
+    def without_pettingzoo(name):
+        return version("absent-pettingzoo" if name == "pettingzoo" else name)
+
+    monkeypatch.setattr("tiltyard.results.diagnosis.installed_version", without_pettingzoo)
+    assert 'pip install ".[pettingzoo]"' in doctor().worlds["pettingzoo"]

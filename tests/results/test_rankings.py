@@ -39,7 +39,8 @@ def test_two_runs_are_paired_episode_by_episode(run, tmp_path):
     assert 0 < comparison.interval[0] < comparison.difference < comparison.interval[1]
     assert comparison.first.interval == better.interval
     same = tiltyard.compare(tmp_path / "a", tmp_path / "a")
-    assert (same.difference, same.interval, same.probability) == (0, (0, 0), 0.5)
+    assert (same.difference, same.interval, same.probability) == (0, None, 0.5)
+    assert (same.significant, comparison.significant) == (False, True)
 
 
 def test_training_seeds_add_their_own_uncertainty(run, tmp_path):
@@ -92,6 +93,7 @@ def test_a_leaderboard_ranks_ties_and_leaves_a_forgery_unranked(run, tmp_path):
     assert [each.rank for each in board.standings] == [1, 2, 3, 4, None]
     assert (best.run, best.tied_with, idle.run, idle.tied_with) == ("best", [], "idle", [])
     assert (second.tied_with, third.tied_with) == ([third.run], [second.run])
+    assert [each.rank_range for each in board.standings] == [(1, 1), (2, 3), (2, 3), (4, 4), None]
     assert "score is given as 99" in unranked.problem
     with (tmp_path / "board/leaderboard.csv").open(encoding="utf-8-sig", newline="") as table:
         assert [row["replay"] for row in csv.DictReader(table)] == ["verified"] * 4 + ["failed"]

@@ -1,5 +1,6 @@
 """What the commands do, as functions that return typed results."""
 
+from tiltyard.api.checking import check
 from tiltyard.api.judge import Event, Handle, Judge
 from tiltyard.api.playing import evaluate, evaluate_entrants, tournament
 from tiltyard.api.rankings import compare, leaderboard
@@ -13,6 +14,7 @@ __all__ = [
     "Grants",
     "Handle",
     "Judge",
+    "check",
     "compare",
     "doctor",
     "evaluate",

@@ -116,6 +116,10 @@ class Evaluation:
                 for folder in filter(secret.resolve().is_relative_to, readable):
                     raise InputError(f"{secret} lies in {folder}, which a policy can read. Move it")
         self._image = _describe_image(Path(sandbox.image)) if sandbox.image else None
+        if warning := batch.pool.crowding(
+            self.track.limits.cpus if self._packages else 1, episodes
+        ):
+            batch.warn(warning)
         batch.pool.reserve(batch, self.track.rules, episodes)
 
     def try_environment(self) -> None:

@@ -50,7 +50,7 @@ def evaluate(
             package joins them.
         track: The name of a built-in track, or a TOML file. A package with `evaluate_policy.py`
             needs none.
-        package: A folder or zip with `policy.py`. It runs in the sandbox.
+        package: A folder, zip or .tar.gz with `policy.py`. It runs in the sandbox.
         baseline: In place of a package, a built-in agent.
         policy: In place of a package, an object with `act`, or its class. It is trusted, and runs
             in this process without limits.

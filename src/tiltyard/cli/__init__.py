@@ -20,7 +20,7 @@ BAD_INPUT, OUR_FAULT = 2, 3
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (playing.demo, starting.init, starting.tracks, starting.doctor),
+    "Start": (playing.demo, starting.init, playing.check, starting.tracks, starting.doctor),
     "Judge": (playing.evaluate, playing.tournament, reading.verify, starting.seal),
     "Results": (
         reading.view,

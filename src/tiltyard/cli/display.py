@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tiltyard.cli.terminal import show_table, show_text
 from tiltyard.results import (
+    Check,
     Comparison,
     Diagnosis,
     Entries,
@@ -47,6 +48,7 @@ def show_result(result: Result | Verdict, *, is_stored: bool = False) -> None:
         "Sandbox": result.isolation and result.isolation + claimed,
         "Replay": f"inexact in {inexact:,} episodes" if inexact else replay,
         "Score": _estimate(result.score, result.interval),
+        "No interval": result.why_no_interval,
         "Median": _estimate(result.median),
         "Interquartile mean": _estimate(result.iqm),
         **{f"  {name}": format_score(value) for name, value in result.metrics.items()},
@@ -143,13 +145,14 @@ def show_comparison(comparison: Comparison) -> None:
     probability = _estimate(comparison.probability, comparison.probability_interval)
     rows.append(("P(A > B)" if metric else "P(A beats B)", probability))
     show_table(rows)
-    low, high = comparison.interval or (0, 0)
-    if low <= 0 <= high:
+    if comparison.why_no_interval:
+        show_text(f"\nA - B has no interval: {comparison.why_no_interval}.", "dim")
+    if not comparison.significant:
         show_text("\nThese episodes do not tell A from B.")
     elif metric:
-        show_text(f"\nA is {'higher' if low > 0 else 'lower'} in {metric}.")
+        show_text(f"\nA is {'higher' if comparison.difference > 0 else 'lower'} in {metric}.")
     else:
-        show_text(f"\n{'A' if low > 0 else 'B'} is better.")
+        show_text(f"\n{'A' if comparison.difference > 0 else 'B'} is better.")
 
 
 def show_leaderboard(board: Leaderboard) -> None:
@@ -162,11 +165,14 @@ def show_leaderboard(board: Leaderboard) -> None:
             _estimate(each.score, each.interval) + " inexact" * (not each.verified)
             if each.rank
             else each.status.replace("_", " "),
+            " to ".join(map(str, dict.fromkeys(each.rank_range or ()))),
             ", ".join(dict.fromkeys(str(ranks[run]) for run in each.tied_with)),
         )
         for each in board.standings
     )
-    show_table(rows, ("Rank", "Run", "Score", "Tied with ranks"))
+    show_table(rows, ("Rank", "Run", "Score", "Could be rank", "Tied with ranks"))
+    reasons = {each.run: each.why_no_interval for each in board.standings}
+    _show_reasons({run: f"no interval: {why}" for run, why in reasons.items() if why})
 
 
 def show_tournament(tournament: Tournament) -> None:
@@ -194,7 +200,29 @@ def _show_reasons(reasons: dict[str, str]) -> None:
 
 def show_diagnosis(diagnosis: Diagnosis) -> None:
     """Print the versions, and what works."""
-    show_table(diagnosis.versions.items())
+    show_table([*diagnosis.versions.items(), ("cores", str(diagnosis.cores))])
     for kind, faults in (("World", diagnosis.worlds), ("Sandbox", diagnosis.sandboxes)):
         show_text("")
         show_table(((name, fault or "works") for name, fault in faults.items()), (kind, "State"))
+    for warning in diagnosis.warnings:
+        show_text(f"\nwarning: {warning}", "yellow")
+
+
+def show_check(check: Check) -> None:
+    """Print whether a package repeats, and if not, where it first differs."""
+    if check.failure:
+        show_text(f"First failure: {check.failure}\n", "yellow")
+    if check.repeats:
+        show_text(f"It repeats: {check.episodes} episodes went the same way twice.", "green")
+        return
+    rows = (
+        (each.task, str(each.repeat), str(each.step), each.seat, each.first, each.second)
+        for each in check.differences[:_MAX_PROBLEMS_SHOWN]
+    )
+    show_table(rows, ("Task", "Repeat", "Step", "Seat", "First play", "Second play"))
+    show_text(
+        f"\nIt does not repeat: {len(check.differences)} of {check.episodes} episodes differ, "
+        "first at those steps. Look for a generator without the episode's seed, such as "
+        "default_rng(), for a clock, and for state that reset() does not clear.",
+        "red",
+    )

@@ -33,7 +33,9 @@ def evaluate(
     output_dir: options.OutputDir,
     package: Annotated[
         list[Path] | None,
-        typer.Option("--package", "-p", metavar="DIR", help="A folder or zip. More may follow."),
+        typer.Option(
+            "--package", "-p", metavar="DIR", help="A folder, zip or .tar.gz. More may follow."
+        ),
     ] = None,
     more_packages: Annotated[list[Path] | None, typer.Argument(metavar="DIR", hidden=True)] = None,
     baseline: Annotated[str | None, typer.Option(metavar="NAME", help="A built-in agent.")] = None,
@@ -100,6 +102,32 @@ def _evaluate_entrants(packages: list[Path], flags: dict[str, Any]) -> None:
         raise JudgeError(f"the judge failed on {', '.join(failed)}. The same command tries again")
     if outdated := [entry.entrant for entry in entries if entry.status == "outdated"]:
         raise InputError(f"to replace the earlier runs of {', '.join(outdated)}, pass --overwrite")
+
+
+def check(
+    package: Annotated[Path, typer.Argument(metavar="PACKAGE", help="A folder, zip or .tar.gz.")],
+    track: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="As for evaluate.")] = None,
+    opponent: options.Opponent = None,
+    tasks: options.Tasks = None,
+    split: options.Split = None,
+    limit: options.Limit = 5,
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
+    sandbox: options.SandboxName = "auto",
+    singularity_image: options.Image = None,
+    python: options.Python = None,
+    allow_read: options.AllowRead = None,
+    allow_env: options.AllowEnv = None,
+    allow_gpus: options.AllowGpus = False,
+    allow_network: options.AllowNetwork = False,
+    json: options.Json = False,
+) -> None:
+    """Play a package twice, to see that its score repeats. Exits with 1 if the plays differ."""
+    flags = dict(locals())
+    with terminal.progress_bar("Playing") as progress:
+        found = options.call(api.check, flags, progress=progress)
+    (terminal.show_json if json else display.show_check)(found)
+    raise typer.Exit(0 if found.repeats else 1)
 
 
 def tournament(

@@ -39,7 +39,14 @@ def seal(
     typer.echo(sealed)
 
 
-def doctor(singularity_image: options.Image = None, json: options.Json = False) -> None:
-    """Show the versions in use, and which worlds and sandboxes work."""
-    diagnosis = api.doctor(singularity_image=singularity_image)
+def doctor(
+    singularity_image: options.Image = None,
+    workers: options.Workers = None,
+    track: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="For its limit on cores.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Show the versions in use, which worlds and sandboxes work, and whether the workers fit."""
+    diagnosis = options.call(api.doctor, locals(), workers=1 if workers is None else workers)
     (terminal.show_json if json else display.show_diagnosis)(diagnosis)

@@ -3,29 +3,24 @@
 import hashlib
 import io
 import json
-import lzma
 import os
 import re
 import tomllib
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any
 
 from tiltyard.core.errors import InputError, show
 
 MEGABYTE = 2**20
 MAX_TOML_BYTES = MEGABYTE
 MAX_TREE_FILES = 200_000
-MAX_NAME_CHARACTERS, MAX_DEPTH = 1000, 100
+MAX_DEPTH = 100
 MAX_TASK_LINES = 5_000_000
 
 StrPath = str | os.PathLike[str]
 
-# zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 # tomllib takes time and memory by the square of the number of parts in a dotted key.
 _KEY_PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*(?:{_KEY_PART})[ \t]*){{{MAX_DEPTH}}}")
@@ -119,79 +114,3 @@ def read_toml(path: Path) -> dict[str, Any]:
     except ValueError:  # Python reads such a number in hexadecimal, but cannot print it.
         raise InputError("a number has thousands of digits. Shorten it") from None
     return table
-
-
-class FileTree:
-    """The files of a folder or a zip, by their relative names with `/` between the parts.
-
-    What macOS adds to an archive is left out.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._archive: zipfile.ZipFile | None = None
-        self._members: dict[str, str] = {}
-        with blaming(path):
-            for member in self._list_folder() if path.is_dir() else self._list_archive():
-                name = member.replace("\\", "/")
-                if len(name) > MAX_NAME_CHARACTERS or name.count("/") > MAX_DEPTH:
-                    raise InputError(
-                        f"the name {show(name)} is too long. It may have "
-                        f"{MAX_NAME_CHARACTERS:,} characters, and lie {MAX_DEPTH} folders deep"
-                    )
-                if not name.endswith("/") and not _is_macos_litter(name):
-                    self._members[name] = member
-                if len(self._members) > MAX_TREE_FILES:
-                    raise InputError(f"holds more than {MAX_TREE_FILES:,} files")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._archive:
-            self._archive.close()
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._members
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self._members))
-
-    def find(self, file_name: str) -> list[str]:
-        """Return the files of that name in any subfolder, whatever their letter case."""
-        return [name for name in self if name.rpartition("/")[2].lower() == file_name]
-
-    @contextmanager
-    def open(self, name: str) -> Iterator[IO[bytes]]:
-        """Open a file. An `InputError` raised while it is open gets its name."""
-        with blaming(f"{self.path}/{name}"):
-            if name not in self._members:
-                raise InputError("no such file")
-            if not self._archive:
-                with (self.path / name).open("rb") as stream:
-                    yield stream
-                return
-            try:
-                with self._archive.open(self._members[name]) as stream:
-                    yield stream
-            except RecursionError:
-                raise
-            except _ZIP_ERRORS as error:
-                raise InputError(f"cannot be unzipped ({error})") from None
-
-    def _list_folder(self) -> Iterator[str]:
-        for folder, subfolders, files in os.walk(self.path):
-            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-            relative = Path(folder).relative_to(self.path)
-            yield from ((relative / name).as_posix() for name in files)
-
-    def _list_archive(self) -> list[str]:
-        try:
-            self._archive = zipfile.ZipFile(self.path)
-        except _ZIP_ERRORS:
-            raise InputError("not a whole zip file. Download or pack it again") from None
-        return self._archive.namelist()
-
-
-def _is_macos_litter(name: str) -> bool:
-    return "__MACOSX/" in name or name.rpartition("/")[2].startswith(("._", ".DS_Store"))

@@ -47,6 +47,8 @@ class Limits(_Table, frozen=True):
     fresh_process: bool | None = None
     requirements: bool = False
     environment_seconds: _Seconds | None = None
+    move_seconds: _Seconds | None = None
+    cpus: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 1
 
 
 class _Tasks(_Table, frozen=True):
@@ -101,6 +103,11 @@ class Rules(msgspec.Struct, frozen=True):
     def is_built_in(self) -> bool:
         """Whether all of the world's code is Tiltyard's own."""
         return world_class(self.world).__module__.startswith("tiltyard.") and not self.names_code
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        """The least and the most that an episode can score."""
+        return self.forfeit, max(self.forfeit, world_class(self.world).best_score)
 
     def completed(self) -> "Rules":
         """Return these rules with the defaults of options that the world has gained since."""

@@ -172,6 +172,7 @@ class World(ABC, Generic[OptionsT, TaskT]):
         version: Rises whenever an old log would replay or score differently.
         options_type: A msgspec struct of what a track's `[options]` may hold.
         forfeit: The score of a failed episode, unless the track gives one.
+        best_score: No episode can score more, if the world has such a bound. Intervals end there.
         forfeit_metrics: The metrics of a failed episode.
         engines: The distributions whose versions can change a replay. If they are optional, the
             extra that installs them has the world's name.
@@ -183,6 +184,7 @@ class World(ABC, Generic[OptionsT, TaskT]):
     version: ClassVar[int]
     options_type: type[OptionsT]
     forfeit: float | None = None
+    best_score: ClassVar[float] = math.inf
     forfeit_metrics: ClassVar[Mapping[str, float]] = {}
     engines: ClassVar[tuple[str, ...]] = ()
     tracks: ClassVar[Path | None] = None

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import msgspec
 import numpy as np
 
 from tiltyard.core.files import MEGABYTE
-from tiltyard.judge.episode.job import Times
 from tiltyard.judge.episode.playback import Playback
 from tiltyard.judge.episode.replay import EpisodeResult, Replayed
+from tiltyard.judge.policy.usage import Usage
 from tiltyard.pages.playback import playback_data
 from tiltyard.results.leaderboard import Leaderboard
 from tiltyard.results.records import PublicResult, Result
@@ -25,6 +26,15 @@ MAX_ROWS = 20_000
 MAX_KINDS_OF_FAILURE = 30
 _REPORT_PLAYBACK_BYTES, _VIEW_PLAYBACK_BYTES = 3 * MEGABYTE // 2, 30 * MEGABYTE
 _BINS, _SHOWN_CHARACTERS = 30, 8000
+_NEAR = 0.8
+_MEASURES = {
+    "thinking_seconds": "Thinking (s)",
+    "move_seconds": "Slowest move (s)",
+    "memory_mb": "Memory (MB)",
+    "processes": "Processes",
+    "scratch_mb": "Scratch (MB)",
+    "play_seconds": "Play (s)",
+}
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -62,7 +72,7 @@ def featured(result: Result) -> dict[str, EpisodeResult]:
 def run_page(
     result: Result,
     playbacks: Mapping[str, Playback],
-    times: Mapping[str, Times],
+    times: Mapping[str, Usage],
     folder: Path,
 ) -> bytes:
     """Return `report.html`. Playbacks and times are by log, and `folder` holds the logs."""
@@ -80,6 +90,7 @@ def run_page(
         "run.html",
         result=result,
         histogram=_histogram(result),
+        limits=_closest_to_limits(result, times),
         reels=reels,
         failures=[(each, printed(each[0].log)) for each in kinds[:MAX_KINDS_OF_FAILURE]],
         more_failures=sum(map(len, kinds[MAX_KINDS_OF_FAILURE:])),
@@ -137,8 +148,13 @@ def _histogram(result: Result) -> dict[str, Any]:
     return {"bars": list(bars), "tallest": int(counts.max()), "scale": scale, "ticks": ticks}
 
 
-def _table(result: Result, times: Mapping[str, Times]) -> dict[str, Any]:
+def _table(result: Result, times: Mapping[str, Usage]) -> dict[str, Any]:
     has_seats = result.opponent is not None
+    measures = [
+        field
+        for field in _MEASURES
+        if any(getattr(each, field) is not None for each in times.values())
+    ]
     columns = ["Task", *["Seat"] * has_seats, "Status", "Steps", "Score", *result.metrics]
     rows = [
         [
@@ -148,18 +164,42 @@ def _table(result: Result, times: Mapping[str, Times]) -> dict[str, Any]:
             each.steps,
             each.score,
             *map(each.metrics.get, result.metrics),
-            *_seconds(times.get(each.log)),
+            *(_figure(times.get(each.log), field) for field in measures),
             each.log.rpartition("/")[2].partition("-")[0],
         ]
         for each in result.episodes[:MAX_ROWS]
     ]
-    return {"columns": [*columns, "Thinking (s)", "Play (s)", "Log"], "rows": rows}
+    return {"columns": [*columns, *map(_MEASURES.get, measures), "Log"], "rows": rows}
 
 
-def _seconds(clocked: Times | None) -> list[float | None]:
-    if not clocked:
-        return [None, None]
-    return [round(clocked.thinking_seconds, 4), round(clocked.play_seconds, 4)]
+def _figure(usage: Usage | None, field: str) -> float | None:
+    return None if (value := getattr(usage, field, None)) is None else round(value, 4)
+
+
+def _closest_to_limits(result: Result, times: Mapping[str, Usage]) -> list[dict[str, Any]]:
+    """Return, for each limit that binds a package, the episode that used the most of it."""
+    allowed = msgspec.structs.asdict(result.limits)
+    allowed["thinking_seconds"] = (
+        result.limits.episode_seconds + result.limits.start_seconds * result.rules.script
+    )
+    tasks, rows = {episode.log: episode.task for episode in result.episodes}, []
+    for field, title in _MEASURES.items() if result.submission.sha256 else ():
+        used = {
+            log: each for log in tasks if (each := getattr(times.get(log), field, None)) is not None
+        }
+        if used and (limit := allowed.get(field)):
+            log = max(used, key=used.__getitem__)
+            near = sum(each > _NEAR * limit for each in used.values())
+            rows.append(
+                {
+                    "title": title,
+                    "limit": limit,
+                    "most": used[log],
+                    "task": tasks[log],
+                    "near": near,
+                }
+            )
+    return rows
 
 
 def _render(template: str, **values: object) -> bytes:

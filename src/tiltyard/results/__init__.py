@@ -1,6 +1,8 @@
 """What the commands return."""
 
+from tiltyard.judge.episode.repeats import Difference
 from tiltyard.judge.episode.replay import EpisodeResult
+from tiltyard.results.checks import Check
 from tiltyard.results.comparison import Comparison, Contender
 from tiltyard.results.diagnosis import Diagnosis
 from tiltyard.results.entries import Entries, Entry
@@ -11,9 +13,11 @@ from tiltyard.results.rescoring import RescoredEpisode, Rescoring
 from tiltyard.results.tournaments import Tournament
 
 __all__ = [
+    "Check",
     "Comparison",
     "Contender",
     "Diagnosis",
+    "Difference",
     "Entries",
     "Entry",
     "EpisodeResult",

@@ -1,22 +1,15 @@
 """Pairs runs episode by episode."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import msgspec
 import numpy as np
 
 from tiltyard.core.errors import InputError, show, unknown
-from tiltyard.core.track import Aggregator
-from tiltyard.core.world import weighted_mean
+from tiltyard.results.intervals import Design, Estimate
 from tiltyard.results.records import Record, Result
-from tiltyard.results.statistics import (
-    Design,
-    Floats,
-    Interval,
-    interquartile_mean,
-    interval,
-    mean_deviations,
-)
+from tiltyard.results.statistics import Floats, Interval, interquartile_mean
 
 
 class Contender(msgspec.Struct, frozen=True):
@@ -38,6 +31,8 @@ class Comparison(Record, frozen=True, kw_only=True):
 
     Attributes:
         difference: The first score less the second.
+        why_no_interval: If the difference has none.
+        significant: The episodes tell the two sides apart, at the level of 5%.
         probability: That of improvement: that the first does better in an episode drawn by weight.
             A tie counts half.
         metric: If given, it stands in for the score in all figures, and "better" means higher.
@@ -47,6 +42,8 @@ class Comparison(Record, frozen=True, kw_only=True):
     second: Contender
     difference: float
     interval: Interval | None
+    why_no_interval: str | None
+    significant: bool
     probability: float
     probability_interval: Interval | None
     episodes: int
@@ -105,30 +102,41 @@ def _require_comparable(runs: Mapping[str, Result]) -> None:
 def compare_runs(
     first: Mapping[str, Result], second: Mapping[str, Result], metric: str | None = None
 ) -> Comparison:
-    """Compare two sets of runs, by name. Both tasks and runs are resampled."""
+    """Compare two sets of runs, by name. The intervals cover the choice of both tasks and runs."""
     _require_comparable({**first, **second})
     rules, episodes = (run := next(iter(first.values()))).rules, run.episodes
-    design, aggregate = Design.of(episodes), weighted_mean if metric else rules.aggregator()
-    ours, theirs = (
+    design = Design.of(episodes)
+    estimate = (
+        design.estimate
+        if metric
+        else partial(design.estimate, aggregate=rules.aggregator(), bounds=rules.score_range)
+    )
+    tables = [
         np.array([_values(name, run, metric) for name, run in runs.items()])
         for runs in (first, second)
-    )
-    one, one_spread = _contender(list(first), ours, design, aggregate, seed=1)
-    two, two_spread = _contender(list(second), theirs, design, aggregate, seed=2)
-    difference = one.score - two.score
-    spread = None if one_spread is None or two_spread is None else one_spread - two_spread
-    wins = (np.sign(ours[:, None] - theirs[None]) + 1) / 2
+    ]
+    one, two = (_mean_of_runs(list(map(estimate, table))) for table in tables)
+    wins = (np.sign(tables[0][:, None] - tables[1][None]) + 1) / 2
     by_pair = np.average(wins, axis=2, weights=design.weights)
-    wins_spread = _total_spread(
-        design.deviations(wins.mean(axis=(0, 1))), (by_pair.mean(axis=1), by_pair.mean(axis=0))
+    chance = design.estimate(wins.mean(axis=(0, 1)), bounds=(0.0, 1.0))
+    chance, difference = (
+        chance.over_runs(by_pair.mean(axis=1), by_pair.mean(axis=0)),
+        one.minus(two),
     )
+
+    def contender(runs: Mapping[str, Result], table: Floats, found: Estimate) -> Contender:
+        iqm = interquartile_mean(table.ravel(), np.tile(design.weights, len(runs)))
+        return Contender(list(runs), found.value, found.interval(), iqm)
+
     return Comparison(
-        first=one,
-        second=two,
-        difference=difference,
-        interval=interval(difference, spread),
-        probability=float(by_pair.mean()),
-        probability_interval=interval(float(by_pair.mean()), wins_spread, 0, 1),
+        first=contender(first, tables[0], one),
+        second=contender(second, tables[1], two),
+        difference=difference.value,
+        interval=difference.interval(),
+        why_no_interval=difference.reason,
+        significant=bool(difference.sign()),
+        probability=chance.value,
+        probability_interval=chance.interval(),
         episodes=len(episodes),
         metric=metric,
     )
@@ -147,22 +155,9 @@ def _values(name: str, run: Result, metric: str | None) -> list[float]:
     return [each.metrics[metric] for each in run.episodes]
 
 
-def _contender(
-    runs: list[str], table: Floats, design: Design, aggregate: Aggregator, seed: int
-) -> tuple[Contender, Floats | None]:
-    scores = np.array([aggregate(row, design.weights.tolist()) for row in table.tolist()])
-    by_run = [design.deviations(row, aggregate) for row in table]
-    over_tasks = None if by_run[0] is None else np.array(by_run).mean(axis=0)
-    spread, score = _total_spread(over_tasks, [scores], seed), float(scores.mean())
-    iqm = interquartile_mean(table.ravel(), np.tile(design.weights, len(runs)))
-    bounds = interval(score, spread, table.min(), table.max())
-    return Contender(runs, score, bounds, iqm), spread
-
-
-def _total_spread(
-    over_tasks: Floats | None, sides: Sequence[Floats], seed: int = 1
-) -> Floats | None:
-    """Add the deviations from resampling each side's runs to those from resampling tasks."""
-    parts = [mean_deviations(runs, n) for n, runs in enumerate(sides, seed) if len(runs) > 1]
-    parts += [] if over_tasks is None else [over_tasks]
-    return np.sum(parts, axis=0) if parts else None
+def _mean_of_runs(runs: Sequence[Estimate]) -> Estimate:
+    values, influence = (
+        np.array([run.value for run in runs]),
+        np.mean([run.influence for run in runs], axis=0),
+    )
+    return runs[0]._replace(value=float(values.mean()), influence=influence).over_runs(values)

@@ -12,7 +12,7 @@ from tiltyard.core.files import StrPath
 from tiltyard.core.registry import world_class, world_names
 from tiltyard.core.world import installed_version
 from tiltyard.results.records import Record
-from tiltyard.sandbox import Sandbox, missing_program, self_test
+from tiltyard.sandbox import Sandbox, core_count, crowding, missing_program, self_test
 
 
 class Diagnosis(Record, frozen=True):
@@ -22,14 +22,18 @@ class Diagnosis(Record, frozen=True):
         versions: Of Tiltyard, Python, the system, and each dependency that is installed.
         worlds: By name, what stops the world from running, or None.
         sandboxes: By name, what stops the backend from working, or None.
+        cores: How many the judge may use.
+        warnings: What would make judging here unfair.
     """
 
     versions: dict[str, str]
     worlds: dict[str, str | None]
     sandboxes: dict[str, str | None]
+    cores: int
+    warnings: list[str]
 
 
-def diagnose(image: StrPath | None) -> Diagnosis:
+def diagnose(image: StrPath | None, workers: int, cpus: int) -> Diagnosis:
     """Look at this machine, and run each sandbox's self-test."""
     versions = {"python": platform.python_version(), "system": platform.platform()}
     dependencies = {Requirement(line).name for line in metadata.requires("tiltyard") or ()}
@@ -44,7 +48,8 @@ def diagnose(image: StrPath | None) -> Diagnosis:
     if image is not None:
         path = Path(image).expanduser().absolute()
         sandboxes["apptainer"] = self_test(Sandbox("apptainer", image=str(path)))
-    return Diagnosis(versions, {name: _world_fault(name) for name in world_names()}, sandboxes)
+    worlds, warning = {name: _world_fault(name) for name in world_names()}, crowding(workers, cpus)
+    return Diagnosis(versions, worlds, sandboxes, core_count(), [warning] if warning else [])
 
 
 def _world_fault(name: str) -> str | None:

@@ -1,7 +1,6 @@
 """Ranks verified runs, and finds which of them the data cannot tell apart."""
 
 from collections.abc import Mapping
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,10 @@ from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import choice_faults
 from tiltyard.results.comparison import disagreement, terms
 from tiltyard.results.entries import Entry, PlanCheck, Status, audit_runs
+from tiltyard.results.intervals import pairwise_signs, rank_range
 from tiltyard.results.records import FORMAT, Audited, Result
-from tiltyard.results.statistics import Design, Interval, interval
+from tiltyard.results.runs import score_estimate
+from tiltyard.results.statistics import Interval
 from tiltyard.results.store import Store
 from tiltyard.results.tables import bounds, to_csv
 
@@ -42,11 +43,14 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
         run: The name of its folder.
         folder: Its path, from the leaderboard's folder.
         sha256: Of the package.
-        tied_with: The runs whose paired difference from this one has 0 in its 95% interval.
+        rank_range: The best and worst rank that it could hold. At 95%, this holds for all at once.
+        tied_with: The runs that the episodes do not tell from this one, allowing for the number of
+            pairs.
         problem: Why it has no rank.
     """
 
     rank: int | None = None
+    rank_range: tuple[int, int] | None = None
     name: str
     run: str
     folder: str | None = None
@@ -54,6 +58,7 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     status: Status = "judged"
     score: float | None = None
     interval: Interval | None = None
+    why_no_interval: str | None = None
     tied_with: list[str] = []
     failed_episodes: int | None = None
     verified: bool = False
@@ -87,7 +92,9 @@ def rank_runs(
         by_run[run], _ = by_run[run].failed("inexact", _INEXACT), runs.pop(run)
     for run, cause in _odd_ones_out(runs).items():
         by_run[run], _ = by_run[run].failed("not_comparable", cause), runs.pop(run)
-    order, ties = sorted(runs, key=lambda run: -runs[run].score), _ties(runs)
+    order = sorted(runs, key=lambda run: -runs[run].score)
+    estimates = {run: score_estimate(runs[run].rules, runs[run].episodes) for run in order}
+    signs = pairwise_signs(estimates)
 
     def standing(run: str) -> Standing:
         entry, result = by_run[run], runs.get(run)
@@ -99,8 +106,10 @@ def rank_runs(
             rank=1 + sum(other.score > result.score for other in runs.values()),
             name=result.submission.name,
             score=result.score,
-            interval=result.interval,
-            tied_with=[other for other in order if frozenset((run, other)) in ties],
+            rank_range=rank_range(signs[run]),
+            interval=estimates[run].interval(),
+            why_no_interval=estimates[run].reason,
+            tied_with=[other for other, sign in signs[run].items() if not sign],
             failed_episodes=len(result.episodes) - result.statuses.get("ok", 0),
             verified=result.verified,
             isolation=result.isolation,
@@ -138,23 +147,6 @@ def _odd_ones_out(runs: Mapping[str, Result]) -> dict[str, str]:
     return causes
 
 
-def _ties(runs: Mapping[str, Result]) -> set[frozenset[str]]:
-    spreads = {
-        run: Design.of(result.episodes).deviations(
-            [each.score for each in result.episodes], result.rules.aggregator()
-        )
-        for run, result in runs.items()
-    }
-
-    def are_tied(one: str, two: str) -> bool:
-        first, second = spreads[one], spreads[two]
-        spread = None if first is None or second is None else first - second
-        ends = interval(runs[one].score - runs[two].score, spread)
-        return ends is None or ends[0] <= 0 <= ends[1]
-
-    return {frozenset(pair) for pair in combinations(runs, 2) if are_tied(*pair)}
-
-
 def board_summaries(board: Leaderboard) -> dict[str, Any]:
     """Return the record and the table to publish, by file. They name no task."""
     replace = msgspec.structs.replace
@@ -172,6 +164,7 @@ def board_summaries(board: Leaderboard) -> dict[str, Any]:
             "isolation": each.isolation,
             "sha256": each.sha256,
             "problem": each.problem,
+            **dict(zip(("best_rank", "worst_rank"), each.rank_range or (None, None), strict=True)),
         }
         for each in standings
     )

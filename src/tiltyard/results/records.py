@@ -7,9 +7,9 @@ import msgspec
 
 from tiltyard.core.track import Limits, Rules
 from tiltyard.judge.entrants.entrant import Entrant
-from tiltyard.judge.episode.job import Times
 from tiltyard.judge.episode.log import Header, Versions
 from tiltyard.judge.episode.replay import EpisodeResult
+from tiltyard.judge.policy.usage import Usage
 from tiltyard.judge.spec.run_spec import RunSpec, TaskSet
 from tiltyard.results.statistics import Interval
 from tiltyard.sandbox import Grants
@@ -97,7 +97,7 @@ class Result(Audited, frozen=True, kw_only=True):
     Attributes:
         score: The world's aggregate of the episodes' scores. Higher is better. It is NaN if
             `verify` finds that the logs give none.
-        interval: The score's 95% bootstrap interval, unless there is only one episode.
+        interval: The score's 95% confidence interval. If it is None, `why_no_interval` says why.
         median: With `iqm`, the interquartile mean: of the episodes' scores, by weight.
         metrics: The weighted mean of each of the episodes' metrics.
         isolation: The sandbox in which packages ran, or `none`.
@@ -108,6 +108,7 @@ class Result(Audited, frozen=True, kw_only=True):
 
     score: float
     interval: Interval | None
+    why_no_interval: str | None = None
     median: float
     iqm: float
     metrics: dict[str, float]
@@ -185,6 +186,7 @@ class PublicResult(Record, frozen=True, kw_only=True):
     submission: Entrant
     score: float
     interval: Interval | None
+    why_no_interval: str | None = None
     median: float
     iqm: float
     metrics: dict[str, float]
@@ -215,4 +217,4 @@ class Timing(msgspec.Struct, frozen=True):
     """
 
     run_seconds: float
-    episodes: dict[str, Times]
+    episodes: dict[str, Usage]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import blaming
-from tiltyard.core.track import MAX_SCORE
+from tiltyard.core.track import MAX_SCORE, Rules
 from tiltyard.core.world import weighted_mean
 from tiltyard.judge.episode.job import EpisodeJob, episode_jobs
 from tiltyard.judge.episode.replay import EpisodeResult
@@ -19,6 +19,7 @@ from tiltyard.judge.workers.jobs import WorldFacts, inspect
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import statistics
 from tiltyard.results.audit import TOLERANCE, Tally, differences
+from tiltyard.results.intervals import Design, Estimate
 from tiltyard.results.records import Plan, PublicResult, Result, RewardSummary, take
 from tiltyard.results.store import (
     ERROR_FILE,
@@ -66,27 +67,35 @@ def sum_run(tally: Tally, episodes: Sequence[EpisodeResult] | None = None) -> Re
     )
 
 
+def score_estimate(rules: Rules, episodes: Sequence[EpisodeResult]) -> Estimate:
+    """Return the score of some episodes, with its uncertainty."""
+    scores = [episode.score for episode in episodes]
+    return Design.of(episodes).estimate(scores, rules.aggregator(), rules.score_range)
+
+
 def _figures(plan: Plan, episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
     if not episodes:
-        return dict.fromkeys(("score", "median", "iqm"), math.nan) | {
+        return {
+            "score": math.nan,
             "interval": None,
+            "median": math.nan,
+            "iqm": math.nan,
             "metrics": {},
         }
-    scores, design = [each.score for each in episodes], statistics.Design.of(episodes)
-    aggregate = plan.rules.aggregator()
-    score = aggregate(scores, [each.weight for each in episodes])
-    deviations = design.deviations(scores, aggregate)
+    estimate = score_estimate(plan.rules, episodes)
+    scores, weights = [each.score for each in episodes], Design.weights_of(episodes)
     columns: dict[str, tuple[list[float], list[float]]] = {}
     for episode in episodes:
         for name, value in episode.metrics.items():
-            values, weights = columns.setdefault(name, ([], []))
-            values.append(value)
-            weights.append(episode.weight)
+            column = columns.setdefault(name, ([], []))
+            column[0].append(value)
+            column[1].append(episode.weight)
     return {
-        "score": score,
-        "interval": statistics.interval(score, deviations, min(scores), max(scores)),
-        "median": statistics.median(scores, design.weights),
-        "iqm": statistics.interquartile_mean(scores, design.weights),
+        "score": estimate.value,
+        "interval": estimate.interval(),
+        "why_no_interval": estimate.reason,
+        "median": statistics.median(scores, weights),
+        "iqm": statistics.interquartile_mean(scores, weights),
         "metrics": {name: weighted_mean(*column) for name, column in columns.items()},
     }
 
@@ -191,6 +200,10 @@ def audit_run(store: Store, claimed: Result, batch: Batch, tick: Tick) -> Result
     if not problems:
         hashes = tasks_hash(tally.task_hashes.get(task, "") for task in tasks)
         problems += differences("tasks.sha256", plan.tasks.sha256, hashes)
+    if plan.format == 1 and not problems and not has_drifted:  # Its method is gone.
+        kept = {"interval": claimed.interval, "why_no_interval": None}
+        result = replace(result, **kept, claimed=[*CLAIMED, "interval"])
+        notes.append("the interval is the stored one, which is too narrow where tasks are few")
     if not problems and not has_drifted:
         due = replace(result, verified=result.verified and claimed.verified)
         problems += differences("", claimed, due, TOLERANCE)

@@ -11,9 +11,10 @@ import msgspec
 from tiltyard.core.errors import InputError, JudgeError, TiltyardError, WorldError
 from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
 from tiltyard.core.writing import OccupiedError, locked, write_whole
-from tiltyard.judge.episode.job import EpisodeJob, Played, Times
+from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.log import MAX_INLINE_TASK_BYTES, TASKS_FOLDER, LogError, read_log
 from tiltyard.judge.episode.replay import Replayed
+from tiltyard.judge.policy.usage import Usage
 from tiltyard.judge.spec.schedule import Schedule, safe_name, task_hash
 from tiltyard.judge.workers.jobs import Job, play, score
 from tiltyard.judge.workers.pool import Batch
@@ -220,12 +221,12 @@ class Store:
             except InputError as error:
                 yield str(error)
 
-    def times(self) -> dict[str, Times]:
+    def times(self) -> dict[str, Usage]:
         """Return the measured times of the logs. A line that was cut short is left out."""
-        times: dict[str, Times] = {}
+        times: dict[str, Usage] = {}
         for line in (self.path / _JOURNAL_FILE).read_bytes().splitlines():
             with suppress(msgspec.MsgspecError):
-                times |= msgspec.json.decode(line, type=dict[str, Times])
+                times |= msgspec.json.decode(line, type=dict[str, Usage])
         return dict(sorted(times.items()))
 
     def end(self, summaries: Mapping[str, Any]) -> None:
@@ -255,10 +256,10 @@ class Store:
             suffix = ".txt" if seat == job.key.seat else f".{safe_name(seat)}.txt"
             if text:
                 self.write(job.log.removesuffix(".tlog") + suffix, text)
-        self._note_times({job.log: played.times})
+        self._note_times({job.log: played.usage})
         self.write(job.log, played.log)
 
-    def _note_times(self, times: dict[str, Times]) -> None:
+    def _note_times(self, times: dict[str, Usage]) -> None:
         with (self.path / _JOURNAL_FILE).open("ab") as journal:
             journal.write(b"\n" + msgspec.json.encode(times))
 

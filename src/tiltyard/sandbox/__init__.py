@@ -1,5 +1,6 @@
 """Starts a confined process. Knows nothing of reinforcement learning."""
 
+from tiltyard.sandbox.cores import THREAD_VARIABLES, core_count, crowding, leased_cores
 from tiltyard.sandbox.interpreter import describe_python
 from tiltyard.sandbox.output import OutputReader
 from tiltyard.sandbox.process import ConfinedProcess, exit_text
@@ -8,6 +9,7 @@ from tiltyard.sandbox.settings import BACKENDS, Budget, Confinement, Grants, Mou
 
 __all__ = [
     "BACKENDS",
+    "THREAD_VARIABLES",
     "Budget",
     "ConfinedProcess",
     "Confinement",
@@ -16,8 +18,11 @@ __all__ = [
     "OutputReader",
     "Sandbox",
     "choose_sandbox",
+    "core_count",
+    "crowding",
     "describe_python",
     "exit_text",
+    "leased_cores",
     "missing_program",
     "self_test",
 ]

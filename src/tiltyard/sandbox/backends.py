@@ -14,6 +14,10 @@ from tiltyard.sandbox.interpreter import describe_python
 from tiltyard.sandbox.settings import Backend, Confinement, Mount, Sandbox
 
 _HOME = "/scratch"
+_SITE = Path(__file__).with_name("site")
+# Otherwise the order of a set, the time of day or the spelling of a number would vary.
+_SAME_EVERYWHERE = {"PYTHONHASHSEED": "0", "TZ": "UTC", "USER": "player", "LOGNAME": "player"}
+_SAME_EVERYWHERE |= {"LANG": "C.UTF-8" if sys.platform == "linux" else "C"}
 _SYSTEM_PROGRAMS = "/usr/local/bin:/usr/bin:/bin"
 _LANDLOCK_READABLE = ("/dev/urandom", "/dev/zero", "/proc/cpuinfo", "/proc/meminfo")
 _CERTIFICATES = ("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust")
@@ -29,18 +33,22 @@ class Launch(NamedTuple):
     Attributes:
         own_processes: How many processes the backend itself may need.
         has_keeper: The first process, on SIGTERM, ends all others and then itself.
-        uncapped: File systems in memory that the backend makes inside, with no limit.
+        in_memory: The file systems that the backend makes inside, for scratch space.
     """
 
     arguments: list[str]
     environment: dict[str, str]
     own_processes: int
     has_keeper: bool = False
-    uncapped: tuple[str, ...] = ()
+    in_memory: tuple[str, ...] = ()
 
 
 def launch(sandbox: Sandbox, command: list[str], confinement: Confinement, scratch: Path) -> Launch:
     """Return how to run a command in a sandbox. `scratch` is an empty folder."""
+    if confinement.cores:
+        python = "python3" if sandbox.image else describe_python(sandbox.grants.python).executable
+        fence = Path(__file__).with_name("fence.py").read_text(encoding="utf-8")
+        command = [python, "-I", "-S", "-c", fence, ",".join(map(str, confinement.cores)), *command]
     return _LAUNCHERS[sandbox.backend](sandbox, command, confinement, scratch)
 
 
@@ -56,7 +64,8 @@ def find_apptainer() -> str | None:
 
 def _unconfined(sandbox: Sandbox, command: list[str], confinement: Confinement, _: Path) -> Launch:
     variables = {"PYTHONUTF8": "1", **_variables(sandbox, confinement)}
-    return Launch(command, {**os.environ, **variables}, 0)
+    inherited = {name: each for name, each in os.environ.items() if not name.startswith("LC_")}
+    return Launch(command, inherited | variables, 0)
 
 
 def _bubblewrap(sandbox: Sandbox, command: list[str], confinement: Confinement, _: Path) -> Launch:
@@ -64,7 +73,7 @@ def _bubblewrap(sandbox: Sandbox, command: list[str], confinement: Confinement, 
     arguments += ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
     arguments += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
     arguments += ["--share-net"] * sandbox.grants.network
-    for folder in (_HOME, "/tmp", "/dev/shm"):
+    for folder in (in_memory := (_HOME, "/tmp", "/dev/shm")):
         arguments += ["--size", str(confinement.budget.scratch_bytes), "--tmpfs", folder]
     for mount in _host_mounts(sandbox, confinement):
         arguments += ["--bind" if mount.writable_bytes else "--ro-bind", *[str(mount.path)] * 2]
@@ -76,13 +85,14 @@ def _bubblewrap(sandbox: Sandbox, command: list[str], confinement: Confinement, 
         arguments += ["--remount-ro", folder]
     arguments += ["--chdir", str(confinement.workdir)]
     # The confined process can read the environment of bubblewrap itself, so that holds no more.
-    return Launch([*arguments, "--", *command], _host_environment(sandbox, confinement, _HOME), 2)
+    environment = _host_environment(sandbox, confinement, _HOME)
+    return Launch([*arguments, "--", *command], environment, 2, False, in_memory)
 
 
 def _landlock(
     sandbox: Sandbox, command: list[str], confinement: Confinement, scratch: Path
 ) -> Launch:
-    mounts = _host_mounts(sandbox, confinement)
+    mounts = [*_host_mounts(sandbox, confinement), Mount(_SITE)]
     writable = [str(mount.path) for mount in mounts if mount.writable_bytes]
     rules = {
         "fs_readable": [*(str(mount.path) for mount in mounts), *_LANDLOCK_READABLE],
@@ -98,7 +108,10 @@ def _landlock(
     # sandlock does not tell which signal ended its child, but a shell in between does.
     reporting = ["/bin/sh", "-c", '"$@"; exit $?', "sh", *command]
     arguments = _kept(reporting, library=library, rules=rules)
-    return Launch(arguments, _host_environment(sandbox, confinement, str(scratch)), 2, True)
+    environment = _host_environment(sandbox, confinement, str(scratch))
+    search_path = filter(None, (str(_SITE), environment.get("PYTHONPATH")))
+    environment |= {"PYTHONPATH": ":".join(search_path), "TILTYARD_SHARED_MEMORY": str(scratch)}
+    return Launch(arguments, environment, 2, True)
 
 
 def _apptainer(
@@ -125,7 +138,7 @@ def _apptainer(
         fields = ["type=bind", f"src={mount.path}", f"dst={mount.alias or mount.path}"]
         fields += ["ro"] * (not mount.writable_bytes)
         arguments += ["--mount", ",".join('"' + each.replace('"', '""') + '"' for each in fields)]
-    variables = {"LANG": "C.UTF-8", **_variables(sandbox, confinement)}
+    variables = _variables(sandbox, confinement)
     environment = {f"APPTAINERENV_{name}": value for name, value in variables.items()}
     environment |= {"PATH": f"{Path(arguments[0]).parent}:{_SYSTEM_PROGRAMS}:/usr/sbin:/sbin"}
     arguments = _kept([*arguments, str(sandbox.image), f"{_HOME}/.start"])
@@ -147,12 +160,13 @@ def _host_mounts(sandbox: Sandbox, confinement: Confinement) -> list[Mount]:
 def _host_environment(sandbox: Sandbox, confinement: Confinement, home: str) -> dict[str, str]:
     programs = Path(describe_python(sandbox.grants.python).executable).parent
     basics = {"HOME": home, "TMPDIR": home, "PATH": f"{programs}:{_SYSTEM_PROGRAMS}"}
-    return {**basics, "LANG": "C.UTF-8", **_variables(sandbox, confinement)}
+    return {**basics, **_variables(sandbox, confinement)}
 
 
 def _variables(sandbox: Sandbox, confinement: Confinement) -> dict[str, str]:
-    # Without a fixed hash seed, the order of a set would differ between workers.
-    return {"PYTHONHASHSEED": "0", **sandbox.variables, **confinement.variables}
+    # A grant may change the number of threads, but not where a script's requirements are found.
+    path = {name: each for name, each in confinement.variables.items() if name == "PYTHONPATH"}
+    return {**_SAME_EVERYWHERE, **confinement.variables, **sandbox.variables, **path}
 
 
 _LAUNCHERS: dict[Backend, Callable[[Sandbox, list[str], Confinement, Path], Launch]] = {

@@ -8,15 +8,17 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from typing import Literal
 
 from tiltyard.core.errors import JudgeError
 from tiltyard.core.scratch import ScratchFolder
+from tiltyard.sandbox import usage
 from tiltyard.sandbox.backends import launch
-from tiltyard.sandbox.settings import Confinement, Sandbox
-from tiltyard.sandbox.usage import family_of, folder_exceeds, memory_exceeds, private_mount_exceeds
+from tiltyard.sandbox.settings import Budget, Confinement, Sandbox
 
 MAX_THREADS = 4096
+_THREADS_THAT_STOP_AT_ONCE = 16
 _POLL_SECONDS = 0.05
 _EXIT_SECONDS = _PAUSE_SECONDS = 1.0
 _KEEPER_SECONDS = 30.0
@@ -39,6 +41,7 @@ class ConfinedProcess:
         stdin: With `stdout` and `stderr`, the descriptors of this side of the pipes.
         deadline: The `clock` at which to kill the process. The caller moves it.
         exceeded: The limit for which the process was killed, if any.
+        threads: How many it had at the last look, with all that it has started.
     """
 
     def __init__(
@@ -46,7 +49,11 @@ class ConfinedProcess:
     ) -> None:
         self.deadline = math.inf
         self.exceeded: Excess | None = None
-        self._confinement = confinement
+        self.is_paused, self.threads = False, 1
+        self._confinement, self._cores = confinement, confinement.cores
+        self._group: int | None = None
+        self._latest = self._peak = Budget(0, 1, 0)
+        self._pause_lock = threading.Lock()
         self._clock_lock = threading.Lock()
         self._last_tick = self._origin = time.perf_counter()
         self._scratch = ScratchFolder()
@@ -74,6 +81,45 @@ class ConfinedProcess:
         """Return the seconds since the start, without any for which the judge was suspended."""
         now = time.perf_counter()
         return now - self._origin if now - self._last_tick < _PAUSE_SECONDS else self._tick()
+
+    def find_group(self) -> None:
+        """Learn what to pause. Call it once the command runs, and before it starts any other."""
+        if sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError):
+                leaders = [
+                    pid for pid in usage.family_of(self._process.pid) if os.getpgid(pid) == pid
+                ]
+                is_keeper = self._launch.has_keeper and len(leaders) == 1
+                self._group = None if is_keeper else leaders[-1]
+
+    def pause(self) -> None:
+        """Stop the command and all that it has started, until `resume`."""
+        self.is_paused = True
+        self._signal("SIGSTOP")
+        if self.threads > _THREADS_THAT_STOP_AT_ONCE:  # Each needs a turn on the core to stop.
+            give_up = time.perf_counter() + _PAUSE_SECONDS
+            for thread in self._own_threads(usage.family_of(self._process.pid)):
+                while usage.is_running(thread) and time.perf_counter() < give_up:
+                    time.sleep(0)
+
+    def resume(self) -> None:
+        """Undo `pause`."""
+        with self._pause_lock:
+            self.is_paused = False
+        self._signal("SIGCONT")
+
+    def move_to(self, cores: Sequence[int]) -> None:
+        """Keep a paused process to other cores from now on."""
+        if sys.platform == "linux" and cores and cores != self._cores:
+            self._cores = cores
+            for thread in self._own_threads(usage.family_of(self._process.pid)):
+                with contextlib.suppress(OSError):
+                    os.sched_setaffinity(thread, cores)
+
+    def take_peak(self) -> Budget:
+        """Return the most that it was seen to use since the last call."""
+        peak, self._peak = self._peak, self._latest
+        return peak
 
     def finish(self, seconds: float, max_bytes: int) -> tuple[int, bytes]:
         """Let the process run to its end, and return its status and the last that it printed."""
@@ -118,30 +164,49 @@ class ConfinedProcess:
             self._last_tick = now
             return now - self._origin
 
+    def _signal(self, name: str) -> None:
+        if self._group and sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._group, signal.Signals[name])
+
+    def _own_threads(self, family: dict[int, list[int]]) -> list[int]:
+        """Leave out the threads of the backend's own processes."""
+        threads = []
+        for pid in family if self._group and sys.platform != "win32" else ():
+            with contextlib.suppress(ProcessLookupError):
+                threads += family[pid] * (os.getpgid(pid) == self._group)
+        return threads
+
     def _watch(self) -> None:
         while not self._stopping.wait(_POLL_SECONDS) and self._process.poll() is None:
             if excess := self._excess():
                 self.exceeded = excess
                 break
+            with self._pause_lock:
+                if self.is_paused:  # It may have found a way to wake itself.
+                    self._signal("SIGSTOP")
         self._kill()
 
     def _excess(self) -> Excess | None:
         if self._tick() > self.deadline:
             return "time"
-        budget, family = self._confinement.budget, family_of(self._process.pid)
-        surplus = len(family.processes) - self._launch.own_processes - budget.processes
-        if surplus > 0 or family.threads > MAX_THREADS:
+        budget, family = self._confinement.budget, usage.family_of(self._process.pid)
+        processes = max(len(family) - self._launch.own_processes, 1)
+        if processes > budget.processes or sum(map(len, family.values())) > MAX_THREADS:
             return "processes"
-        if memory_exceeds(family.processes, budget.memory_bytes):
+        self.threads = len(self._own_threads(family))
+        memory = usage.memory_bytes(family, exact_above=budget.memory_bytes // 2)
+        in_memory = (usage.private_mount_bytes(family, each) for each in self._launch.in_memory)
+        scratch = max((usage.folder_bytes(self._scratch.path, budget.scratch_bytes), *in_memory))
+        self._latest = Budget(memory, processes, scratch)
+        self._peak = Budget(*map(max, self._peak, self._latest))
+        if memory > budget.memory_bytes:
             return "memory"
-        if folder_exceeds(self._scratch.path, budget.scratch_bytes) or any(
-            private_mount_exceeds(family.processes, mount, budget.scratch_bytes)
-            for mount in self._launch.uncapped
-        ):
+        if scratch > budget.scratch_bytes:
             return "scratch"
-        writable = (mount for mount in self._confinement.mounts if mount.writable_bytes)
-        if any(folder_exceeds(mount.path, mount.writable_bytes) for mount in writable):
-            return "mount"
+        for path, limit, _ in self._confinement.mounts:
+            if limit and usage.folder_bytes(path, limit) > limit:
+                return "mount"
         return None
 
     def _kill(self) -> None:
@@ -153,7 +218,7 @@ class ConfinedProcess:
             process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_KEEPER_SECONDS)
-        for pid in family_of(process.pid).processes[::-1] if process.poll() is None else ():
+        for pid in reversed(usage.family_of(process.pid)) if process.poll() is None else ():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -44,7 +44,7 @@ class Sandbox(msgspec.Struct, frozen=True):
 
 
 class Budget(NamedTuple):
-    """What a process and all that it starts may use together."""
+    """What a process and all that it starts may use together, or have used."""
 
     memory_bytes: int
     processes: int
@@ -66,9 +66,14 @@ class Mount(NamedTuple):
 
 @dataclass(frozen=True)
 class Confinement:
-    """What a process may use beside its Python, its scratch space and the grants."""
+    """What a process may use beside its Python, its scratch space and the grants.
+
+    Attributes:
+        cores: Those on which it must stay. With none, it is neither kept to any nor paused.
+    """
 
     mounts: Sequence[Mount]
     workdir: Path
     budget: Budget
     variables: Mapping[str, str] = field(default_factory=dict)
+    cores: Sequence[int] = ()

@@ -1,72 +1,84 @@
-"""Measures what a family of processes uses. Without /proc, only its folders can be measured."""
+"""Measures what a family of processes uses. Without /proc, its children cannot be found."""
 
 import contextlib
-import mmap
 import os
-import re
 import shutil
 import stat
+import sys
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
+
+import psutil
 
 _BLOCK_BYTES = 512
 _LEAST_ENTRY_BYTES = 4096
 
 
-class Family(NamedTuple):
-    """A process with its descendants, and the number of all their threads."""
+def family_of(pid: int) -> dict[int, list[int]]:
+    """Return a process and its descendants, parents first, each with its threads.
 
-    processes: list[int]
-    threads: int
-
-
-def family_of(pid: int) -> Family:
-    """Return a process's family, parents first."""
-    processes, threads = [pid], 0
-    for member in processes:
+    psutil would read every process of the machine to find them.
+    """
+    members, family = [pid], dict[int, list[int]]()
+    for member in members:
+        threads = family[member] = list[int]()
         with contextlib.suppress(OSError):
-            for thread in Path(f"/proc/{member}/task").iterdir():
-                threads += 1
-                with contextlib.suppress(OSError):
-                    processes += map(int, (thread / "children").read_bytes().split())
-    return Family(processes, threads)
+            threads += map(int, os.listdir(f"/proc/{member}/task"))  # noqa: PTH208 (it is faster)
+        for thread in threads:
+            members += map(int, _read(f"/proc/{member}/task/{thread}/children").split())
+    return family
 
 
-def memory_exceeds(processes: list[int], limit: int) -> bool:
-    """Return whether the processes together hold more than so many bytes."""
+def is_running(thread: int) -> bool:
+    """Return whether a thread is on a core, or waits for one."""
+    return _read(f"/proc/{thread}/stat").rpartition(b") ")[2].startswith(b"R")
+
+
+def memory_bytes(processes: Collection[int], exact_above: int) -> int:
+    """Return what processes hold together. Up to some size, a shared page counts for each."""
     nameless = {file: size for pid in processes for file, size in _nameless_files(pid).items()}
-    limit -= sum(nameless.values())
-    # The quick measure counts a shared page once for each process, so it only screens.
-    return all(sum(map(measure, processes)) > limit for measure in (_resident_bytes, _own_bytes))
+    held = sum(nameless.values())
+    quick = held + sum(_mapped_bytes(pid, exact=False) for pid in processes)
+    if quick <= exact_above:
+        return quick
+    return held + sum(_mapped_bytes(pid, exact=True) for pid in processes)
 
 
-def folder_exceeds(folder: Path, limit: int) -> bool:
-    """Return whether a folder holds more than so many bytes, or hides what it holds."""
-    pending = [str(folder)]
-    while pending and limit >= 0:
+def folder_bytes(folder: Path, limit: int) -> int:
+    """Return what a folder holds. Past the limit, or if it hides any, that is the limit + 1."""
+    pending, total = [str(folder)], 0
+    while pending and total <= limit:
         try:
             with os.scandir(pending.pop()) as entries:
                 for entry in entries:
                     with contextlib.suppress(FileNotFoundError):
                         status = entry.stat(follow_symlinks=False)
-                        limit -= max(status.st_size, _LEAST_ENTRY_BYTES)
+                        total += max(status.st_size, _LEAST_ENTRY_BYTES)
                         if stat.S_ISDIR(status.st_mode):
                             pending.append(entry.path)
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError:
-            return True
-    return limit < 0
+            return limit + 1
+    return min(total, limit + 1)
 
 
-def private_mount_exceeds(processes: list[int], mount: str, limit: int) -> bool:
-    """Return whether a file system that only the processes see holds more than so many bytes."""
+def private_mount_bytes(processes: Iterable[int], mount: str) -> int:
+    """Return what a file system holds that only the processes see."""
+    outside = Path(mount).stat().st_dev if Path(mount).exists() else None
     for pid in processes:
         with contextlib.suppress(OSError):
-            inside = Path(f"/proc/{pid}/root{mount}")
-            if inside.stat().st_dev != Path(mount).stat().st_dev:
-                return shutil.disk_usage(inside).used > limit
-    return False
+            if (inside := Path(f"/proc/{pid}/root{mount}")).stat().st_dev != outside:
+                return shutil.disk_usage(inside).used
+    return 0
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (it is faster)
+            return file.read()
+    except OSError:
+        return b""
 
 
 def _nameless_files(pid: int) -> dict[tuple[int, int], int]:
@@ -81,17 +93,12 @@ def _nameless_files(pid: int) -> dict[tuple[int, int], int]:
     return sizes
 
 
-def _resident_bytes(pid: int) -> int:
-    try:
-        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
-    except OSError:
-        return 0
-
-
-def _own_bytes(pid: int) -> int:
-    """Return a process's share of the pages that it maps."""
-    try:
-        share = re.search(rb"^Pss: +(\d+) kB", Path(f"/proc/{pid}/smaps_rollup").read_bytes(), re.M)
-    except OSError:
-        share = None
-    return int(share[1]) * 1024 if share else _resident_bytes(pid)
+def _mapped_bytes(pid: int, *, exact: bool) -> int:
+    """Return a process's resident pages or, if `exact`, its share of them."""
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        with contextlib.suppress(psutil.AccessDenied):
+            if exact and sys.platform == "linux":
+                return int(process.memory_full_info().pss)
+        return int(process.memory_info().rss)
+    return 0

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from tiltyard.core.archives import archive_stem
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath, legible
 
@@ -34,6 +35,12 @@ def distinct_names(paths: Iterable[StrPath]) -> dict[str, Path]:
 def _name(path: Path, depth: int) -> str:
     """Return the name without `.zip`, then with it, and then after more and more parents."""
     real = path.resolve()
-    name = "-".join(real.parts[1:][-depth:]) if depth else real.name if real.is_dir() else real.stem
+    name = (
+        "-".join(real.parts[1:][-depth:])
+        if depth
+        else real.name
+        if real.is_dir()
+        else archive_stem(real)
+    )
     name = legible(name).strip(". ") or "entrant"
     return f"{name}-entrant" if name.casefold() in RESERVED_NAMES else name

@@ -18,8 +18,9 @@ from typing import IO, Annotated, Any, NamedTuple
 
 import msgspec
 
+from tiltyard.core.archives import MAX_UNPACKED_BYTES, FileTree, archive_stem
 from tiltyard.core.errors import InputError, show
-from tiltyard.core.files import MAX_TREE_FILES, MEGABYTE, FileTree, blaming, legible, read_toml
+from tiltyard.core.files import MAX_TREE_FILES, MEGABYTE, blaming, legible, read_toml
 from tiltyard.core.records import convert, fold_key
 from tiltyard.core.track import Track
 from tiltyard.judge.entrants import requirements
@@ -28,7 +29,6 @@ from tiltyard.judge.policy import guest
 from tiltyard.judge.policy.script import SCRIPT_FILE, build_workspace
 from tiltyard.judge.policy.stage import GUEST_MODULE, PACKAGE_FOLDER, REQUIREMENTS_FOLDER, Stage
 
-MAX_PACKAGE_BYTES = 8192 * MEGABYTE
 POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
 
 _LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
@@ -50,7 +50,7 @@ class _File(NamedTuple):
 
 
 def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Path]) -> Entrant:
-    """Copy a folder or zip, and the guest's code, into a new folder.
+    """Copy a folder or archive, and the guest's code, into a new folder.
 
     Args:
         package: The submission.
@@ -64,7 +64,9 @@ def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Pa
         raise InputError(f"{package}: give the folder that holds {package.name}, not the file")
     copy, entry = stage / PACKAGE_FOLDER, SCRIPT_FILE if track.rules.script else POLICY_FILE
     files = (
-        _folder_files(package, entry, secrets) if package.is_dir() else _zip_files(package, entry)
+        _folder_files(package, entry, secrets)
+        if package.is_dir()
+        else _archive_files(package, entry)
     )
     sha256 = _copy(files, copy, package, list(filter(Path.is_file, secrets)))
     shutil.copytree(Path(guest.__file__).parent, stage / GUEST_MODULE)
@@ -76,7 +78,7 @@ def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Pa
             elif path.name.lower() == f"{SETTINGS_FILE}.txt":
                 raise InputError(f"it is named {path.name}. Take the .txt off")
         choices = track.choose(settings.options)
-    name = legible(package.resolve().name if package.is_dir() else package.stem)
+    name = legible(package.resolve().name if package.is_dir() else archive_stem(package))
     if track.rules.script:
         return Entrant(settings.name or name, "script", sha256, {})
     return Entrant(settings.name or name, "package", sha256, choices)
@@ -99,7 +101,7 @@ def install_needs(package: Path, entrant: Entrant, stage: Stage) -> Entrant:
 
 
 def has_script(package: Path) -> bool:
-    """Return whether a folder or zip brings its own script."""
+    """Return whether a package brings its own script."""
     if not package.exists():
         raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
     if package.is_dir():
@@ -126,8 +128,8 @@ def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Pat
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as copy:
             for chunk in chunks:
-                if (size := size + len(chunk)) > MAX_PACKAGE_BYTES:
-                    raise InputError(f"{package}: over the limit of {MAX_PACKAGE_BYTES >> 30} GB")
+                if (size := size + len(chunk)) > MAX_UNPACKED_BYTES:
+                    raise InputError(f"{package}: over the limit of {MAX_UNPACKED_BYTES >> 30} GB")
                 content.update(chunk)
                 copy.write(chunk)
         written = (folder / name).stat().st_size
@@ -156,18 +158,19 @@ def _root(package: Path, entry: str, names: Collection[str]) -> str:
     return root
 
 
-def _zip_files(package: Path, entry: str) -> Iterator[_File]:
+def _archive_files(package: Path, entry: str) -> Iterator[_File]:
     with FileTree(package) as tree:
         root = _root(package, entry, list(tree))
-        names = {name.removeprefix(root) for name in tree if name.startswith(root)}
+        ordered = (name for name in tree.in_stored_order() if name.startswith(root))
+        names = dict.fromkeys(name.removeprefix(root) for name in ordered)
         unwanted = tuple({found[1] for found in map(_ENVIRONMENT_OR_RUN.fullmatch, names) if found})
-        for name in sorted(names):
+        for name in names:
             parts = name.split("/")
             parents = accumulate(parts[:-1], "{}/{}".format)
-            is_odd = {"", ".", ".."}.intersection(parts) or ":" in parts[0]
-            if is_odd or not names.isdisjoint(parents):
-                raise InputError(f"{package}: {name!r} is not a plain path inside the zip")
-            if max(len(part.encode()) for part in parts) > 255 or len(name.encode()) > 1000:
+            is_odd = {"", ".", ".."}.intersection(parts) or ":" in parts[0] or "\0" in name
+            if is_odd or not names.keys().isdisjoint(parents):
+                raise InputError(f"{package}: {name!r} is not a plain path inside the archive")
+            if max(map(len, map(os.fsencode, parts))) > 255 or len(os.fsencode(name)) > 1000:
                 raise InputError(f"{package}: the name {show(name)} is too long")
             if _LITTER.isdisjoint(parts) and not name.startswith(unwanted):
                 yield _File(name, _chunks(tree.open(root + name)))

@@ -7,23 +7,17 @@ import msgspec
 
 from tiltyard.core.seeds import derive_seed
 from tiltyard.judge.entrants.entrant import Entrant
+from tiltyard.judge.policy.usage import Usage
 from tiltyard.judge.spec.run_spec import RunSpec
 from tiltyard.judge.spec.schedule import EpisodeKey, Schedule, safe_name
 
 
-class Times(msgspec.Struct, frozen=True):
-    """The measured time of the submission alone, and of its whole episode before the replay."""
-
-    thinking_seconds: float
-    play_seconds: float
-
-
 class Played(msgspec.Struct, frozen=True):
-    """An episode's log, what each seat printed, and how long it took. It holds no score."""
+    """An episode's log, what each seat printed, and what it used. It holds no score."""
 
     log: bytes
     printed: dict[str, bytes]
-    times: Times
+    usage: Usage
 
 
 class EpisodeJob(msgspec.Struct, frozen=True):

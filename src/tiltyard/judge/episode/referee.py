@@ -1,17 +1,19 @@
 """Plays episodes in one process, and keeps their policies ready in between."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.scripted import Recording, ScriptedWorld
 from tiltyard.core.track import Track
 from tiltyard.judge.entrants.entrant import Entrant, PolicyFactory
 from tiltyard.judge.entrants.requirements import REQUIREMENTS_FILE
-from tiltyard.judge.episode.job import EpisodeJob, Played, Times
+from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.match import new_match
 from tiltyard.judge.episode.play import play
 from tiltyard.judge.episode.script import transcribe
@@ -19,7 +21,7 @@ from tiltyard.judge.policy.failures import PolicyError
 from tiltyard.judge.policy.players import Player, SandboxedPlayer, TrustedPlayer
 from tiltyard.judge.policy.script import ScriptRun
 from tiltyard.judge.policy.stage import Stage
-from tiltyard.sandbox import Sandbox
+from tiltyard.sandbox import Sandbox, leased_cores
 
 MAX_READY_POLICIES = 8
 
@@ -51,7 +53,7 @@ class Referee:
     """Keeps the policies that played last. `policy` makes the caller's own, if that plays."""
 
     def __init__(self, policy: PolicyFactory | None = None) -> None:
-        self._policy = policy
+        self._policy, self._cores = policy, list[int]()
         self._players: dict[tuple[Path, str, str], Player] = {}
 
     def start(self, context: Context, entrant: Entrant, seats: Iterable[str]) -> None:
@@ -59,9 +61,10 @@ class Referee:
         for seat in () if entrant.kind == "script" else seats:
             player = self._player(context, entrant, seat)
             try:
-                player.prepare()
+                with self._on_cores(context, [player]):
+                    player.prepare()
             except PolicyError as error:
-                printed = player.take_output().decode(errors="replace").strip()[-2000:]
+                printed = player.end()[0].decode(errors="replace").strip()[-2000:]
                 cause = error.__cause__ if isinstance(error.__cause__, InputError) else error
                 listing = context.stage(entrant).package / REQUIREMENTS_FILE
                 is_ignored = listing.is_file() and not context.known_track.limits.requirements
@@ -73,24 +76,15 @@ class Referee:
 
     def play(self, context: Context, job: EpisodeJob) -> Played:
         """Play an episode, and return its log."""
-        track, judged = context.known_track, job.entrants[job.key.seat]
-        if judged.kind == "script":
-            return _run_script(context.stage(judged), track, job)
-        seated = job.entrants.items()
-        players = {seat: self._player(context, each, seat) for seat, each in seated}
-        while len(self._players) > max(MAX_READY_POLICIES, 2 * len(players)):
-            self._players.pop(next(iter(self._players))).close()
-        began = perf_counter()
-        try:
-            with closing(
-                new_match(track, job, {seat: each.choices for seat, each in seated})
-            ) as match:
-                log = play(match, players, track.limits.log_mb)
-        except Exception:
-            self.release(context.folder)  # Its policies were left in mid-episode.
-            raise
-        times = Times(players[job.key.seat].thinking_seconds, perf_counter() - began)
-        return Played(log, {seat: each.take_output() for seat, each in players.items()}, times)
+        began, track, seat = perf_counter(), context.known_track, job.key.seat
+        if job.entrants[seat].kind == "script":
+            with leased_cores(track.limits.cpus) as cores:
+                run = ScriptRun(context.stage(job.entrants[seat]), cores)
+                log, ends = _run_script(run, track, job), {seat: (run.printed, run.usage)}
+        else:
+            log, ends = self._play_policies(context, job)
+        usage = replace(ends[seat][1], play_seconds=perf_counter() - began)
+        return Played(log, {seat: printed for seat, (printed, _) in ends.items()}, usage)
 
     def release(self, folder: Path | None = None, entrant: Entrant | None = None) -> None:
         """End the policies of one entrant, of one batch, or else all."""
@@ -102,6 +96,32 @@ class Referee:
         """From another thread, end the episode in hand as soon as can be."""
         for player in list(self._players.values()):
             player.interrupt()
+
+    def _play_policies(self, context: Context, job: EpisodeJob) -> tuple[bytes, dict[str, Any]]:
+        track, seated = context.known_track, job.entrants.items()
+        players = {seat: self._player(context, each, seat) for seat, each in seated}
+        while len(self._players) > max(MAX_READY_POLICIES, 2 * len(players)):
+            self._players.pop(next(iter(self._players))).close()
+        try:
+            match = new_match(track, job, {seat: each.choices for seat, each in seated})
+            with closing(match), self._on_cores(context, players.values()):
+                log = play(match, players, track.limits.log_mb)
+                return log, {seat: player.end() for seat, player in players.items()}
+        except Exception:
+            self.release(context.folder)  # Its policies were left in mid-episode.
+            raise
+
+    @contextmanager
+    def _on_cores(self, context: Context, players: Iterable[Player]) -> Iterator[None]:
+        """Give an episode's packages cores that no other worker's has, on which they take turns."""
+        packages = [each for each in players if isinstance(each, SandboxedPlayer)]
+        if not packages:
+            yield
+            return
+        with leased_cores(context.known_track.limits.cpus, self._cores) as self._cores:
+            for each in packages:
+                each.cores, each.has_rivals = self._cores, len(packages) > 1
+            yield
 
     def _player(self, context: Context, entrant: Entrant, seat: str) -> Player:
         """Return a policy that is ready, or a new one. It counts as the last to have played."""
@@ -121,8 +141,8 @@ class Referee:
         return TrustedPlayer(self._policy, spaces, uses_globals=True)
 
 
-def _run_script(stage: Stage, track: Track, job: EpisodeJob) -> Played:
-    world, run = track.world, ScriptRun(stage)
+def _run_script(run: ScriptRun, track: Track, job: EpisodeJob) -> bytes:
+    world = track.world
     assert isinstance(world, ScriptedWorld)
     with ExitStack() as files:
 
@@ -130,5 +150,4 @@ def _run_script(stage: Stage, track: Track, job: EpisodeJob) -> Played:
             text = world.task_to_text(world.decode_task(job.task or b""))
             return world.read_recording(files.enter_context(run.log_of(text)))
 
-        log, _ = transcribe(source, track, job)
-    return Played(log, {job.key.seat: run.printed}, Times(run.seconds, run.seconds))
+        return transcribe(source, track, job)[0]

@@ -1,6 +1,7 @@
 """The judge's end of a policy's process: its start, its pipes and what it prints."""
 
 import math
+from collections.abc import Sequence
 
 from tiltyard.core.errors import JudgeError
 from tiltyard.judge.policy.failures import PolicyError, overspent
@@ -21,11 +22,11 @@ class GuestProcess:
         is_lost: It did not answer the last `flush`, and cannot be used again.
     """
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, cores: Sequence[int]) -> None:
         first, last = list(map(str, (stage.folder, *stage.requirements))), map(str, stage.imports)
         boot = f"import sys; sys.path[:1] = {first!r}; import {GUEST_MODULE}.__main__"
         self.process = process = stage.start(
-            [stage.python, "-u", "-B", "-c", boot, *last], talks=True
+            [stage.python, "-u", "-B", "-c", boot, *last], talks=True, cores=cores
         )
         self.is_lost = False
         max_bytes = stage.limits.message_kb * 1024
@@ -36,6 +37,7 @@ class GuestProcess:
         process.deadline = process.clock() + _BOOT_SECONDS
         try:
             self._channel.receive()
+            process.find_group()
         except (EOFError, WireError):
             printed = self.close().decode(errors="replace").strip()
             cause = overspent(process, stage.limits) or printed
@@ -53,13 +55,15 @@ class GuestProcess:
     def ask(self, request: protocol.Request, deadline: float) -> protocol.Reply:
         """Return the reply. `EOFError` if the process dies or, at the deadline, is killed."""
         self.process.deadline = deadline
+        if self.process.is_paused:
+            self.process.resume()
         self._channel.send(request)
         reply: protocol.Reply = self._channel.receive()
         self.process.deadline = math.inf
         return reply
 
     def flush(self) -> bytes:
-        """Return what the process has printed since the last call."""
+        """Return what the process has printed since the last call, and pause it."""
         self._output.expect_end()
         try:
             self.ask(protocol.Flush(), self.process.clock() + _FLUSH_SECONDS)
@@ -67,6 +71,7 @@ class GuestProcess:
         except (EOFError, WireError):
             output = None
         self.is_lost = output is None
+        self.process.pause()
         return output or b""
 
     def close(self) -> bytes:

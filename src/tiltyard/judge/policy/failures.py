@@ -30,14 +30,14 @@ def overspent(process: ConfinedProcess, limits: Limits) -> PolicyError | None:
     """Return the failure of a process that was killed for any limit but time."""
     match process.exceeded:
         case "memory":
-            return PolicyError("out_of_memory", f"used more than memory_mb = {limits.memory_mb}")
+            cause = f"used more than memory_mb = {limits.memory_mb}. Load less, or smaller weights"
+            return PolicyError("out_of_memory", cause)
         case "processes":
-            return PolicyError(
-                "too_many_processes",
-                f"ran more than processes = {limits.processes}, or thousands of threads",
-            )
+            cause = f"ran more than processes = {limits.processes}, or thousands of threads"
+            return PolicyError("too_many_processes", f"{cause}. Start fewer, or reuse a pool")
         case "scratch":
-            return PolicyError("out_of_space", f"wrote more than scratch_mb = {limits.scratch_mb}")
+            cause = f"wrote more than scratch_mb = {limits.scratch_mb}. Delete old temporary files"
+            return PolicyError("out_of_space", cause)
         case "mount":
             return PolicyError("log_too_large", f"wrote more than log_mb = {limits.log_mb}")
     return None

@@ -1,6 +1,6 @@
 """Players: a policy as the judge meets it, in the judge's process or in a sandbox."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from time import perf_counter
 from typing import Any, Protocol
@@ -13,17 +13,12 @@ from tiltyard.judge.policy.guest.driver import Driver, describe_exception
 from tiltyard.judge.policy.guest.spaces import describe
 from tiltyard.judge.policy.guest.wire import WireError
 from tiltyard.judge.policy.stage import Stage
-from tiltyard.sandbox import exit_text
+from tiltyard.judge.policy.usage import Usage
+from tiltyard.sandbox import Budget, exit_text
 
 
 class Player(Protocol):
-    """Each method but the last three may raise `PolicyError`.
-
-    Attributes:
-        thinking_seconds: The time that the policy has taken in this episode.
-    """
-
-    thinking_seconds: float
+    """The first four methods may raise `PolicyError`."""
 
     def prepare(self) -> None:
         """Construct the policy, unless a sound one is at hand."""
@@ -37,8 +32,8 @@ class Player(Protocol):
     def finish(self, reward: float) -> None:
         """Tell the policy that its episode is over."""
 
-    def take_output(self) -> bytes:
-        """Close the episode, and return what the policy has printed since the last."""
+    def end(self) -> tuple[bytes, Usage]:
+        """Close the episode, and return what the policy has printed and used in it."""
 
     def interrupt(self) -> None:
         """From another thread, make the policy fail as soon as it can."""
@@ -72,8 +67,8 @@ class TrustedPlayer:
     def finish(self, reward: float) -> None:
         self._call(self._driver.finish, reward)
 
-    def take_output(self) -> bytes:
-        return b""
+    def end(self) -> tuple[bytes, Usage]:
+        return b"", Usage(self.thinking_seconds)
 
     def interrupt(self) -> None:
         self._is_interrupted = True
@@ -95,42 +90,63 @@ class TrustedPlayer:
 
 
 class SandboxedPlayer:
-    """A submission in a process of its own, which lasts until it fails or must be fresh."""
+    """A submission in a process of its own, which lasts until it fails or must be fresh.
+
+    Attributes:
+        cores: Where it thinks in the next episode.
+        has_rivals: Other packages think on those cores too, so it is paused after each answer.
+    """
 
     def __init__(self, stage: Stage, spaces: Spaces) -> None:
         self._stage, self._limits = stage, stage.limits
-        self._construct = protocol.Construct(*map(describe, spaces))
+        is_confined = stage.sandbox.backend != "none"
+        self._construct = protocol.Construct(
+            describe(spaces.observation), describe(spaces.action), is_confined
+        )
         self._guest: GuestProcess | None = None
-        self._constructed = False
-        self._last_words = b""
-        self.thinking_seconds = 0.0
+        self._constructed, self._last_words = False, b""
+        self._thinking = self._slowest_move = 0.0
+        self._peak = Budget(0, 0, 0)
+        self.cores: Sequence[int] = ()
+        self.has_rivals = False
 
     def prepare(self) -> None:
-        self._guest = self._guest or GuestProcess(self._stage)
+        self._guest = guest = self._guest or GuestProcess(self._stage, self.cores)
+        guest.process.move_to(self.cores)
         if not self._constructed:
-            self.thinking_seconds = 0.0
-            self._ask(self._construct, "start_seconds", self._limits.start_seconds)
+            self._thinking = 0.0
+            self._ask(self._construct, self._limits.start_seconds)
             self._constructed = True
+            guest.process.pause()
 
     def begin(self, seed: int, seat: str) -> None:
+        self._slowest_move = 0.0
         self.prepare()
-        self.thinking_seconds = 0.0
-        self._ask(protocol.Begin(seed, seat), "episode_seconds", self._limits.episode_seconds)
+        self._thinking = 0.0
+        self._ask(protocol.Begin(seed, seat), self._limits.episode_seconds)
 
     def act(self, observation: Any, reward: float | None) -> Any:
-        request = protocol.Act(observation, reward)
-        return self._ask(request, "episode_seconds", self._limits.episode_seconds)
+        limits, before = self._limits, self._thinking
+        try:
+            seconds = limits.episode_seconds - before
+            if limits.move_seconds and limits.move_seconds < seconds:
+                seconds = limits.move_seconds
+            return self._ask(protocol.Act(observation, reward), seconds)
+        finally:
+            if self._thinking - before > self._slowest_move:
+                self._slowest_move = self._thinking - before
 
     def finish(self, reward: float) -> None:
-        self._ask(protocol.Finish(reward), "episode_seconds", self._limits.episode_seconds)
+        self._ask(protocol.Finish(reward), self._limits.episode_seconds - self._thinking)
 
-    def take_output(self) -> bytes:
+    def end(self) -> tuple[bytes, Usage]:
         if self._guest:
             self._last_words += self._guest.flush()
             if self._guest.is_lost or self._limits.fresh_process:
                 self.close()
+        peak = self._guest.process.take_peak() if self._guest else self._peak
         output, self._last_words = self._last_words, b""
-        return output
+        return output, Usage.of(self._thinking, self._slowest_move, peak)
 
     def interrupt(self) -> None:
         if guest := self._guest:
@@ -139,19 +155,24 @@ class SandboxedPlayer:
     def close(self) -> None:
         if self._guest:
             self._last_words += self._guest.close()
+            self._peak = self._guest.process.take_peak()
         self._guest, self._constructed = None, False
 
-    def _ask(self, request: protocol.Request, limit: str, seconds: float) -> Any:
+    def _ask(self, request: protocol.Request, seconds: float) -> Any:
         guest = self._guest
         assert guest
-        began = guest.process.clock()
+        process = guest.process
+        began = process.clock()
         reply: protocol.Reply | Exception
         try:
-            reply = guest.ask(request, began + seconds - self.thinking_seconds)
+            reply = guest.ask(request, began + seconds)
+            # With one thread and no rival, it has nobody to harm, and waits for us in any case.
+            if self.has_rivals or process.threads > 1:
+                process.pause()
         except (EOFError, WireError) as broken:
             reply = broken
-        self.thinking_seconds += guest.process.clock() - began
-        if type(reply) is protocol.Done and self.thinking_seconds <= seconds:
+        self._thinking += (spent := process.clock() - began)
+        if type(reply) is protocol.Done and spent <= seconds:
             return reply.action
         if isinstance(reply, protocol.Unsendable):
             raise PolicyError("invalid_action", f"the action cannot be sent: {reply.reason}")
@@ -160,12 +181,15 @@ class SandboxedPlayer:
             if reply.status != "crashed":
                 self.close()  # Only a new process has its memory and space back.
             raise PolicyError(reply.status, reply.traceback)
-        status = guest.process.stop(patient=isinstance(reply, EOFError))
+        status = process.stop(patient=isinstance(reply, EOFError))
         self.close()
-        if error := overspent(guest.process, self._limits):
+        if error := overspent(process, self._limits):
             raise error
-        if self.thinking_seconds > seconds:
-            raise PolicyError("timeout", f"took longer than {limit} = {seconds:g}")
+        if spent > seconds:
+            is_move = isinstance(request, protocol.Act) and seconds == self._limits.move_seconds
+            limit = "start" if request is self._construct else "move" if is_move else "episode"
+            allowed = getattr(self._limits, f"{limit}_seconds")
+            raise PolicyError("timeout", f"took longer than {limit}_seconds = {allowed:g}")
         if isinstance(reply, WireError):
             raise PolicyError("invalid_message", f"the judge cannot read its answer: {reply}")
         raise PolicyError("crashed", f"the process ended {exit_text(status)}")

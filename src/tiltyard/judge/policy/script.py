@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from time import perf_counter
@@ -13,6 +13,7 @@ from tiltyard.core.files import MEGABYTE
 from tiltyard.core.scratch import ScratchFolder
 from tiltyard.judge.policy.failures import PolicyError, overspent
 from tiltyard.judge.policy.stage import Stage
+from tiltyard.judge.policy.usage import Usage
 from tiltyard.sandbox import Mount, exit_text
 
 SCRIPT_FILE = "evaluate_policy.py"
@@ -48,12 +49,12 @@ class ScriptRun:
 
     Attributes:
         printed: The end of its output.
-        seconds: How long it took.
+        usage: What it took.
     """
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self.printed, self.seconds = b"", 0.0
+    def __init__(self, stage: Stage, cores: Sequence[int]) -> None:
+        self._stage, self._cores = stage, cores
+        self.printed, self.usage = b"", Usage(0.0)
 
     @contextmanager
     def log_of(self, task_text: str) -> Iterator[Path]:
@@ -79,11 +80,16 @@ class ScriptRun:
             mounts.append(Mount(stage.folder / "workspace", alias=_WORKSPACE))
         python_path = [*stage.requirements, *stage.imports]
         process = stage.start(
-            command, talks=False, mounts=mounts, workdir=workdir, python_path=python_path
+            command,
+            talks=False,
+            mounts=mounts,
+            workdir=workdir,
+            python_path=python_path,
+            cores=self._cores,
         )
         seconds = limits.start_seconds + limits.episode_seconds
         status, self.printed = process.finish(seconds, limits.output_kb * 1024)
-        self.seconds = perf_counter() - began
+        self.usage = Usage.of(perf_counter() - began, None, process.take_peak())
         if error := overspent(process, limits):
             raise error
         if process.exceeded:

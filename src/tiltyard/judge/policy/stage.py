@@ -7,7 +7,15 @@ from pathlib import Path
 
 from tiltyard.core.files import MEGABYTE
 from tiltyard.core.track import Limits
-from tiltyard.sandbox import Budget, ConfinedProcess, Confinement, Mount, Sandbox, describe_python
+from tiltyard.sandbox import (
+    THREAD_VARIABLES,
+    Budget,
+    ConfinedProcess,
+    Confinement,
+    Mount,
+    Sandbox,
+    describe_python,
+)
 
 PACKAGE_FOLDER, REQUIREMENTS_FOLDER, GUEST_MODULE = "package", "requirements", "tiltyard_guest"
 
@@ -57,11 +65,13 @@ class Stage:
         mounts: Sequence[Mount] = (),
         workdir: Path | None = None,
         python_path: Sequence[Path] = (),
+        cores: Sequence[int] = (),
     ) -> ConfinedProcess:
         """Start a process that can read the stage, by default in the package."""
         mounts = [*map(Mount, (self.folder, *self.requirements)), *mounts]
         variables = {"PYTHONPATH": os.pathsep.join(map(str, python_path))} if python_path else {}
         limits = self.limits
+        variables |= dict.fromkeys(THREAD_VARIABLES, str(limits.cpus))
         budget = Budget(limits.memory_mb * MEGABYTE, limits.processes, limits.scratch_mb * MEGABYTE)
-        confinement = Confinement(mounts, workdir or self.package, budget, variables)
+        confinement = Confinement(mounts, workdir or self.package, budget, variables, cores)
         return ConfinedProcess(self.sandbox, command, confinement, talks=talks)

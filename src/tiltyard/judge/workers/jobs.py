@@ -15,7 +15,7 @@ from tiltyard.core.track import Rules
 from tiltyard.core.watchdog import watchdog
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.entrants.package import install_needs, stage_package
-from tiltyard.judge.episode import playback, trial
+from tiltyard.judge.episode import playback, repeats, trial
 from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.log import LogError, LogFile, Versions, current_versions
 from tiltyard.judge.episode.referee import Context, Referee
@@ -150,6 +150,14 @@ def score(_: Referee, context: Context, log: LogFile) -> Replayed:
 def render(_: Referee, context: Context, log: LogFile, steps: int) -> playback.Playback:
     """Draw a log of so many steps."""
     return playback.render(log, context.track, steps)
+
+
+@_job(replays=True)
+def compare(
+    _: Referee, context: Context, first: LogFile, second: LogFile
+) -> repeats.Difference | None:
+    """Find where two logs of one episode first differ."""
+    return repeats.first_difference(first, second, context.known_track)
 
 
 def execute(referee: Referee, context: Context, job: Job[T]) -> T | errors.TiltyardError:

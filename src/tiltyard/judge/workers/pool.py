@@ -18,7 +18,7 @@ from tiltyard.judge.episode.referee import Context
 from tiltyard.judge.workers.cluster import Cluster, RemoteWorker, WorkerLostError
 from tiltyard.judge.workers.jobs import Job, T, inspect, release
 from tiltyard.judge.workers.worker import CHUNK_SECONDS, CallerWorker, Worker
-from tiltyard.sandbox import Sandbox
+from tiltyard.sandbox import Sandbox, crowding
 
 KeyT = TypeVar("KeyT")
 
@@ -64,6 +64,16 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self._drivers)
+
+    def crowding(self, cpus: int, jobs: int) -> str | None:
+        """Return a warning if the policies of so many jobs would have to share cores."""
+        if not self._cluster:
+            return crowding(min(self._size or 1, jobs), cpus)
+        return (
+            None
+            if cpus == 1 or self._size
+            else f"with cpus = {cpus}, pass --workers: one for every {cpus} CPUs of the cluster"
+        )
 
     @contextmanager
     def batch(self, warn: Callable[[str], None], policy: PolicyFactory | None) -> Iterator["Batch"]:

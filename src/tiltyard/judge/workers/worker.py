@@ -4,7 +4,6 @@ So a score is verified only if it does not depend on the process that played. Ev
 replays has the same hash seed, so that `verify` finds what `evaluate` found.
 """
 
-import random
 import threading
 import time
 from collections.abc import Sequence
@@ -12,14 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tiltyard.core.errors import InputError, JudgeError, TiltyardError, WorldError, WorldLoadError
 from tiltyard.core.track import Rules
 from tiltyard.core.world import world_label
 from tiltyard.judge.entrants.entrant import PolicyFactory
 from tiltyard.judge.episode.log import LogError, LogFile
 from tiltyard.judge.episode.referee import Context, Referee
+from tiltyard.judge.policy.guest.seeding import keeping_globals
 from tiltyard.judge.workers.jobs import Job, execute, score
 from tiltyard.judge.workers.process import WorkerProcess
 
@@ -100,7 +98,6 @@ class CallerWorker(Worker):
     def __init__(self, folder: Path, policy: PolicyFactory | None, *, is_thrifty: bool) -> None:
         super().__init__(folder)
         self._referee, self._is_thrifty, self.is_alone = Referee(policy), is_thrifty, False
-        self._callers_generators = random.getstate(), np.random.get_state()  # noqa: NPY002
 
     def interrupt(self, *, force: bool) -> None:
         self._referee.interrupt()
@@ -108,13 +105,10 @@ class CallerWorker(Worker):
 
     def close(self) -> None:
         self._referee.release()
-        with self._turn:
-            random.setstate(self._callers_generators[0])
-            np.random.set_state(self._callers_generators[1])  # noqa: NPY002
         super().close()
 
     def _play(self, context: Context, job: Job[Any]) -> Any:
-        with self._turn:
+        with self._turn, keeping_globals():
             return execute(self._referee, context, job)
 
     def _replay(self, context: Context, job: Job[Any]) -> Any:

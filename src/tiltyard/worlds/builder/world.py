@@ -26,6 +26,7 @@ class BuilderWorld(World[Options, Task]):
     version = 1
     options_type = Options
     forfeit = 0.0
+    best_score = 1.0
     forfeit_metrics = dict.fromkeys(Score._fields, 0.0)
     engines = ("numba",)
     tracks = Path(__file__).with_name("tracks")

@@ -171,6 +171,8 @@ class GymnasiumWorld(_EnvWorld):
 class PettingZooWorld(_EnvWorld):
     """`id` is a game's module, an id of PettingZoo's registry, or `file.py:factory`."""
 
+    engines = ("pettingzoo",)
+
     def _installed_factory(self) -> Callable[..., Any]:
         pettingzoo, name = _pettingzoo(), self.options.id
         if "/" in name:

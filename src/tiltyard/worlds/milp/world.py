@@ -23,6 +23,7 @@ class MilpWorld(World[Options, Task]):
 
     version = 1
     options_type = Options
+    best_score = 0.0
     forfeit_metrics = MappingProxyType({"solved": 0.0, "has_solution": 0.0, "gap": 1.0})
     engines = ("pyscipopt",)
     tracks = TRACKS

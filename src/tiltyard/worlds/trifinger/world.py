@@ -34,6 +34,7 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
     options_type = Options
     # As if the cube were always the whole of both ranges from its goal.
     forfeit = -float(EPISODE_LENGTH)
+    best_score = 0.0
     forfeit_metrics = MappingProxyType(
         {"horizontal_distance": HORIZONTAL_RANGE, "vertical_distance": VERTICAL_RANGE}
     )

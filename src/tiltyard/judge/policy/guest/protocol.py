@@ -17,6 +17,7 @@ class Construct(_Message):
 
     observation_space: list[Any]
     action_space: list[Any]
+    is_confined: bool
 
 
 class Begin(_Message):

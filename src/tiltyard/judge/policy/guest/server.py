@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from . import protocol
-from .driver import Driver, describe_exception, seed_globals
+from .advice import advice
+from .driver import Driver, describe_exception
+from .seeding import seed_globals
 from .spaces import has_tuples, lists_to_tuples, rebuild
 from .wire import Channel
 
@@ -19,7 +21,7 @@ class _Server:
         self._output = os.dup(2)
         self._folder = str(Path.cwd())
         self._driver: Any = None
-        self._has_tuples = False
+        self._has_tuples = self._is_confined = False
 
     def run(self) -> None:
         receive, send = self._channel.receive, self._channel.send
@@ -38,6 +40,8 @@ class _Server:
             except BaseException as error:
                 # The folder's name is random, and a result should not be.
                 text = describe_exception(error).replace(self._folder + os.sep, "")
+                if self._is_confined and (hint := advice(error, self._folder)):
+                    text += f"\n{hint}"
                 text = text.encode(errors="backslashreplace").decode()
                 reply = protocol.Raised(text[-4000:], _status(error))
             try:
@@ -58,7 +62,7 @@ class _Server:
             self._construct(request)
 
     def _construct(self, request: protocol.Construct) -> None:
-        self._driver = None
+        self._driver, self._is_confined = None, request.is_confined
         observation_space = rebuild(request.observation_space)
         self._has_tuples = has_tuples(observation_space)
         seed_globals(0)
@@ -78,6 +82,9 @@ def _status(error: BaseException) -> Any:
 
 def serve() -> None:
     """Serve until the judge goes."""
+    # Python reads this by itself from 3.13 on. It decides the size of a default process pool.
+    cpus = int(os.environ["PYTHON_CPU_COUNT"])
+    os.cpu_count = lambda: cpus
     with contextlib.suppress(EOFError):
         _Server().run()
     os._exit(0)  # The policy's threads must not keep the process alive.

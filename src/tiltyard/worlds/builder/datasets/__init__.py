@@ -4,8 +4,9 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
+from tiltyard.core.archives import FileTree
 from tiltyard.core.errors import InputError, unknown
-from tiltyard.core.files import FileTree, StrPath, blaming
+from tiltyard.core.files import StrPath, blaming
 from tiltyard.worlds.builder.datasets import iglu, jsonl, minecraft
 from tiltyard.worlds.builder.task import Task
 

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
+from tiltyard.core.archives import FileTree
 from tiltyard.core.errors import InputError
-from tiltyard.core.files import MEGABYTE, FileTree, read_limited
+from tiltyard.core.files import MEGABYTE, read_limited
 
 T = TypeVar("T")
 

@@ -8,8 +8,9 @@ from functools import cache, partial
 import msgspec
 import numpy as np
 
+from tiltyard.core.archives import FileTree
 from tiltyard.core.errors import InputError, show
-from tiltyard.core.files import FileTree, blaming
+from tiltyard.core.files import blaming
 from tiltyard.worlds.builder.datasets.formats import read_json, read_table
 from tiltyard.worlds.builder.engine.layout import SHAPE, Grid
 from tiltyard.worlds.builder.grids import to_grid

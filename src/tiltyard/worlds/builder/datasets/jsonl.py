@@ -9,8 +9,9 @@ from typing import IO
 
 import msgspec
 
+from tiltyard.core.archives import FileTree
 from tiltyard.core.errors import InputError, show, unknown
-from tiltyard.core.files import MEGABYTE, FileTree, StrPath, blaming
+from tiltyard.core.files import MEGABYTE, StrPath, blaming
 from tiltyard.core.records import convert, fold_key
 from tiltyard.worlds.builder.task import MAX_TASKS, Task, TaskRecord
 

@@ -7,7 +7,8 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
-from tiltyard.core.files import FileTree, blaming
+from tiltyard.core.archives import FileTree
+from tiltyard.core.files import blaming
 from tiltyard.worlds.builder.datasets.formats import read_json
 from tiltyard.worlds.builder.engine.layout import SHAPE, Grid
 from tiltyard.worlds.builder.engine.physics import in_zone

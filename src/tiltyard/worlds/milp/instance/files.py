@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 
+from tiltyard.core.archives import FileTree
 from tiltyard.core.errors import InputError
-from tiltyard.core.files import FileTree, StrPath
+from tiltyard.core.files import StrPath
 from tiltyard.worlds.milp.instance.base import Generator, member
 from tiltyard.worlds.milp.randomness import RandomGenerator
 from tiltyard.worlds.milp.scip import Model

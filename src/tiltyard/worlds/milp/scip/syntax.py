@@ -23,7 +23,7 @@ _LP_FAULTS = {
     re.compile(rb"nan(?<=[\s<>=+-]nan)(?!\S)"): "nan is no number",
 }
 _MPS_SECTION = re.compile(
-    rb"\n(ROWS|USERCUTS|LAZYCONS|COLUMNS|RHS|RANGES|BOUNDS)\b.*((?:\n(?!\S).*)*+)"
+    rb"\n(ROWS|USERCUTS|LAZYCONS|COLUMNS|RHS|RANGES|BOUNDS)\b.*((?s:.*?))(?=\n\S|\Z)"
 )
 _MPS_MARKERS = ([b"'MARKER'", b"'INTORG'"], [b"'MARKER'", b"'INTEND'"])
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)

@@ -1,0 +1,54 @@
+"""Finds where two plays of one episode first differ."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from tiltyard.core.errors import show
+from tiltyard.core.track import Track
+from tiltyard.judge.episode.log import LogFile
+from tiltyard.judge.episode.replay import replaying
+from tiltyard.judge.policy.guest.wire import encode
+
+
+class Difference(msgspec.Struct, frozen=True):
+    """Where two plays of an episode first differ.
+
+    Attributes:
+        step: Counts from 0.
+        first: With `second`, what the seat did in each play: an action, or its failure.
+    """
+
+    task: str
+    repeat: int
+    step: int
+    seat: str
+    first: str
+    second: str
+
+
+class _Moves(list[Mapping[str, Any]]):
+    stride = 1
+
+    def after_step(self, actions: Mapping[str, Any]) -> None:
+        self.append(actions)
+
+
+def first_difference(first: LogFile, second: LogFile, track: Track) -> Difference | None:
+    """Replay two logs of one episode, and compare their actions and then their failures."""
+    plays = []
+    for log in (first, second):
+        with replaying(log, track) as run:
+            run.match.watchers.append(moves := _Moves())
+            run.finish()
+            # What a seat does after the last step is its failure, if it has one.
+            moves.append({seat: each.status for seat, each in run.match.failures.items()})
+            plays.append(moves)
+    key = run.match.header.key
+    for step, (ours, theirs) in enumerate(zip(*plays, strict=False)):
+        for seat in {**ours, **theirs}:
+            one, other = ours.get(seat, "nothing"), theirs.get(seat, "nothing")
+            if encode(one) != encode(other):
+                return Difference(key.task, key.repeat, step, seat, show(one), show(other))
+    return None
