@@ -13,6 +13,7 @@ from tiltyard.core.errors import (
     ActionError,
     CancelledError,
     InputError,
+    InUseError,
     JudgeError,
     ResetNeededError,
     TiltyardError,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
         verify,
         view,
     )
+    from tiltyard.envs import make_env, make_parallel, make_vec
 
 __all__ = [
     "ActionError",
@@ -46,6 +48,7 @@ __all__ = [
     "Event",
     "Grants",
     "Handle",
+    "InUseError",
     "InputError",
     "Judge",
     "JudgeError",
@@ -59,6 +62,9 @@ __all__ = [
     "export",
     "init",
     "leaderboard",
+    "make_env",
+    "make_parallel",
+    "make_vec",
     "rescore",
     "seal",
     "tournament",
@@ -80,12 +86,17 @@ gymnasium.register(
     vector_entry_point="tiltyard.worlds.trifinger.vector:TriFingerVectorEnv",
 )
 gymnasium.register("tiltyard/Milp-v0", entry_point="tiltyard.worlds.milp.env:MilpEnv")
+gymnasium.register(
+    "tiltyard/Track-v0",
+    entry_point="tiltyard.envs:make_env",
+    vector_entry_point="tiltyard.envs:make_vec",
+)
 
 
 def __getattr__(name: str) -> object:
     # Those who only train should not pay for importing the judge.
     if name in __all__:
-        return getattr(import_module("tiltyard.api"), name)
-    if name in ("adapters", "results", "reward", "testing", "worlds"):
+        return getattr(import_module("tiltyard.envs" if "make_" in name else "tiltyard.api"), name)
+    if name in ("adapters", "envs", "results", "reward", "testing", "worlds"):
         return import_module(f"tiltyard.{name}")
     raise AttributeError(f"module 'tiltyard' has no attribute {name!r}")

@@ -10,7 +10,7 @@ import math
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,8 +19,9 @@ import msgspec
 from tiltyard import api, reward
 from tiltyard.core.actions import action_checker
 from tiltyard.core.errors import ActionError, InputError
+from tiltyard.core.match import NO_FORFEIT, Match
 from tiltyard.core.track import load_track
-from tiltyard.core.world import AnyWorld, Episode
+from tiltyard.core.world import AnyWorld, Episode, world_label
 from tiltyard.judge.policy.guest.spaces import describe, rebuild
 from tiltyard.judge.policy.guest.wire import Decoder, encode
 from tiltyard.results import Result
@@ -104,12 +105,11 @@ class WorldConformance:
             live = episode.live
 
     def test_all_seats_can_idle(self) -> None:
-        episodes = self._play()[0], self._play()[0]
-        for episode in episodes:
-            for _ in range(self.steps):
-                if episode.live:
-                    episode.step({seat: episode.idle_action(seat) for seat in episode.to_move})
-        assert episodes[0].digest() == episodes[1].digest() != self._play()[0].digest()
+        first, second, untouched = (self._match() for _ in range(3))
+        for match in (first, second):
+            while match.acting and match.steps < self.steps:
+                match.advance(list(map(match.idle_action, match.acting)))
+        assert first.episode.digest() == second.episode.digest() != untouched.episode.digest()
 
     def test_nonsense_is_no_action(self) -> None:
         world = self._world()
@@ -178,29 +178,32 @@ class WorldConformance:
     def _choices(self) -> dict[str, Any]:
         return load_track(self.track).choose({})
 
+    def _match(self) -> Match[None]:
+        world, choices = self._world(), self._choices()
+        spaces = {seat: world.spaces(seat, choices) for seat in world.seats}
+        match = Match[None](spaces, NO_FORFEIT, world_label(world))
+        match.begin(world.start(world.generate_task(1, "first"), 2, dict.fromkeys(spaces, choices)))
+        return match
+
     def _play(self) -> tuple[Episode, Iterator[None]]:
         """Return an episode, and what steps it at random, pausing at the start and after each."""
-        world, choices = self._world(), self._choices()
-        task = world.generate_task(1, "first")
-        episode = world.start(task, 2, dict.fromkeys(world.seats, choices))
-        spaces = {seat: world.spaces(seat, choices).action for seat in world.seats}
-        for seed, space in enumerate(spaces.values()):
-            space.seed(seed)
+        match = self._match()
+        for seed, spaces in enumerate(match.spaces.values()):
+            spaces.action.seed(seed)
 
         def draw(seat: str) -> Any:
-            check = action_checker(spaces[seat])
-            drawn = (check(spaces[seat].sample()) for _ in range(_DRAWS_PER_ACTION))
-            legal = (action for action in drawn if episode.refusal(seat, action) is None)
-            return next(legal, episode.idle_action(seat))
+            for _ in range(_DRAWS_PER_ACTION):
+                with suppress(ActionError):
+                    return match.legal(seat, match.spaces[seat].action.sample())
+            return match.idle_action(seat)
 
         def steps() -> Iterator[None]:
             yield
-            for _ in range(self.steps):
-                if episode.live:
-                    episode.step({seat: draw(seat) for seat in episode.to_move})
-                    yield
+            while match.acting and match.steps < self.steps:
+                match.advance(list(map(draw, match.acting)))
+                yield
 
-        return episode, steps()
+        return match.episode, steps()
 
 
 @contextmanager

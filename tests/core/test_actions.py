@@ -93,5 +93,5 @@ def test_keys_may_be_left_out_of_a_dict_that_contains_the_empty_one():
 
 
 def test_an_unsupported_space_is_refused():
-    with pytest.raises(InputError, match="cannot judge actions of OneOf"):
-        action_checker(spaces.OneOf([PAIR]))
+    with pytest.raises(InputError, match="cannot judge actions of Sequence"):
+        action_checker(spaces.Sequence(spaces.Dict(a=spaces.Discrete(2)), stack=True))

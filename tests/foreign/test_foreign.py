@@ -9,7 +9,7 @@ import pytest
 import tiltyard
 from quick import verify
 from tiltyard import InputError
-from tiltyard.judge.spec.schedule import episode_key
+from tiltyard.core.schedule import episode_key
 from tiltyard.worlds.foreign.task import load_tasks
 
 OWN = """

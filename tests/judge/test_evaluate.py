@@ -10,7 +10,7 @@ import pytest
 
 import tiltyard
 from tiltyard import InputError
-from tiltyard.judge.spec.schedule import episode_key
+from tiltyard.core.schedule import episode_key
 from tiltyard.worlds import builder
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import tiltyard
 from quick import verify
-from tiltyard.judge.spec.schedule import episode_key
+from tiltyard.core.schedule import episode_key
 
 
 def seed_of(number):

@@ -9,7 +9,7 @@ import pytest
 
 import tiltyard
 from loopback import TOOL, run_on_loopback
-from tiltyard.judge.spec.schedule import episode_key
+from tiltyard.core.schedule import episode_key
 from tiltyard.sandbox import core_count
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="cores are assigned on Linux only")

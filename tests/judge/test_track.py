@@ -3,9 +3,9 @@ from functools import partial
 import pytest
 
 from tiltyard import InputError, tracks
+from tiltyard.core.schedule import Overrides, episode_key, make_schedule
 from tiltyard.core.seeds import derive_seed
 from tiltyard.core.track import load_track
-from tiltyard.judge.spec.schedule import Overrides, episode_key, make_schedule
 from tiltyard.worlds import builder
 
 

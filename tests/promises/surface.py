@@ -29,6 +29,7 @@ MODULES = (
     "tiltyard.adapters.rllib",
     "tiltyard.adapters.sb3",
     "tiltyard.core",
+    "tiltyard.envs",
     "tiltyard.results",
     "tiltyard.reward",
     "tiltyard.testing",
@@ -42,7 +43,10 @@ MODULES = (
 RETURNED = (
     "tiltyard.worlds.atari.parallel.AtariParallelEnv",
     "tiltyard.worlds.atari.vector.AtariVectorEnv",
-    "tiltyard.worlds.players.PerPlayerEnv",
+    "tiltyard.envs.players.PerPlayerEnv",
+    "tiltyard.envs.parallel.WorldParallelEnv",
+    "tiltyard.envs.world_batch.WorldVectorEnv",
+    "tiltyard.envs.world_env.WorldEnv",
 )
 PLUMBING = re.compile("init|state|reduce|attr|repr|replace|deepcopy")
 

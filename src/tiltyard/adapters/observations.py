@@ -34,6 +34,8 @@ def network_input(space: spaces.Space[Any]) -> tuple[spaces.Box, Callable[[Any],
         return spaces.Box(low, high), partial(
             _from_parts, {key: part[1] for key, part in parts.items()}
         )
+    if isinstance(space, spaces.Sequence | spaces.Graph):
+        raise InputError(f"{space} has no fixed size. Pass features, to turn it into one array")
     if not isinstance(space, spaces.Box):
         return spaces.Box(0, 1, (spaces.flatdim(space),)), partial(_one_hot, space)
     bounded = space.bounded_below & space.bounded_above & (space.high > space.low)

@@ -1,6 +1,7 @@
 """Any batched world as a Stable-Baselines3 `VecEnv`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from tiltyard.adapters.observations import Features, feature_input
+from tiltyard.adapters.plain import PlainForm
 from tiltyard.core.errors import InputError, needing_extra
-from tiltyard.core.text import as_numbers, text_space
 
 with needing_extra("sb3"):
     from stable_baselines3.common.vec_env import VecEnv, VecMonitor
@@ -24,42 +25,34 @@ def vec_env(envs: VectorEnv[Any, Any, Any], features: Features | None = None) ->
     A batch with several seats gets one row for each player, so that one policy plays itself.
 
     Args:
-        envs: The batch.
+        envs: The batch, in any autoreset mode, with or without Gymnasium's vector wrappers.
         features: Turns a batch of observations, of any size, into an array with a row for each.
-            Without it, text becomes word counts, as `text_form="counts"` gives them, and nested
-            dicts become one, with keys such as `"robot_observation/position"`.
+            Pictures of the dtype `uint8` stay pictures, and all else becomes `float32`. Without
+            it, observations are as `PlainObservation` gives them.
     """
-    if hasattr(envs, "per_player"):
-        envs = envs.per_player()
-    if hasattr(envs, "set_autoreset_mode"):
-        envs.set_autoreset_mode(AutoresetMode.SAME_STEP)
-    if envs.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
-        raise InputError('make the batch with autoreset_mode="SameStep" before wrapping it')
+    bare: Any = envs.unwrapped
+    if hasattr(bare, "per_player"):
+        envs = bare._per_player_over(envs)
+    if envs is bare or getattr(envs, "games", None) is bare:  # Wrappers remember the old mode.
+        getattr(envs, "set_autoreset_mode", lambda _: None)(AutoresetMode.SAME_STEP)
     if isinstance(envs.single_action_space, spaces.Dict | spaces.Tuple):
         raise InputError(
             f"Stable-Baselines3 cannot act in {envs.single_action_space}. Choose a discrete or "
-            "box action space, such as the builder's default"
+            "box action space, such as the builder's default or its flat_actions=True"
         )
     return VecMonitor(_Adapter(envs, features))
 
 
 class _Adapter(VecEnv):  # type: ignore[misc]
     def __init__(self, envs: VectorEnv[Any, Any, Any], features: Features | None) -> None:
-        self.envs = envs
-        self._convert: Any = self._for_networks
-        space = envs.single_observation_space
-        parts = _unnested(space) if isinstance(space, spaces.Dict) else {}
-        self._texts = [key for key, part in parts.items() if isinstance(part, spaces.Text)]
-        if features is not None:
-            batch, self._convert = feature_input(batch_space(space, 2), features)
-            if batch.shape[0] != 2 or len(batch.shape) < 2:
-                raise InputError(
-                    f"features gave the shape {batch.shape} for 2 observations. It gets a batch "
-                    "of any size, and must give a row of numbers for each"
-                )
-            space = spaces.Box(-np.inf, np.inf, batch.shape[1:])
-        elif parts:
-            space = spaces.Dict(parts | {key: text_space("counts", 0) for key in self._texts})
+        self.envs, given = envs, envs.single_observation_space
+        self._convert: Callable[[Any], Any]
+        if features is None:
+            self._convert = form = PlainForm(given)
+            space = form.space
+        else:
+            space, self._convert = _feature_form(given, features)
+        self._resets_itself = envs.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
         super().__init__(envs.num_envs, space, envs.single_action_space)
 
     def reset(self) -> Any:
@@ -73,31 +66,26 @@ class _Adapter(VecEnv):  # type: ignore[misc]
 
     def step_wait(self) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        dones = terminated | truncated
+        dones, seen = terminated | truncated, self._convert(observations)
         final_observations, final_info = info.pop("final_obs", None), info.pop("final_info", {})
-        infos = _by_row(info, self.num_envs)
-        if final_observations is not None:
-            final_infos, ended = _by_row(final_info, self.num_envs), np.flatnonzero(dones)
-            for row, last in zip(ended, self._convert_each(final_observations[ended]), strict=True):
-                infos[row] = final_infos[row] | {
-                    "terminal_observation": last,
-                    "TimeLimit.truncated": bool(truncated[row] and not terminated[row]),
-                }
-        return self._convert(observations), rewards.astype(np.float32), dones, infos
+        infos = _by_row(info, np.ones(self.num_envs, bool))
+        if ended := np.flatnonzero(dones).tolist():
+            if self._resets_itself:
+                last = self._convert_each(final_observations[ended])
+                for row, final in enumerate(_by_row(final_info, dones)):
+                    infos[row] = final if dones[row] else infos[row]
+            else:
+                last = [_copy_row(seen, row) for row in ended]
+                seen = self._convert(self.envs.reset(options={"reset_mask": dones.copy()})[0])
+            for row, observation in zip(ended, last, strict=True):
+                infos[row]["terminal_observation"] = observation
+                infos[row]["TimeLimit.truncated"] = bool(truncated[row] and not terminated[row])
+        return seen, rewards.astype(np.float32), dones, infos
 
-    def _convert_each(self, observations: Sequence[Any]) -> Any:
+    def _convert_each(self, observations: Sequence[Any]) -> list[Any]:
         space, count = self.envs.single_observation_space, len(observations)
-        batch = concatenate(space, observations, create_empty_array(space, count))
-        converted = self._convert(batch)
-        if isinstance(converted, dict):
-            return [{key: part[row] for key, part in converted.items()} for row in range(count)]
-        return converted
-
-    def _for_networks(self, observation: Any) -> Any:
-        if not isinstance(observation, dict):
-            return observation
-        parts = _unnested(observation)
-        return parts | {key: _counts(parts[key]) for key in self._texts}
+        batch = self._convert(concatenate(space, observations, create_empty_array(space, count)))
+        return [_copy_row(batch, row) for row in range(count)]
 
     def close(self) -> None:
         self.envs.close()
@@ -106,7 +94,7 @@ class _Adapter(VecEnv):  # type: ignore[misc]
         return self.envs.render() or [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self.envs, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self._owner(attr_name), attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         self._require_all(indices)
@@ -116,34 +104,56 @@ class _Adapter(VecEnv):  # type: ignore[misc]
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
     ) -> list[Any]:
         self._require_all(indices)
-        return [getattr(self.envs, method_name)(*args, **kwargs)] * int(self.num_envs)
+        result = getattr(self._owner(method_name), method_name)(*args, **kwargs)
+        return list(result) if method_name == "action_masks" else [result] * int(self.num_envs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+    def _owner(self, name: str) -> VectorEnv[Any, Any, Any]:
+        return self.envs if hasattr(self.envs, name) else self.envs.unwrapped
 
     def _require_all(self, indices: Any) -> None:
         if len(set(self._get_indices(indices))) < self.num_envs:
             raise InputError(f"indices is {indices}, but the rows are one batch. Leave it out")
 
 
-def _unnested(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    parts: dict[str, Any] = {}
-    for key, part in tree.items():
-        is_nested = isinstance(part, Mapping)
-        parts |= _unnested(part, f"{prefix}{key}/") if is_nested else {prefix + key: part}
-    return parts
+def _feature_form(
+    space: spaces.Space[Any], features: Features
+) -> tuple[spaces.Box, Callable[[Any], Any]]:
+    """Return the space of one row of the features, and what computes them for a batch."""
+    pair = batch_space(space, 2)
+    batch, convert = feature_input(pair, features)
+    if batch.shape[0] != 2 or len(shape := batch.shape[1:]) == 0:
+        raise InputError(
+            f"features gave the shape {batch.shape} for 2 observations. It gets a batch "
+            "of any size, and must give a row of numbers for each"
+        )
+    if len(shape) == 3 and np.asarray(features(pair.sample())).dtype == np.uint8:
+        return spaces.Box(0, 255, shape, np.uint8), partial(_pictures, features)
+    return spaces.Box(-np.inf, np.inf, shape), convert
 
 
-def _counts(texts: Sequence[str]) -> Any:
-    return np.array([as_numbers(text, "counts") for text in texts])
+def _pictures(features: Features, observations: Any) -> Any:
+    return np.asarray(features(observations))
 
 
-def _by_row(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    """Turn Gymnasium's masked arrays into one dict for each row."""
-    rows: list[dict[str, Any]] = [{} for _ in range(count)]
+def _copy_row(batch: Any, row: int) -> Any:
+    if isinstance(batch, dict):
+        return {key: _copy_row(part, row) for key, part in batch.items()}
+    return batch[row].copy()
+
+
+def _by_row(info: dict[str, Any], present: Any) -> list[dict[str, Any]]:
+    """Turn Gymnasium's masked arrays into one dict for each row.
+
+    A key without a mask, as within the `episode` of `RecordEpisodeStatistics`, has its parent's.
+    """
+    rows: list[dict[str, Any]] = [{} for _ in present]
     for key, values in info.items():
         if not key.startswith("_"):
-            items = _by_row(values, count) if isinstance(values, dict) else values
-            for row in np.flatnonzero(info[f"_{key}"]).tolist():
+            mask = info.get(f"_{key}", present)
+            items = _by_row(values, mask) if isinstance(values, dict) else values
+            for row in np.flatnonzero(mask).tolist():
                 rows[row][key] = items[row]
     return rows

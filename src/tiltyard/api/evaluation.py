@@ -18,7 +18,7 @@ from tiltyard.core.world import world_label
 from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant
 from tiltyard.judge.entrants.package import has_script
 from tiltyard.judge.episode.job import episode_jobs
-from tiltyard.judge.spec.run_spec import RunSpec, TaskSet
+from tiltyard.judge.spec import RunSpec, TaskSet
 from tiltyard.judge.workers import jobs
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.records import FORMAT, Image, Plan, take
@@ -86,7 +86,7 @@ class Evaluation:
         self._packages = [each for each in (*packages, self._opponent) if isinstance(each, Path)]
         self._secrets = [*outputs, *track.own_files, *filter(None, [self.schedule.source])]
         if track.folder != track.world.tracks:  # A world's own tracks are public.
-            self._secrets += filter(None, (track.path, track.tasks_path))
+            self._secrets += filter(Path.exists, filter(None, (track.path, track.tasks_path)))
         self._image: Image | None = None
 
     def find_opponent(self, *, plays: bool) -> None:

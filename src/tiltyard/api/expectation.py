@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from tiltyard.api.evaluation import Evaluation, given_seed
 from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError, show
+from tiltyard.core.schedule import episode_key, task_hash
 from tiltyard.core.track import Track, load_track
 from tiltyard.judge.episode.log import Header
-from tiltyard.judge.spec.run_spec import NOT_IN_FIRST_SEAL, RunSpec
-from tiltyard.judge.spec.schedule import episode_key, task_hash
+from tiltyard.judge.spec import NOT_IN_FIRST_SEAL, RunSpec
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import choice_faults, differences
 from tiltyard.results.records import Plan

@@ -9,9 +9,9 @@ from typing import Any, Self
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import StrPath
 from tiltyard.core.progress import Progress
+from tiltyard.core.schedule import Overrides
 from tiltyard.core.world import Choices, Policy
 from tiltyard.judge.entrants.entrant import PolicyFactory
-from tiltyard.judge.spec.schedule import Overrides
 from tiltyard.sandbox import Grants
 
 

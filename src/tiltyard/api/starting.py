@@ -22,7 +22,7 @@ def doctor(
 
 def tracks() -> dict[str, str]:
     """Return the description of each built-in track, by name."""
-    return {name: load_track(path).description for name, path in builtin_tracks().items()}
+    return {name: load_track(each).description for name, each in builtin_tracks().items()}
 
 
 def init(folder: StrPath, *, track: StrPath) -> list[Path]:

@@ -12,9 +12,9 @@ from tiltyard.api.evaluation import Evaluation, find_track, seed_to_play
 from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError, JudgeError, WorldError
 from tiltyard.core.progress import Meter
+from tiltyard.core.schedule import task_hash
 from tiltyard.core.writing import locked
 from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant
-from tiltyard.judge.spec.schedule import task_hash
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import tournaments
 from tiltyard.results.audit import Tally

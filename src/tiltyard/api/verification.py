@@ -11,13 +11,13 @@ from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import MEGABYTE, StrPath, blaming, legible, read_text
 from tiltyard.core.progress import Meter, Progress
+from tiltyard.core.schedule import episode_key
 from tiltyard.core.scripted import ScriptedWorld
 from tiltyard.core.seeds import new_seed_line
 from tiltyard.core.track import Track, load_track, script_track
 from tiltyard.judge.episode.job import EpisodeJob
 from tiltyard.judge.episode.log import LogError, LogFile, read_log
 from tiltyard.judge.episode.script import transcribe
-from tiltyard.judge.spec.schedule import episode_key
 from tiltyard.judge.workers.jobs import score
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import Entries, Leaderboard, Result, Tournament, Verdict

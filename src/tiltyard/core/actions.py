@@ -1,5 +1,6 @@
 """Checks actions against their space, for environments, play and replay alike."""
 
+import copy
 import operator
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,12 +15,19 @@ from tiltyard.core.errors import ActionError, InputError, show, unknown
 Checker = Callable[[Any], Any]
 
 
-def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
+# Rescaling an action to a bound can miss it by so many of the smallest steps of a float.
+_ROUNDING_STEPS = 4
+
+
+def action_checker(
+    space: spaces.Space[Any], name: str = "action", *, forgives_rounding: bool = False
+) -> Checker:
     """Return a function that gives an action in its one exact form, or raises `ActionError`.
 
     It is more lenient than `space.contains` about types, and as strict about values: lists and
     float64 arrays become arrays of the space's dtype, and NumPy integers become `int`. A `Dict`
-    that contains the empty dict lets any of its keys be left out.
+    that contains the empty dict lets any of its keys be left out. With `forgives_rounding`, a float
+    that lies just beyond a bound becomes that bound.
 
     >>> check = action_checker(spaces.Box(-1, 1, (2,)))
     >>> check([0.5, 1])
@@ -28,7 +36,10 @@ def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
     Traceback (most recent call last):
     tiltyard.core.errors.ActionError: action[1] is 7.0, but must be from -1.0 to 1.0
     """
+    checker = partial(action_checker, forgives_rounding=forgives_rounding)
     match space:
+        case spaces.Box() if forgives_rounding and space.low.dtype.kind == "f":
+            return partial(_check_rounded, name, space.low, space.high)
         case spaces.Discrete():
             return partial(
                 _check_integer, name, int(space.start), int(space.start) + int(space.n) - 1
@@ -43,22 +54,54 @@ def action_checker(space: spaces.Space[Any], name: str = "action") -> Checker:
         case spaces.Text():
             return partial(_check_text, name, space)
         case spaces.Dict():
-            by_key = {key: action_checker(part, f"{name}[{key!r}]") for key, part in space.items()}
+            by_key = {key: checker(part, f"{name}[{key!r}]") for key, part in space.items()}
             return partial(_check_some_keys if space.contains({}) else _check_dict, name, by_key)
         case spaces.Tuple():
-            parts = [action_checker(part, f"{name}[{i}]") for i, part in enumerate(space.spaces)]
+            parts = [checker(part, f"{name}[{i}]") for i, part in enumerate(space.spaces)]
             return partial(_check_tuple, name, parts)
         case spaces.Sequence(stack=False):
-            return partial(_check_sequence, name, action_checker(space.feature_space, f"{name}[i]"))
-        case spaces.Sequence(feature_space=spaces.Box() as item):
-            return partial(_check_stack, name, item.low, item.high)
-        case spaces.Sequence(feature_space=spaces.Discrete() as item):
-            bounds = np.array([item.start, int(item.start) + int(item.n) - 1], item.dtype)
-            return partial(_check_stack, name, bounds[0, ...], bounds[1, ...])
+            return partial(_check_sequence, name, checker(space.feature_space, f"{name}[i]"))
+        case spaces.Sequence(feature_space=spaces.Box() | spaces.Discrete() as item):
+            return _stack_checker(name, item)
+        case spaces.Graph():
+            edge = space.edge_space
+            edges = None if edge is None else _stack_checker(f"{name}.edges", edge)
+            nodes = _stack_checker(f"{name}.nodes", space.node_space)
+            return partial(_check_graph, name, nodes, edges)
+        case spaces.OneOf():
+            parts = [checker(part, f"{name}[1]") for part in space.spaces]
+            return partial(_check_one_of, name, parts)
     raise InputError(
-        f"cannot judge actions of {space}. Use Discrete, Box, MultiDiscrete, MultiBinary or Text, "
-        "alone or in a Dict, Tuple or Sequence. A stacked Sequence may hold Discrete or Box"
+        f"cannot judge actions of {space}. Use one of Gymnasium's own spaces. A stacked Sequence "
+        "may hold Discrete or Box"
     )
+
+
+def action_mask(observation: Any, space: spaces.Space[Any]) -> NDArray[np.int8] | None:
+    """Return the mask of legal actions, if the observation has one as in PettingZoo's games."""
+    mask: Any = observation.get("action_mask") if isinstance(observation, Mapping) else None
+    if mask is not None and isinstance(space, spaces.Discrete) and np.shape(mask) == (space.n,):
+        return np.asarray(np.asarray(mask) != 0, np.int8)
+    return None
+
+
+def plain_action(space: spaces.Space[Any], observation: Any) -> Any:
+    """Return the first action that the mask allows, the one nearest to zero, or a fixed one."""
+    if isinstance(space, spaces.Discrete):
+        mask = action_mask(observation, space)
+        return int(space.start) + (0 if mask is None else int(mask.argmax()))
+    if isinstance(space, spaces.Box):
+        return np.zeros(space.shape).clip(space.low, space.high).astype(space.dtype)
+    space = copy.deepcopy(space)
+    space.seed(0)
+    return space.sample()
+
+
+def _stack_checker(name: str, item: spaces.Box | spaces.Discrete[Any]) -> Checker:
+    if isinstance(item, spaces.Box):
+        return partial(_check_stack, name, item.low, item.high)
+    bounds = np.array([item.start, int(item.start) + int(item.n) - 1], item.dtype)
+    return partial(_check_stack, name, bounds[0, ...], bounds[1, ...])
 
 
 def _refuse(name: str, value: object, requirement: str) -> NoReturn:
@@ -93,6 +136,41 @@ def _check_array(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) 
         place = "".join(f"[{i}]" for i in index)
         _refuse(name + place, given[index].item(), f"from {low[index]!s} to {high[index]!s}")
     return given.astype(low.dtype)
+
+
+def _check_rounded(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) -> NDArray[Any]:
+    try:
+        return _check_array(name, low, high, action)
+    except ActionError as error:
+        sizes = np.abs([low, high])
+        slack = _ROUNDING_STEPS * np.spacing(np.where(np.isfinite(sizes), sizes, 0).max(axis=0))
+        try:
+            return np.asarray(_check_array(name, low - slack, high + slack, action).clip(low, high))
+        except ActionError:
+            raise error from None
+
+
+def _check_graph(
+    name: str, check_nodes: Checker, check_edges: Checker | None, action: Any
+) -> spaces.GraphInstance:
+    if not isinstance(action, list | tuple) or len(action) != len(spaces.GraphInstance._fields):
+        _refuse(name, action, "a GraphInstance, or the tuple (nodes, edges, edge_links)")
+    nodes = check_nodes(action[0])
+    if action[1] is None and action[2] is None:
+        return spaces.GraphInstance(nodes, None, None)
+    if not check_edges:
+        _refuse(f"{name}.edges", action[1], "None, like its edge_links")
+    edges = check_edges(action[1])
+    first = np.zeros((len(edges), 2), np.int32)
+    links = _check_array(f"{name}.edge_links", first, first + len(nodes) - 1, action[2])
+    return spaces.GraphInstance(nodes, edges, links)
+
+
+def _check_one_of(name: str, parts: list[Checker], action: Any) -> tuple[int, Any]:
+    if not isinstance(action, list | tuple) or len(action) != 2:
+        _refuse(name, action, "the pair (index, value)")
+    index = _check_integer(f"{name}[0]", 0, len(parts) - 1, action[0])
+    return index, parts[index](action[1])
 
 
 def _check_stack(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) -> NDArray[Any]:

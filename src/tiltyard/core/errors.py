@@ -26,6 +26,14 @@ class InputError(TiltyardError, ValueError):
     """A file, option or argument is wrong. The message names the value and the fix."""
 
 
+class KeywordError(InputError, TypeError):
+    """A function has no such keyword. Libraries that try keywords out expect a `TypeError`."""
+
+    def __init__(self, message: str) -> None:
+        # `gymnasium.make` raises it again with all arguments, which may be thousands of tasks.
+        super().__init__(message.partition(" was raised from the environment creator")[0])
+
+
 class ActionError(InputError):
     """An action lies outside the action space, or is illegal in the present state."""
 
@@ -61,6 +69,10 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 class ResetNeededError(TiltyardError, gymnasium.error.ResetNeeded):
     """An environment was used before `reset`, or stepped after its episode ended."""
+
+
+class InUseError(TiltyardError, RuntimeError):
+    """Two threads have called one environment at once. The call that came second did nothing."""
 
 
 class JudgeError(TiltyardError, RuntimeError):

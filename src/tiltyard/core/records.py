@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin
 
 import msgspec
 import numpy as np
 from msgspec import inspect as types
 
-from tiltyard.core.errors import InputError, show, unknown
+from tiltyard.core.errors import InputError, KeywordError, show, unknown
 
 T = TypeVar("T")
 RecordT = TypeVar("RecordT", bound=msgspec.Struct)
@@ -19,21 +19,31 @@ _LOCATED = re.compile(r"(?P<cause>.*) - at `\$\.?(?P<path>.*)`", re.DOTALL)
 _PATH_STEP = re.compile(r"\[(\d+)\]|(\w+)")
 
 
-def convert(data: object, record: type[RecordT]) -> RecordT:
+def convert(data: object, record: type[T]) -> T:
     """Validate plain data as a record. Letter case is free in keys and in fixed words.
 
     Raises:
         InputError: A key is unknown or missing, or its value is wrong.
     """
-    tidy = _tidy(data, _type_info(record), "")
+    shape: Any = record
+    tidy = _tidy(data, _type_info(shape), "")
     try:
-        return msgspec.convert(tidy, record, strict=False)
+        return msgspec.convert(tidy, record, strict=False, dec_hook=_decode_array)
     except msgspec.ValidationError as error:
         raise InputError(_explain(str(error), tidy)) from None
 
 
+def convert_keywords(keywords: Mapping[str, Any], record: type[RecordT]) -> RecordT:
+    """Do as `convert` does for a function's keyword arguments."""
+    for key in keywords:
+        if fold_key(key) not in (known := record.__struct_fields__):
+            advice = unknown("key", key, known)
+            raise KeywordError(f"got an unexpected keyword argument {show(key)}: {advice}")
+    return convert(keywords, record)
+
+
 @cache
-def _type_info(record: type) -> types.Type:
+def _type_info(record: Any) -> types.Type:
     return types.type_info(record)
 
 
@@ -67,10 +77,34 @@ def _tidy(value: object, expected: types.Type, path: str) -> object:
     return tidy
 
 
+def pack(value: object) -> bytes:
+    """Return a record, which may hold NumPy's arrays, as msgpack. Equal records give the same."""
+    return msgspec.msgpack.encode(value, enc_hook=_encode_array, order="deterministic")
+
+
+def _encode_array(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+        raise InputError(f"a task cannot hold {show(value)}. Define encode_task and decode_task")
+    return {"dtype": value.dtype.str, "shape": value.shape, "data": value.tobytes()}
+
+
+def _decode_array(kind: Any, value: Any) -> Any:
+    """Read an array as `pack` writes it, or as a user does: in lists."""
+    if (get_origin(kind) or kind) is not np.ndarray:
+        raise InputError(f"cannot read a {kind}. Use plain data, records and arrays")
+    if isinstance(value, dict) and value.keys() == {"dtype", "shape", "data"}:
+        value = np.frombuffer(value["data"], value["dtype"]).reshape(value["shape"])
+    if (array := np.array(value)).dtype.kind not in "biuf":
+        raise TypeError("Expected an array of numbers")
+    return array
+
+
 def unpack(data: bytes, shape: type[T], what: str) -> T:
     """Read untrusted msgpack as a type, or raise `InputError`, which says that it is not `what`."""
     try:
-        return msgspec.msgpack.decode(data, type=shape)
+        return msgspec.msgpack.decode(data, type=shape, dec_hook=_decode_array)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"not {what}: {error}") from None
 

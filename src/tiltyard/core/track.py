@@ -16,13 +16,14 @@ from tiltyard.core.records import convert, fold_key, require_json
 from tiltyard.core.registry import world_class, world_names
 from tiltyard.core.scripted import ScriptedWorld
 from tiltyard.core.seeds import master_seed
-from tiltyard.core.world import AnyWorld, Choices, ForeignWorld, World, weighted_mean
+from tiltyard.core.world import AnyWorld, Baseline, Choices, ForeignWorld, World, weighted_mean
 
 MAX_EPISODES = 1_000_000
 MAX_LOG_MB = 1000
 MAX_SCORE = 1e100
 """Scores, metrics and weights stay below this, so that their sums and squares are finite."""
 ENVIRONMENT_SECONDS = 60.0
+DEFAULT_TASKS = 100
 _MAX_WORLDS_KEPT = 64
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)]
@@ -113,7 +114,7 @@ class Rules(msgspec.Struct, frozen=True):
         """Return these rules with the defaults of options that the world has gained since."""
         world_type: Any = world_class(self.world)
         options = convert(self.options, world_type.options_type)
-        return msgspec.structs.replace(self, options=_plain(options))
+        return msgspec.structs.replace(self, options=_stored(options, world_type))
 
     def make_world(self, track_folder: Path | None = None) -> AnyWorld:
         """Return the world. Give a folder only if these are the rules of a track file in it."""
@@ -202,6 +203,12 @@ class Track(msgspec.Struct, frozen=True):
         """Return a value for each choice: the one wanted, or else the track's own."""
         return choose(self.choices, wanted)
 
+    def choose_for(self, baseline: Baseline, wanted: Choices) -> dict[str, Any]:
+        """Do as `choose` does. A baseline gets what it prefers, where the track offers that."""
+        preferred = baseline.choices.items()
+        offered = {key: value for key, value in preferred if value in self.choices.get(key, ())}
+        return self.choose({**offered, **wanted})
+
 
 def choose(offered: Mapping[str, list[Any]], wanted: Choices) -> dict[str, Any]:
     """Return a value for each choice on offer: the one wanted, or else the first."""
@@ -221,30 +228,49 @@ def _folded(value: object) -> str:
     return str(value).strip().lower()
 
 
-def builtin_tracks() -> dict[str, Path]:
-    """Return the file of each installed world's tracks, by name."""
-    folders = filter(None, (world_class(name).tracks for name in world_names()))
-    return dict(sorted((path.stem, path) for folder in folders for path in folder.glob("*.toml")))
+def builtin_tracks() -> dict[str, Path | dict[str, Any]]:
+    """Return each installed world's tracks by name: a file, or the table of a default track."""
+    tracks: dict[str, Path | dict[str, Any]] = {}
+    for name in world_names():
+        if (world := world_class(name)).tracks:
+            tracks |= {path.stem: path for path in world.tracks.glob("*.toml")}
+        elif _has_default_track(world):
+            summary = (world.__doc__ or "").strip().partition("\n")[0]
+            table = {"name": name, "world": name, "description": summary}
+            tracks[_track_name(name)] = table | {"tasks": {"count": DEFAULT_TASKS}}
+    return dict(sorted(tracks.items()))
+
+
+def _has_default_track(world: type[AnyWorld]) -> bool:
+    needs_options = any(each.required for each in msgspec.structs.fields(world.options_type))
+    return world.forfeit is not None and not needs_options
+
+
+def _track_name(text: str) -> str:
+    return text.lower().replace("_", "-")
 
 
 def script_track() -> str:
     """Return the built-in track on which scripts are judged when none is named."""
-    names = [name for name, path in builtin_tracks().items() if read_toml(path).get("script")]
+    files = {name: each for name, each in builtin_tracks().items() if isinstance(each, Path)}
+    names = [name for name, path in files.items() if read_toml(path).get("script")]
     if len(names) != 1:
         raise InputError("pass --track. `tiltyard tracks` lists them")
     return names[0]
 
 
-def load_track(track: StrPath) -> Track:
-    """Read a built-in track by name, or a TOML file."""
-    path = Path(track).expanduser()
+def load_track(track: StrPath | Mapping[str, Any]) -> Track:
+    """Read a built-in track by name, a TOML file, or such a file's table."""
     if isinstance(track, str) and re.fullmatch(r"[\w-]+", track):
         builtin = builtin_tracks()
-        name = track.lower().replace("_", "-")
-        if name not in builtin and not path.is_file():
+        if _track_name(track) not in builtin and not Path(track).is_file():
             raise InputError(f"{unknown('track', track, builtin)}, or give a .toml file")
-        path = builtin.get(name, path)
-    with blaming(path):
+        track = builtin.get(_track_name(track), track)
+    if isinstance(track, Mapping):
+        return _checked(Path("track"), convert(track, _TrackFile))
+    if not isinstance(track, str | os.PathLike):
+        raise InputError(f"track is {show(track)}, but must be a track's name or its file")
+    with blaming(path := Path(track).expanduser()):
         return _checked(path, convert(read_toml(path), _TrackFile))
 
 
@@ -267,7 +293,6 @@ def _checked(path: Path, file: _TrackFile) -> Track:
         raise InputError("[tasks] has both `path` and `count`. Keep one")
     if file.opponent and file.opponent not in world.baselines:
         raise InputError(unknown("opponent", file.opponent, world.baselines))
-    options = _plain(world.options)
     sources = world.sources if isinstance(world, ForeignWorld) else ()
     fresh_process = file.hidden if file.limits.fresh_process is None else file.limits.fresh_process
     tasks_path = file.tasks.path and Path(file.tasks.path.replace("\\", "/")).expanduser()
@@ -278,7 +303,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
         rules=Rules(
             file.name or path.stem,
             world_name,
-            options,
+            _stored(world.options, type(world)),
             float(forfeit),
             file.hidden,
             file.reveal_reward,
@@ -293,7 +318,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
         split=file.tasks.split,
         task_count=file.tasks.count,
         episodes=file.tasks.episodes,
-        choices=_checked_choices(file, world, options),
+        choices=_checked_choices(file, world, _plain(world.options)),
         limits=msgspec.structs.replace(file.limits, fresh_process=fresh_process),
     )
 
@@ -335,6 +360,14 @@ def _checked_choices(file: _TrackFile, world: AnyWorld, options: Choices) -> dic
                     raise InputError(f"{key} lacks {show(options[key])}, which [options] gives it")
                 choices[key].insert(0, choices[key].pop(choices[key].index(options[key])))
     return choices
+
+
+def _stored(options: msgspec.Struct, world: type[AnyWorld]) -> dict[str, Any]:
+    """Return options as rules hold them."""
+    fields = msgspec.structs.fields(options)
+    unset = {each.name for each in fields if getattr(options, each.name) == each.default}
+    omitted = unset.intersection(world._later_options)
+    return {key: value for key, value in _plain(options).items() if key not in omitted}
 
 
 def _plain(options: msgspec.Struct) -> dict[str, Any]:

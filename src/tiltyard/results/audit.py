@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from tiltyard.core.errors import JudgeError, show
+from tiltyard.core.schedule import task_hash
 from tiltyard.judge.episode.job import EpisodeJob
 from tiltyard.judge.episode.log import Versions
 from tiltyard.judge.episode.replay import EpisodeResult, Replayed
-from tiltyard.judge.spec.schedule import task_hash
 from tiltyard.results.records import Audited, Plan
 
 # Another machine may round a sum in another order.

@@ -19,8 +19,9 @@ from tiltyard.core.errors import InputError, needing_extra, show
 from tiltyard.core.track import Track
 from tiltyard.core.world import Spaces
 from tiltyard.judge.episode.log import LogFile
-from tiltyard.judge.episode.match import Match, SeatReward
+from tiltyard.judge.episode.match import LoggedMatch
 from tiltyard.judge.episode.replay import replaying
+from tiltyard.reward.seats import SeatReward
 
 _MINARI_ID = re.compile(r"(\w[\w-]+/)*[\w-]+-v[0-9]+", re.ASCII)
 _FIXED_SHAPES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -49,9 +50,9 @@ class Trajectory:
 class _Collector:
     stride = 1
 
-    def __init__(self, match: Match) -> None:
+    def __init__(self, match: LoggedMatch) -> None:
         self._match, self._seat = match, match.header.key.seat
-        self._reward = SeatReward(match.world.default_reward(), match, self._seat)
+        self._reward = SeatReward.following(match.world.default_reward(), match, self._seat)
         self.trajectory = Trajectory(match.header.key.task, match.spaces[self._seat])
         match.watchers.append(self)
         self.after_step({})

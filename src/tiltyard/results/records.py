@@ -10,7 +10,7 @@ from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.episode.log import Header, Versions
 from tiltyard.judge.episode.replay import EpisodeResult
 from tiltyard.judge.policy.usage import Usage
-from tiltyard.judge.spec.run_spec import RunSpec, TaskSet
+from tiltyard.judge.spec import RunSpec, TaskSet
 from tiltyard.results.statistics import Interval
 from tiltyard.sandbox import Grants
 

@@ -5,9 +5,9 @@ import msgspec
 from tiltyard.core.track import Track
 from tiltyard.core.world import Reward
 from tiltyard.judge.episode.log import LogFile
-from tiltyard.judge.episode.match import SeatReward
 from tiltyard.judge.episode.replay import replaying
 from tiltyard.results.records import Record
+from tiltyard.reward.seats import SeatReward
 
 
 class RescoredEpisode(msgspec.Struct, frozen=True):
@@ -36,10 +36,10 @@ class Rescoring(Record, frozen=True):
 def rescore_log(log: LogFile, track: Track | None, reward: Reward) -> RescoredEpisode:
     """Replay a log under a reward."""
     with replaying(log, track) as run:
-        earned = SeatReward(reward, run.match, run.match.header.key.seat)
+        earned = SeatReward.following(reward, run.match, run.match.header.key.seat)
         found = run.finish().result
     return RescoredEpisode(
-        found.task, found.status, found.steps, earned.collect(), earned.terms, found.log
+        found.task, found.status, found.steps, earned.collect(), earned.collect_terms(), found.log
     )
 
 

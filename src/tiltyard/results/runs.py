@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import blaming
+from tiltyard.core.schedule import EncodedTask, Schedule, tasks_hash
 from tiltyard.core.track import MAX_SCORE, Rules
 from tiltyard.core.world import weighted_mean
 from tiltyard.judge.episode.job import EpisodeJob, episode_jobs
 from tiltyard.judge.episode.replay import EpisodeResult
-from tiltyard.judge.spec.schedule import EncodedTask, Schedule, tasks_hash
 from tiltyard.judge.workers.jobs import WorldFacts, inspect
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import statistics

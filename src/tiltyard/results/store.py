@@ -10,12 +10,12 @@ import msgspec
 
 from tiltyard.core.errors import InputError, JudgeError, TiltyardError, WorldError
 from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_text
+from tiltyard.core.schedule import Schedule, safe_name, task_hash
 from tiltyard.core.writing import OccupiedError, locked, write_whole
 from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.log import MAX_INLINE_TASK_BYTES, TASKS_FOLDER, LogError, read_log
 from tiltyard.judge.episode.replay import Replayed
 from tiltyard.judge.policy.usage import Usage
-from tiltyard.judge.spec.schedule import Schedule, safe_name, task_hash
 from tiltyard.judge.workers.jobs import Job, play, score
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import TOLERANCE, Tally, differences, table_differences

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.progress import Meter, Progress
+from tiltyard.core.schedule import Schedule, tasks_hash
 from tiltyard.core.track import MAX_EPISODES
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.episode.job import EpisodeJob, episode_jobs
 from tiltyard.judge.episode.log import Versions
-from tiltyard.judge.spec.schedule import Schedule, tasks_hash
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import TOLERANCE, Tally, differences
 from tiltyard.results.entries import PlanCheck

@@ -9,6 +9,7 @@ from tiltyard.core.world import Reward
 from tiltyard.reward.batch import BatchReward
 from tiltyard.reward.binding import RewardLike, bind, bind_batch
 from tiltyard.reward.functions import from_function, maximum, minimum, shaping, where
+from tiltyard.reward.outcomes import Metric, Score
 from tiltyard.reward.parsing import parse
 from tiltyard.reward.single import BoundReward
 from tiltyard.reward.terms import Constant, IsDone, RewardFunction
@@ -18,9 +19,11 @@ __all__ = [
     "BoundReward",
     "Constant",
     "IsDone",
+    "Metric",
     "Reward",
     "RewardFunction",
     "RewardLike",
+    "Score",
     "bind",
     "bind_batch",
     "from_function",

@@ -14,6 +14,7 @@ from tiltyard.core.registry import world_class
 from tiltyard.core.world import Reward
 from tiltyard.reward import functions
 from tiltyard.reward.operations import MATH_FUNCTIONS, OPERATIONS, Notation, Precedence
+from tiltyard.reward.outcomes import Metric, Score
 from tiltyard.reward.terms import Constant, IsDone, RewardFunction, as_reward, combine
 
 MAX_CHARACTERS = 1_000_000
@@ -97,6 +98,7 @@ def parse(
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a reward may have {MAX_CHARACTERS:,} characters, not {len(text):,}")
     classes: list[Callable[..., Reward]] = [
+        *(Score, Metric),
         *(world_class(world).rewards if world else ()),
         *rewards,
     ]

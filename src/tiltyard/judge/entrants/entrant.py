@@ -38,11 +38,8 @@ def baseline_entrant(track: Track, name: str, choices: Choices) -> Entrant:
     """Find a built-in agent. It gets the choices that it prefers, where the track offers them."""
     if name.lower() not in track.world.baselines:
         raise InputError(unknown("baseline", name, track.world.baselines))
-    preferred = track.world.baselines[name.lower()].choices
-    offered = {
-        key: value for key, value in preferred.items() if value in track.choices.get(key, ())
-    }
-    return Entrant(name.lower(), "baseline", None, track.choose({**offered, **choices}))
+    chosen = track.choose_for(track.world.baselines[name.lower()], choices)
+    return Entrant(name.lower(), "baseline", None, chosen)
 
 
 def object_entrant(track: Track, policy: Policy | PolicyFactory, choices: Choices) -> Entrant:

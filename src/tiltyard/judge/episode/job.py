@@ -5,11 +5,11 @@ from functools import partial
 
 import msgspec
 
+from tiltyard.core.schedule import EpisodeKey, Schedule, safe_name
 from tiltyard.core.seeds import derive_seed
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.policy.usage import Usage
-from tiltyard.judge.spec.run_spec import RunSpec
-from tiltyard.judge.spec.schedule import EpisodeKey, Schedule, safe_name
+from tiltyard.judge.spec import RunSpec
 
 
 class Played(msgspec.Struct, frozen=True):

@@ -18,12 +18,12 @@ import zstandard
 
 from tiltyard.core.errors import TiltyardError, needing_extra
 from tiltyard.core.files import MEGABYTE
+from tiltyard.core.schedule import EpisodeKey, task_hash
 from tiltyard.core.track import Rules
 from tiltyard.core.world import AnyWorld, Choices, installed_version
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.policy.failures import FailureStatus
 from tiltyard.judge.policy.guest.wire import Decoder, WireError, encode
-from tiltyard.judge.spec.schedule import EpisodeKey, task_hash
 
 FORMAT = 1
 MAX_FRAME_BYTES = 16 * MEGABYTE

@@ -4,17 +4,20 @@ from collections.abc import Mapping
 
 from tiltyard.core.errors import ActionError
 from tiltyard.core.watchdog import watchdog
-from tiltyard.judge.episode.match import Match, SeatReward
+from tiltyard.judge.episode.match import LoggedMatch
 from tiltyard.judge.episode.recorder import Recorder
 from tiltyard.judge.policy.failures import PolicyError
 from tiltyard.judge.policy.players import Player
+from tiltyard.reward.seats import SeatReward
 
 
-def play(match: Match, players: Mapping[str, Player], log_mb: int) -> bytes:
+def play(match: LoggedMatch, players: Mapping[str, Player], log_mb: int) -> bytes:
     """Play a match to its end. Unless the rules reveal the reward, policies are told 0."""
     record = Recorder(match, log_mb)
     revealed = players if match.header.rules.reveal_reward else ()
-    rewards = {seat: SeatReward(match.world.default_reward(), match, seat) for seat in revealed}
+    rewards = {
+        seat: SeatReward.following(match.world.default_reward(), match, seat) for seat in revealed
+    }
     has_acted: set[str] = set()
     for seat, player in players.items():
         try:

@@ -13,7 +13,7 @@ from PIL import Image
 from tiltyard.core.track import Track
 from tiltyard.core.watchdog import watchdog
 from tiltyard.judge.episode.log import LogFile
-from tiltyard.judge.episode.match import Match
+from tiltyard.judge.episode.match import LoggedMatch
 from tiltyard.judge.episode.replay import replaying
 
 REPORT_MOMENTS = 60
@@ -51,7 +51,7 @@ def render(
 
 
 class _Camera:
-    def __init__(self, match: Match, stride: int) -> None:
+    def __init__(self, match: LoggedMatch, stride: int) -> None:
         self._match, self.stride = match, stride
         self.moments: dict[int, Moment] = {}
         self.pictures: dict[bytes, int] = {}

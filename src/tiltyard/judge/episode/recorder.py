@@ -15,7 +15,7 @@ from tiltyard.judge.episode.log import (
     LogWriter,
     Steps,
 )
-from tiltyard.judge.episode.match import Match
+from tiltyard.judge.episode.match import LoggedMatch
 from tiltyard.judge.policy.failures import FailureStatus
 from tiltyard.judge.policy.guest.wire import encode
 
@@ -30,7 +30,7 @@ class Recorder:
         log_mb: The most that the log may hold. Each seat's actions get an equal share.
     """
 
-    def __init__(self, match: Match, log_mb: int) -> None:
+    def __init__(self, match: LoggedMatch, log_mb: int) -> None:
         self._match, self._log_mb = match, log_mb
         self._log = LogWriter()
         self._log.write(match.header)
@@ -74,7 +74,7 @@ class Recorder:
         self._flush()
         failure = Failure(seat, status, message[-MAX_MESSAGE_CHARACTERS:])
         self._log.write(failure)
-        self._match.forfeit(failure)
+        self._match.forfeit(seat, failure)
 
     def end(self, *, drifted: bool = False) -> bytes:
         """Return the whole log."""

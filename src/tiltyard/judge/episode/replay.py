@@ -21,7 +21,7 @@ from tiltyard.judge.episode.log import (
     Steps,
     current_versions,
 )
-from tiltyard.judge.episode.match import Match
+from tiltyard.judge.episode.match import LoggedMatch
 from tiltyard.judge.policy.failures import FailureStatus
 
 Status = Literal["ok"] | FailureStatus
@@ -91,7 +91,7 @@ def replaying(log: LogFile, track: Track | None = None) -> Iterator["Replayer"]:
         yield Replayer(match, records, log.name)
 
 
-def _match(header: Header, data: bytes, owner: Track | None) -> Match:
+def _match(header: Header, data: bytes, owner: Track | None) -> LoggedMatch:
     """Begin a log's match. A log never chooses code to run: only the track that owns it does."""
     try:
         if owner and owner.rules != header.rules and owner.rules != header.rules.completed():
@@ -106,14 +106,14 @@ def _match(header: Header, data: bytes, owner: Track | None) -> Match:
         task = world.decode_task(data)
         if world.describe_task(task).id != header.key.task:
             raise InputError(f"its task is not {show(header.key.task)}")
-        return Match(world, header, task)
+        return LoggedMatch(world, header, task)
     except (MissingExtraError, TrackNeededError, WorldError):
         raise
     except (InputError, RecursionError) as error:
         raise LogError(f"the log's header is wrong: {error}") from None
 
 
-def summarise(match: Match, log: str, *, inexact: bool) -> EpisodeResult:
+def summarise(match: LoggedMatch, log: str, *, inexact: bool) -> EpisodeResult:
     """Return the result of a match that is over, and was played from a log."""
     header, seat = match.header, match.header.key.seat
     info, failure = match.world.describe_task(match.task), match.failures.get(seat)
@@ -141,7 +141,7 @@ def summarise(match: Match, log: str, *, inexact: bool) -> EpisodeResult:
 class Replayer:
     """Applies a log's records to its match."""
 
-    def __init__(self, match: Match, records: Iterator[Record], name: str) -> None:
+    def __init__(self, match: LoggedMatch, records: Iterator[Record], name: str) -> None:
         self.match, self._records, self._name = match, records, name
         header = match.header
         versions = current_versions(header.rules.world, match.world, header.choices.values())
@@ -161,7 +161,7 @@ class Replayer:
             elif (
                 isinstance(record, Failure) and record.seat in match.spaces.keys() - match.failures
             ):
-                match.forfeit(record)
+                match.forfeit(record.seat, record)
             elif isinstance(record, End):
                 self._end(record)
                 if next(self._records, None):
@@ -212,7 +212,7 @@ class Replayer:
 
     def _idle_step(self) -> None:
         if acting := self.match.acting:
-            self.match.advance([self.match.episode.idle_action(seat) for seat in acting])
+            self.match.advance(list(map(self.match.idle_action, acting)))
 
     def _end(self, end: End) -> None:
         self._compare(end.digest)

@@ -11,7 +11,7 @@ from tiltyard.core.track import Track
 from tiltyard.core.world import BulkEpisode, Choices
 from tiltyard.judge.episode import blocks
 from tiltyard.judge.episode.job import EpisodeJob
-from tiltyard.judge.episode.match import Match, new_match
+from tiltyard.judge.episode.match import LoggedMatch, new_match
 from tiltyard.judge.episode.recorder import Recorder
 from tiltyard.judge.episode.replay import EpisodeResult, summarise
 from tiltyard.judge.policy.failures import PolicyError
@@ -45,7 +45,7 @@ def transcribe(
         return record.end(drifted=drifted), summarise(match, job.log, inexact=drifted)
 
 
-def _begin(track: Track, job: EpisodeJob, played: Choices) -> Match:
+def _begin(track: Track, job: EpisodeJob, played: Choices) -> LoggedMatch:
     # What the track has fixed need not be on offer.
     fixed = msgspec.structs.asdict(track.world.options).items()
     wanted = dict(item for item in played.items() if item[0] in track.choices or item not in fixed)
@@ -57,7 +57,7 @@ def _begin(track: Track, job: EpisodeJob, played: Choices) -> Match:
         raise RecordingError(f"the log was not played as the track allows: {error}") from None
 
 
-def _follow(recording: Recording, match: Match, record: Recorder) -> None:
+def _follow(recording: Recording, match: LoggedMatch, record: Recorder) -> None:
     assert isinstance(match.episode, BulkEpisode)
     for block in map(match.legal_block, recording.follow(match.episode)):
         if record.block(block) < blocks.length(block):

@@ -12,7 +12,7 @@ from tiltyard.core.errors import JudgeError, WorldError
 from tiltyard.core.track import Track
 from tiltyard.core.world import world_label
 from tiltyard.judge.episode.job import EpisodeJob
-from tiltyard.judge.episode.match import Match, new_match
+from tiltyard.judge.episode.match import LoggedMatch, new_match
 from tiltyard.judge.policy.guest.spaces import describe
 
 TRIAL_STEPS = 1000
@@ -45,7 +45,7 @@ def run_trial(track: Track, job: EpisodeJob) -> Trial:
     return Trial(digest, sorted(files))
 
 
-def _play_at_random(match: Match) -> bytes:
+def _play_at_random(match: LoggedMatch) -> bytes:
     label, episode = world_label(match.world), match.episode
     for seed, spaces in enumerate(match.spaces.values()):
         spaces.action.seed(seed)
@@ -62,7 +62,7 @@ def _play_at_random(match: Match) -> bytes:
             action = match.checkers[seat](match.spaces[seat].action.sample())
             if not episode.refusal(seat, action):
                 return action
-        return episode.idle_action(seat)
+        return match.idle_action(seat)
 
     states = hashlib.sha256(episode.digest())
     while match.acting and match.steps < TRIAL_STEPS:

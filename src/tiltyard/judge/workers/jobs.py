@@ -11,6 +11,7 @@ from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, ge
 import msgspec
 
 from tiltyard.core import errors
+from tiltyard.core.schedule import Overrides, Schedule, make_schedule
 from tiltyard.core.track import Rules
 from tiltyard.core.watchdog import watchdog
 from tiltyard.judge.entrants.entrant import Entrant
@@ -21,7 +22,6 @@ from tiltyard.judge.episode.log import LogError, LogFile, Versions, current_vers
 from tiltyard.judge.episode.referee import Context, Referee
 from tiltyard.judge.episode.replay import Replayed, replay
 from tiltyard.judge.policy.guest.wire import Decoder, encode
-from tiltyard.judge.spec.schedule import Overrides, Schedule, make_schedule
 
 T = TypeVar("T")
 P = ParamSpec("P")

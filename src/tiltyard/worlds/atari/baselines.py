@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 from gymnasium import spaces
 
+from tiltyard.core.baselines import Random, Repeat
 from tiltyard.core.errors import InputError
 from tiltyard.core.world import Baseline
 from tiltyard.worlds.atari.engine.layout import RAM_SIZE, Bytes
 from tiltyard.worlds.atari.options import Options
-from tiltyard.worlds.baselines import Random, Repeat
 
 _CLASSIC_PONG = 4
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
 
-from tiltyard.core.errors import InputError
+from tiltyard.core.errors import InputError, needing_extra
 from tiltyard.core.files import StrPath
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert_keywords
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.atari.env import AtariEnv
 from tiltyard.worlds.atari.options import Options
@@ -44,9 +45,11 @@ def parallel_env(
         auto_rom_install_path: PettingZoo's name for `rom_dir`.
         **options: See `docs/atari.md`.
     """
-    from tiltyard.worlds.atari.parallel import AtariParallelEnv  # PettingZoo is optional.
+    with needing_extra("atari"):
+        import_module("pettingzoo")
+    from tiltyard.worlds.atari.parallel import AtariParallelEnv
 
-    settings = convert({"game": game, **options}, Options)
+    settings = convert_keywords({"game": game, **options}, Options)
     folder = rom_dir or auto_rom_install_path
     return AtariParallelEnv(settings, reward_function, render_mode, folder, seed)
 
@@ -76,7 +79,7 @@ def vector_env(
         rom_dir: As in `parallel_env`.
         **options: As in `parallel_env`.
     """
-    settings = convert({"game": game, **options}, Options)
+    settings = convert_keywords({"game": game, **options}, Options)
     return AtariVectorEnv(
         settings, num_envs, num_threads, autoreset_mode, reward_function, render_mode, rom_dir
     )

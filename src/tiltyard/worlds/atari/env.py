@@ -1,49 +1,38 @@
 """The Gymnasium environment `tiltyard/Atari-v0`: one seat, against given opponents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from tiltyard.core.actions import action_checker
-from tiltyard.core.errors import InputError, show, unknown
+from tiltyard.core.errors import InputError, unknown
 from tiltyard.core.files import StrPath
-from tiltyard.core.records import convert
-from tiltyard.core.world import Baseline, Policy
+from tiltyard.core.match import NO_FORFEIT, Match
+from tiltyard.core.records import convert_keywords
+from tiltyard.core.world import Baseline
+from tiltyard.envs.opponents import Agent, Opponent, agents_by_seat, baseline_of
+from tiltyard.envs.seated import SeatedEnv
+from tiltyard.envs.single import Info
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.atari.baselines import baselines_for
 from tiltyard.worlds.atari.engine.layout import Bytes
 from tiltyard.worlds.atari.episode import AtariEpisode, seat_spaces
+from tiltyard.worlds.atari.games import ACTION_NAMES
 from tiltyard.worlds.atari.options import METADATA, Options
 from tiltyard.worlds.atari.rewards import OwnScore
 from tiltyard.worlds.atari.state import seat_info
-from tiltyard.worlds.single import Info, SingleEnv
-
-Opponent = str | type[Policy] | Policy | Callable[[Bytes], int]
 
 
-class _Rival:
-    """Whoever plays one of the other seats."""
+class _Ale:
+    """As much of `ale_py`'s interface as the usual Atari wrappers call."""
 
-    def __init__(self, seat: str, opponent: Opponent, options: Options) -> None:
-        self.options, baselines = options, baselines_for(options)
-        make: Any = opponent
-        if isinstance(opponent, str):
-            if opponent not in baselines:
-                raise InputError(unknown("opponent", opponent, baselines))
-            self.options, make = (
-                _as_chosen(options, baselines[opponent]),
-                baselines[opponent].policy,
-            )
-        spaces = seat_spaces(self.options)
-        self.policy: Any = make(*spaces) if isinstance(opponent, str | type) else opponent
-        self.act: Any = getattr(self.policy, "act", self.policy)
-        if not callable(self.act):
-            raise InputError(
-                f"{show(opponent)} is no opponent. Give a baseline's name, a policy or its class, "
-                "or a function from an observation to an action"
-            )
-        self.check = action_checker(spaces.action, f"the action of the opponent {seat}")
+    def __init__(self, env: "AtariEnv") -> None:
+        self._env = env
+
+    def lives(self) -> int:
+        """Count as `ale_py` does: the life in play too, and 0 in a game without lives."""
+        lives = int(self._env.state.lives)
+        return lives + 1 if self._env._has_lives else 0
 
 
 def _as_chosen(options: Options, baseline: Baseline) -> Options:
@@ -52,7 +41,7 @@ def _as_chosen(options: Options, baseline: Baseline) -> Options:
     return msgspec.structs.replace(options, **plain_sight, **as_judged)
 
 
-class AtariEnv(SingleEnv[Bytes, AtariEpisode]):
+class AtariEnv(SeatedEnv[Bytes, AtariEpisode]):
     """One player's view of a game. The episode ends when that player leaves.
 
     Args:
@@ -72,7 +61,7 @@ class AtariEnv(SingleEnv[Bytes, AtariEpisode]):
     def __init__(
         self,
         game: str,
-        opponents: Opponent | Mapping[str, Opponent] = "random",
+        opponents: Agent | Mapping[str, Agent] = "random",
         *,
         seat: str = "first_0",
         reward_function: RewardLike | None = None,
@@ -80,40 +69,44 @@ class AtariEnv(SingleEnv[Bytes, AtariEpisode]):
         rom_dir: StrPath | None = None,
         **options: Any,
     ) -> None:
-        settings = convert({"game": game, **options}, Options)
+        settings = convert_keywords({"game": game, **options}, Options)
         seats = settings.dynamics().seats
         if seat not in seats:
             raise InputError(unknown("seat", seat, seats))
         others = [each for each in seats if each != seat]
-        by_seat = opponents if isinstance(opponents, Mapping) else dict.fromkeys(others, opponents)
-        if set(by_seat) != set(others):
-            raise InputError(f"opponents has {show(list(by_seat))}, but needs {', '.join(others)}")
-        self._seat = seat
-        self._rivals = {each: _Rival(each, by_seat[each], settings) for each in others}
+        agents, baselines = agents_by_seat(opponents, others), baselines_for(settings)
+        named = {each: baseline_of(agents[each], baselines) for each in others}
+        chosen = {
+            each: _as_chosen(settings, found) if (found := named.get(each)) else settings
+            for each in seats
+        }
+        spaces = {each: seat_spaces(chosen[each]) for each in seats}
+        rivals = {
+            each: Opponent(each, named[each] or agents[each], spaces[each], OwnScore())
+            for each in others
+        }
         reward = OwnScore() if reward_function is None else reward_function
-        super().__init__(seat_spaces(settings), reward, render_mode)
-        chosen = [settings if each == seat else self._rivals[each].options for each in seats]
-        self._episode = AtariEpisode(chosen, rom_dir)
+        super().__init__(Match[str](spaces, NO_FORFEIT, "Atari"), seat, rivals, reward, render_mode)
+        self._episode = AtariEpisode(list(chosen.values()), rom_dir)
+        self._action_codes, self._has_lives = settings.action_codes(), False
+
+    @property
+    def ale(self) -> _Ale:
+        """Has `lives()`, which the Atari wrappers of Stable-Baselines3 and CleanRL call."""
+        return _Ale(self)
+
+    def get_action_meanings(self) -> list[str]:
+        """Return the name of each action, such as `"UPFIRE"`."""
+        return [ACTION_NAMES[code] for code in self._action_codes]
 
     def _restart(self, seed: int | None, options: Info) -> Info:
         self._running = False
         self._episode.restart(seed)
-        for seat, rival in self._rivals.items():
-            if hasattr(rival.policy, "reset"):
-                rival.policy.reset(int(self.np_random.integers(2**32)), seat)
+        self._has_lives = self._episode.state(self._seat).lives > 0
+        self._earnings.prepare(self._episode)
+        seeds = {seat: int(self.np_random.integers(2**32)) for seat in self._opponents}
+        self._enter(self._episode, seeds)
         return {}
-
-    def _advance(self, action: Any) -> tuple[bool, bool]:
-        episode, actions = self._episode, {self._seat: action}
-        for seat, rival in self._rivals.items():
-            if seat in episode.live:
-                actions[seat] = rival.check(rival.act(episode.observe(seat)))
-        episode.step(actions)
-        for seat, rival in self._rivals.items():
-            if seat in actions and hasattr(rival.policy, "observe"):
-                points = float(episode.state(seat).points)
-                rival.policy.observe(points, seat not in episode.live, {})
-        return self.state.terminated, self.state.truncated
 
     def _running_info(self) -> Info:
         return seat_info(self.state)

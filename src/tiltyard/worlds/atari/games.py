@@ -11,6 +11,8 @@ from tiltyard.worlds.atari.roms import ROMS, Rom
 SEATS = ("first_0", "second_0", "third_0", "fourth_0")
 
 # Joystick codes: 0 nothing, 1 fire, 2-5 up, right, left, down, 6-9 diagonals, 10-17 2-9 and fire.
+_DIRECTIONS = ("UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT")
+ACTION_NAMES = ("NOOP", "FIRE", *_DIRECTIONS, *(f"{each}FIRE" for each in _DIRECTIONS))
 ALL_ACTIONS = tuple(range(18))
 _PADDLE = (0, 1, 3, 4, 11, 12)
 _STICK_OR_FIRE = tuple(range(10))

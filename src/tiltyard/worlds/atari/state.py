@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tiltyard.reward import BoundReward
+from tiltyard.envs.single import Info
 from tiltyard.worlds.atari.engine.layout import TERMINATED, TRUNCATED, Records
-from tiltyard.worlds.single import Info
 from tiltyard.worlds.states import RecordState
 
 
@@ -82,7 +81,6 @@ class State(RecordState):
         return sum(points[self._row // self.num_players].tolist()) - self.points
 
 
-def seat_info(state: State, reward: BoundReward | None = None) -> Info:
-    """Return a player's `info`, with the named terms of the reward that was just extracted."""
-    info = {"lives": state.lives, "total_points": state.total_points}
-    return info | reward.terms() if reward and reward.names else info
+def seat_info(state: State) -> Info:
+    """Return a player's `info`."""
+    return {"lives": state.lives, "total_points": state.total_points}

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from tiltyard.core.files import StrPath
 from tiltyard.core.world import Spaces
+from tiltyard.envs.batched import BatchedEnv, Mask, masked
+from tiltyard.envs.players import PerPlayerEnv
+from tiltyard.envs.single import Info
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.atari.consoles import Consoles, Viewer
 from tiltyard.worlds.atari.engine.batch import step_and_observe
@@ -17,9 +21,6 @@ from tiltyard.worlds.atari.episode import seat_spaces
 from tiltyard.worlds.atari.options import METADATA, Options
 from tiltyard.worlds.atari.rewards import OwnScore
 from tiltyard.worlds.atari.state import State
-from tiltyard.worlds.batched import BatchedEnv, Mask, masked
-from tiltyard.worlds.players import PerPlayerEnv
-from tiltyard.worlds.single import Info
 from tiltyard.worlds.states import columns_of
 
 
@@ -69,6 +70,14 @@ class AtariVectorEnv(BatchedEnv):
             seat_major: Rows go seat by seat, and not game by game.
         """
         return PerPlayerEnv(self, self._seat_spaces, len(self.seats), seat_major)
+
+    def _per_player_over(self, wrapper: VectorEnv[Any, Any, Any]) -> PerPlayerEnv:
+        """Do as `per_player` does, for a wrapper of this batch."""
+        by_seat = wrapper.single_observation_space
+        assert isinstance(by_seat, Box)
+        observation = Box(by_seat.low[0], by_seat.high[0], dtype=by_seat.low.dtype.type)
+        spaces = Spaces(observation, self._seat_spaces.action)
+        return PerPlayerEnv(wrapper, spaces, len(self.seats), seat_major=False)
 
     def _pictures(self) -> list[Bytes]:
         return list(map(self._consoles.picture, range(self.num_envs)))

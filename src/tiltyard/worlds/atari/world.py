@@ -1,15 +1,12 @@
 """Atari as the judge sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-import msgspec
-
 from tiltyard.core.errors import InputError
-from tiltyard.core.records import unpack
-from tiltyard.core.world import Choices, Reward, Spaces, TaskInfo, World
+from tiltyard.core.world import Choices, Episode, Reward, Spaces, World
 from tiltyard.worlds.atari import rewards
 from tiltyard.worlds.atari.baselines import baselines_for
 from tiltyard.worlds.atari.episode import AtariEpisode, seat_spaces
@@ -25,6 +22,7 @@ class AtariWorld(World[Options, str]):
     engines = ("multi-agent-ale-py",)
     tracks = Path(__file__).with_name("tracks")
     rewards = rewards.BUILT_IN
+    _releases_gil = True
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
@@ -40,21 +38,22 @@ class AtariWorld(World[Options, str]):
     def load_tasks(self, path: Path, split: str | None) -> Sequence[str]:
         raise InputError(f"{path}: Atari has no task files. Set the number of games with --limit")
 
-    def generate_task(self, seed: int, task_id: str) -> str:
-        return task_id
+    def start(self, task: str, seed: int, choices: Mapping[str, Choices]) -> Episode:
+        return self.restart(None, task, seed, choices, lambda _: None)
 
-    def describe_task(self, task: str) -> TaskInfo:
-        return TaskInfo(task, task, 1.0)
-
-    def encode_task(self, task: str) -> bytes:
-        return msgspec.msgpack.encode(task)
-
-    def decode_task(self, data: bytes) -> str:
-        return unpack(data, str, "an Atari task")
-
-    def start(self, task: str, seed: int, choices: Mapping[str, Choices]) -> AtariEpisode:
-        episode = AtariEpisode([self.options_with(choices[seat]) for seat in self.seats])
+    def restart(
+        self,
+        previous: Any,
+        task: str,
+        seed: int,
+        choices: Mapping[str, Choices],
+        prepare: Callable[[Episode], None],
+    ) -> Episode:
+        episode = previous or AtariEpisode(
+            [self.options_with(choices[each]) for each in self.seats]
+        )
         episode.restart(seed)
+        prepare(episode)
         return episode
 
     def default_reward(self) -> Reward:

@@ -4,9 +4,9 @@ from typing import Any
 
 from gymnasium import spaces
 
+from tiltyard.core.baselines import Random, Repeat
 from tiltyard.core.errors import InputError
 from tiltyard.core.world import Baseline
-from tiltyard.worlds.baselines import Random, Repeat
 from tiltyard.worlds.builder.actions import END_ID, no_op
 from tiltyard.worlds.builder.controller import Controller
 from tiltyard.worlds.builder.follower import Follower

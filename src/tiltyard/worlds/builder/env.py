@@ -2,8 +2,9 @@
 
 from typing import Any, Unpack
 
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert_keywords
 from tiltyard.core.world import Spaces
+from tiltyard.envs.single import Info, SingleEnv
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.builder.actions import action_space
 from tiltyard.worlds.builder.episode import BuilderEpisode
@@ -11,7 +12,6 @@ from tiltyard.worlds.builder.observations import observation_space
 from tiltyard.worlds.builder.options import OptionArguments, Options
 from tiltyard.worlds.builder.rewards import default_reward
 from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
-from tiltyard.worlds.single import Info, SingleEnv
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
 
@@ -48,7 +48,7 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
         render_mode: str | None = None,
         **options: Unpack[OptionArguments],
     ) -> None:
-        self._options = settings = convert(options, Options)
+        self._options = settings = convert_keywords(options, Options)
         spaces = Spaces(observation_space(settings), action_space(settings))
         reward = default_reward(settings) if reward_function is None else reward_function
         super().__init__(spaces, reward, render_mode)
@@ -63,5 +63,5 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
             self._episode = BuilderEpisode(self._options, task)
         return {"task": task.id}
 
-    def _advance(self, action: Any) -> tuple[bool, bool]:
-        return self._episode.advance(action)
+    def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
+        return self._paid(*self._episode.advance(action))

@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import numpy as np
-from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
 
-from tiltyard.core.errors import InputError
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert_keywords
 from tiltyard.core.text import TextBatch
 from tiltyard.core.world import Spaces
+from tiltyard.envs.batched import BatchedEnv, Mask, by_row, masked, outcomes
+from tiltyard.envs.single import Info
 from tiltyard.reward import RewardLike
-from tiltyard.worlds.batched import BatchedEnv, Mask, masked, outcomes
 from tiltyard.worlds.builder.actions import action_space, controls_reader
 from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
 from tiltyard.worlds.builder.engine.stepping import restart, step_rows
@@ -25,7 +24,6 @@ from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
-from tiltyard.worlds.single import Info
 from tiltyard.worlds.states import columns_of
 
 # Waking a thread takes about as long as this much work, so smaller shares do not pay.
@@ -59,12 +57,11 @@ class BuilderVectorEnv(BatchedEnv):
         render_mode: str | None = None,
         **options: Unpack[OptionArguments],
     ) -> None:
-        self._options = settings = convert(options, Options)
+        self._options = settings = convert_keywords(options, Options)
         spaces = Spaces(observation_space(settings), action_space(settings))
         reward = default_reward(settings) if reward_function is None else reward_function
         super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, render_mode)
         self._sampler = TaskSampler(tasks)
-        self._generators: dict[int, np.random.Generator] = {}
         self._read_controls = controls_reader(settings)
         self._observed = observed_fields(settings)
         self._records = new_records(settings, num_envs)
@@ -81,30 +78,23 @@ class BuilderVectorEnv(BatchedEnv):
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
         indices = rows.nonzero()[0].tolist()
-        for row in indices:
-            if seeds[row] is not None or row not in self._generators:
-                self._generators[row], _ = seeding.np_random(seeds[row])
-        generators = [self._generators[row] for row in indices]
-        wanted = options.get("task")
-        tasks = (
-            list(map(self._sampler.draw, generators))
-            if wanted is None
-            else self._find(wanted, indices)
-        )
+        generators = self._row_generators(indices, seeds)
+        if (wanted := options.get("task")) is None:
+            tasks = list(map(self._sampler.draw, generators))
+        else:
+            each = by_row("task", wanted, self.num_envs)
+            tasks = [self._sampler.find(each[row]) for row in indices]
+        self._start(indices, tasks, [])
         ids = np.empty(self.num_envs, object)
-        for row, task in zip(indices, tasks, strict=True):
-            restart(self._records, row, task.start, task.target)
-            self._tasks[row], ids[row] = task, task.id
-            self._texts["dialog"][row] = task.dialog
-            self._texts["instruction"][row] = task.instruction
+        ids[indices] = [task.id for task in tasks]
         return masked({"task": ids}, rows)
 
-    def _find(self, wanted: object, indices: list[int]) -> list[Task]:
-        if not isinstance(wanted, list | tuple | np.ndarray):
-            return [self._sampler.find(wanted)] * len(indices)
-        if len(wanted) != self.num_envs:
-            raise InputError(f"got {len(wanted)} tasks. Give one, or {self.num_envs} of them")
-        return [self._sampler.find(wanted[row]) for row in indices]
+    def _start(self, rows: list[int], tasks: list[Task], seeds: list[int]) -> None:
+        for row, task in zip(rows, tasks, strict=True):
+            restart(self._records, row, task.start, task.target)
+            self._tasks[row] = task
+            self._texts["dialog"][row] = task.dialog
+            self._texts["instruction"][row] = task.instruction
 
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
         arrays = (self._records, self._read_controls(actions), rows)

@@ -1,13 +1,14 @@
 """The builder as the judge sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from tiltyard.core.records import unpack
-from tiltyard.core.world import SEAT, Choices, Reward, Spaces, TaskInfo, World
+from tiltyard.core.world import SEAT, Choices, Episode, Reward, Spaces, TaskInfo, World
 from tiltyard.worlds.builder import rewards
 from tiltyard.worlds.builder.actions import action_space
 from tiltyard.worlds.builder.baselines import BASELINES
@@ -18,6 +19,7 @@ from tiltyard.worlds.builder.observations import observation_space
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.scoring import Score
 from tiltyard.worlds.builder.task import Task, TaskRecord
+from tiltyard.worlds.builder.vector import BuilderVectorEnv
 
 
 class BuilderWorld(World[Options, Task]):
@@ -56,6 +58,23 @@ class BuilderWorld(World[Options, Task]):
 
     def start(self, task: Task, seed: int, choices: Mapping[str, Choices]) -> BuilderEpisode:
         return BuilderEpisode(self.options_with(choices[SEAT]), task)
+
+    def restart(
+        self,
+        previous: Any,
+        task: Task,
+        seed: int,
+        choices: Mapping[str, Choices],
+        prepare: Callable[[Episode], None],
+    ) -> Episode:
+        episode: BuilderEpisode = previous or self.start(task, seed, choices)
+        episode.restart(task)
+        prepare(episode)
+        return episode
+
+    def _native_batch(self, num_envs: int, choices: Choices, **arguments: Any) -> BuilderVectorEnv:
+        options = msgspec.structs.asdict(self.options_with(choices))
+        return BuilderVectorEnv(num_envs, **arguments, **options)
 
     def default_reward(self) -> Reward:
         return rewards.default_reward(self.options)

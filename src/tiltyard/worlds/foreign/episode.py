@@ -16,11 +16,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from tiltyard.core.actions import action_mask, plain_action
 from tiltyard.core.errors import InputError, JudgeError, WorldError
-from tiltyard.core.world import Episode, Outcome, Panels, Spaces
-from tiltyard.worlds.foreign.observations import misfit
+from tiltyard.core.world import NO_PICTURE, Episode, Outcome, Panels, Spaces
+from tiltyard.worlds.foreign.observations import MaskedObservation, misfit
 
-_NO_PICTURE = np.zeros((1, 1, 3), np.uint8)
 # pygame and MuJoCo would look for a screen, which a server lacks.
 _NO_DEVICES = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
 _NO_DEVICES |= {"MUJOCO_GL": "egl"} if sys.platform == "linux" else {}
@@ -36,14 +36,6 @@ class SeatState:
     total: float = 0.0
     terminated: bool = False
     truncated: bool = False
-
-
-def action_mask(observation: Any, space: spaces.Space[Any]) -> Any:
-    """Return the mask of legal actions, if the observation has one as in PettingZoo's games."""
-    mask: Any = observation.get("action_mask") if isinstance(observation, Mapping) else None
-    if isinstance(space, spaces.Discrete) and np.shape(mask) == (space.n,):
-        return (np.asarray(mask) != 0).astype(np.int8)
-    return None
 
 
 class ForeignEpisode(Episode):
@@ -89,14 +81,7 @@ class ForeignEpisode(Episode):
         return self._live
 
     def idle_action(self, seat: str) -> Any:
-        space = copy.deepcopy(self._spaces[seat].action)
-        if isinstance(space, spaces.Discrete):
-            mask = self._mask(seat)
-            return int(space.start) + (0 if mask is None else int(mask.argmax()))
-        if isinstance(space, spaces.Box):
-            return np.zeros(space.shape).clip(space.low, space.high).astype(space.dtype)
-        space.seed(0)
-        return space.sample()
+        return plain_action(self._spaces[seat].action, self._states[seat].observation)
 
     def step(self, actions: Mapping[str, Any]) -> None:
         self._history.append(actions)
@@ -137,7 +122,7 @@ class ForeignEpisode(Episode):
             with suppress(Exception), mock.patch.dict(os.environ, _NO_DEVICES | os.environ):
                 return self._draw_twin()
         self._can_draw = False
-        return _NO_PICTURE
+        return NO_PICTURE
 
     def panels(self, seat: str) -> Panels:
         picture = self.picture()
@@ -219,6 +204,16 @@ class _PettingZooEpisode(ForeignEpisode):
             return None
         return None if mask[action - space.start] else f"action_mask rules out the action {action}"
 
+    def _show(self, seat: str, observation: Any, info: dict[str, Any]) -> None:
+        """Keep what a seat is shown. A mask in its info joins it, as policies get no info."""
+        space = self._spaces[seat].observation
+        if isinstance(space, MaskedObservation):
+            mask = info.get("action_mask")
+            mask = np.zeros(space["action_mask"].shape or ()) if mask is None else mask
+            mask = (np.asarray(mask) != 0).astype(np.int8)
+            observation = {"observation": observation, "action_mask": mask}
+        self._states[seat].observation, self._states[seat].info = observation, info
+
     def _name_agents(self) -> None:
         self._agents = {str(agent): agent for agent in self._env.possible_agents}
         if set(self._env.agents) != set(self._agents.values()):
@@ -232,15 +227,16 @@ class ParallelEpisode(_PettingZooEpisode):
         observations, infos = self._env.reset(**arguments)
         self._name_agents()
         for seat, agent in self._agents.items():
-            self._states[seat] = SeatState(observations[agent], infos.get(agent, {}))
+            self._show(seat, observations[agent], infos.get(agent, {}))
 
     def _advance(self, actions: dict[str, Any]) -> None:
         by_agent = {self._agents[seat]: action for seat, action in actions.items()}
         observations, rewards, terminations, truncations, infos = self._env.step(by_agent)
         for seat in actions:
             state, agent = self._states[seat], self._agents[seat]
-            state.observation = observations.get(agent, state.observation)
             state.reward, state.info = float(rewards.get(agent, 0)), infos.get(agent, {})
+            if agent in observations:
+                self._show(seat, observations[agent], state.info)
             state.truncated = bool(truncations.get(agent))
             has_gone = agent not in self._env.agents and not state.truncated
             state.terminated = bool(terminations.get(agent)) or has_gone
@@ -273,5 +269,4 @@ class TurnBasedEpisode(_PettingZooEpisode):
 
     def _look(self) -> None:
         for agent in self._env.agents:
-            state = self._states[str(agent)]
-            state.observation, state.info = self._env.observe(agent), self._env.infos.get(agent, {})
+            self._show(str(agent), self._env.observe(agent), self._env.infos.get(agent, {}))

@@ -1,5 +1,6 @@
-"""Finds observations on which a correct policy could crash, so that it is not charged for them."""
+"""What policies are shown of someone else's environment, and whether that fits its space."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,10 +8,38 @@ import numpy as np
 from gymnasium import spaces
 
 from tiltyard.core.errors import show
+from tiltyard.core.text import AnyText
+
+MAX_TEXT_CHARACTERS = 10_000
+
+
+class MaskedObservation(spaces.Dict):
+    """The space of an observation that is joined by the `action_mask` of its info."""
+
+    @classmethod
+    def of(
+        cls, observation: spaces.Space[Any], action: spaces.Discrete[Any]
+    ) -> "MaskedObservation":
+        """Return it as PettingZoo's own games with a mask have it."""
+        mask = spaces.Box(0, 1, (int(action.n),), np.int8)
+        return cls({"observation": observation, "action_mask": mask})
+
+
+def plain_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    """Return a space in which any library's own space of strings, such as a mission, is text."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        space, parts = copy.copy(space), space.spaces
+        if isinstance(parts, dict):
+            space.spaces = {key: plain_space(part) for key, part in parts.items()}
+        else:
+            space.spaces = tuple(map(plain_space, parts))
+        return space
+    is_plain = type(space).__module__.startswith("gymnasium.") or isinstance(space, spaces.Text)
+    return AnyText(MAX_TEXT_CHARACTERS) if not is_plain and space.dtype == np.dtype(str) else space
 
 
 def misfit(value: Any, space: spaces.Space[Any], name: str = "the observation") -> str | None:
-    """Return how a value departs from its space, if it does.
+    """Return how a value departs from its space, so that no policy is charged for crashing on it.
 
     Unlike `space.contains`, it allows another dtype and finite values outside a `Box`, since many
     working environments give those.
@@ -31,6 +60,10 @@ def misfit(value: Any, space: spaces.Space[Any], name: str = "the observation") 
         if fits := isinstance(value, tuple | list | np.ndarray) and len(value) == len(space):
             faults = (misfit(value[at], part, f"{name}[{at}]") for at, part in enumerate(space))
             return next(filter(None, faults), None)
+    elif isinstance(space, spaces.Text):
+        fits = isinstance(value, str)
+    elif isinstance(space, spaces.Graph):
+        fits = isinstance(value, tuple) and len(value) == len(spaces.GraphInstance._fields)
     else:
         fits = True
     return None if fits else f"{name} is {show(value)}, which is not in {show(space)}"

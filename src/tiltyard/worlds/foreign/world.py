@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
-from types import MappingProxyType
 from typing import Annotated, Any, NamedTuple
 
 import gymnasium
@@ -18,10 +17,10 @@ import msgspec
 from tiltyard.core.errors import InputError, WorldLoadError, needing_extra, show
 from tiltyard.core.records import fold_key
 from tiltyard.core.watchdog import watchdog
-from tiltyard.core.world import Baseline, Choices, ForeignWorld, Spaces, TaskInfo
+from tiltyard.core.world import SEAT, Choices, ForeignWorld, Spaces, TaskInfo
 from tiltyard.reward import RewardFunction
-from tiltyard.worlds.baselines import Random
 from tiltyard.worlds.foreign import episode, loading
+from tiltyard.worlds.foreign.observations import MaskedObservation, plain_space
 from tiltyard.worlds.foreign.task import Task, load_tasks
 
 
@@ -41,13 +40,6 @@ class EnvReward(RewardFunction):
         return state.reward
 
 
-class RandomPolicy(Random):
-    """Draws among the actions that an `action_mask` in the observation allows."""
-
-    def act(self, observation: Any) -> Any:
-        return self._space.sample(episode.action_mask(observation, self._space))
-
-
 class _Description(NamedTuple):
     make: Callable[..., Any]
     episode_type: type[episode.ForeignEpisode]
@@ -58,7 +50,6 @@ class _Description(NamedTuple):
 class _EnvWorld(ForeignWorld[Options, Task]):
     version = 1
     options_type = Options
-    baselines = MappingProxyType({"random": Baseline(RandomPolicy)})
     rewards = (EnvReward,)
 
     def __init__(self, options: Mapping[str, Any], folder: Path) -> None:
@@ -160,12 +151,16 @@ class GymnasiumWorld(_EnvWorld):
     """`id` is what `gymnasium.make` takes, or `file.py:factory`."""
 
     def _installed_factory(self) -> Callable[..., Any]:
-        return partial(gymnasium.make, self.options.id, disable_env_checker=True)
+        name = self.options.id
+        if ":" not in name and name.startswith(("MiniGrid-", "BabyAI-")):
+            name = f"minigrid:{name}"  # Only an import of its package registers it.
+        return partial(gymnasium.make, name, disable_env_checker=True)
 
     def _inspect(self, env: Any) -> tuple[type[episode.ForeignEpisode], dict[str, Spaces]]:
         if not isinstance(env, gymnasium.Env):
             raise InputError(f"{self.label} is a {type(env).__name__}, not a gymnasium.Env")
-        return episode.GymnasiumEpisode, {"agent": Spaces(env.observation_space, env.action_space)}
+        spaces = Spaces(plain_space(env.observation_space), env.action_space)
+        return episode.GymnasiumEpisode, {SEAT: spaces}
 
 
 class PettingZooWorld(_EnvWorld):
@@ -190,7 +185,7 @@ class PettingZooWorld(_EnvWorld):
         if not isinstance(env, pettingzoo.ParallelEnv | pettingzoo.AECEnv):
             raise InputError(f"{self.label} is a {type(env).__name__}, not a ParallelEnv or AECEnv")
         spaces = {
-            str(agent): Spaces(env.observation_space(agent), env.action_space(agent))
+            str(agent): Spaces(plain_space(env.observation_space(agent)), env.action_space(agent))
             for agent in env.possible_agents
         }
         has_turns = isinstance(env, pettingzoo.AECEnv)
@@ -200,10 +195,11 @@ class PettingZooWorld(_EnvWorld):
             "action_mask" in getattr(each.observation, "spaces", ()) for each in spaces.values()
         )
         if not is_observed and any("action_mask" in info for info in infos.values()):
-            raise InputError(
-                f"{self.label} has its action_mask in info, which policies do not get. Wrap it to "
-                'observe {"observation": ..., "action_mask": ...}, as PettingZoo\'s own games do'
-            )
+            spaces |= {
+                seat: Spaces(MaskedObservation.of(observation, action), action)
+                for seat, (observation, action) in spaces.items()
+                if isinstance(action, gymnasium.spaces.Discrete)
+            }
         return episode.TurnBasedEpisode if has_turns else episode.ParallelEpisode, spaces
 
 

@@ -11,7 +11,8 @@ from tiltyard.core.errors import (
     unknown,
 )
 from tiltyard.core.files import StrPath, read_toml
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert_keywords
+from tiltyard.envs.single import Info, InvalidAction, SingleEnv, forfeit_for
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.milp import rewards
 from tiltyard.worlds.milp.episode import MilpEpisode, new_episode
@@ -19,9 +20,9 @@ from tiltyard.worlds.milp.instance.base import RandomFamily
 from tiltyard.worlds.milp.instance.files import problem_files
 from tiltyard.worlds.milp.options import TRACKS, Options
 from tiltyard.worlds.milp.scip import Model
+from tiltyard.worlds.milp.scoring import forfeit
 from tiltyard.worlds.milp.task import check_variable_count
 from tiltyard.worlds.milp.views import View, seat_spaces
-from tiltyard.worlds.single import Info, SingleEnv
 
 Instance = Model | StrPath
 
@@ -41,6 +42,8 @@ class MilpEnv(SingleEnv[View, MilpEpisode]):
             By default, the track's generator.
         track: The built-in track whose options to start from.
         reward_function: A reward, or its text.
+        invalid_action: With `"forfeit"`, an action that the mask rules out ends the episode as it
+            does in the judge. Clients that know no masks need that.
         render_mode: `"rgb_array"` makes `render` return a chart of the bounds.
         **options: See `docs/milp.md`.
     """
@@ -56,12 +59,14 @@ class MilpEnv(SingleEnv[View, MilpEpisode]):
         track: str = "milp-branching",
         reward_function: RewardLike | None = None,
         render_mode: str | None = None,
+        invalid_action: InvalidAction = "raise",
         **options: Any,
     ) -> None:
-        self._options = convert(_track_options(track, options), Options)
+        self._options = convert_keywords(_track_options(track, options), Options)
         if reward_function is None:
             reward_function = rewards.default_reward(self._options.mode)
         super().__init__(seat_spaces(self._options), reward_function, render_mode)
+        self._forfeit = forfeit_for(invalid_action, forfeit(self._options))
         self._instances = (
             self._options.make_generator() if instances is None else _source(instances)
         )
@@ -73,7 +78,8 @@ class MilpEnv(SingleEnv[View, MilpEpisode]):
 
     def action_masks(self) -> Any:
         """Return which actions are legal, under the name that masking learners look for."""
-        return self._begun().action_mask().astype(bool)
+        with self._exclusive:
+            return self._begun().action_mask().astype(bool)
 
     def _restart(self, seed: int | None, options: Info) -> Info:
         wanted = options.get("instance")
@@ -92,13 +98,13 @@ class MilpEnv(SingleEnv[View, MilpEpisode]):
             "Give harder instances, or raise max_work"
         )
 
-    def _prepare_reward(self) -> None:
-        """`_restart` has done so, since SCIP works before the first decision."""
+    def _begin_reward(self) -> None:
+        self._reward.extract(self.state)  # `_restart` has prepared it, before SCIP began.
 
-    def _advance(self, action: Any) -> tuple[bool, bool]:
+    def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
         self._episode.step({self._seat: action})
         truncated = self._episode.truncated(self._seat)
-        return not self._episode.live and not truncated, truncated
+        return self._paid(not self._episode.live and not truncated, truncated)
 
     def _running_info(self) -> Info:
         return {"variable_names": self.model.variable_names}

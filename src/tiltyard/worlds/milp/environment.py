@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 from tiltyard import reward as algebra
 from tiltyard.core.errors import ActionError, InputError, show
 from tiltyard.core.files import StrPath
+from tiltyard.envs.exclusive import Exclusive
 from tiltyard.worlds.milp import data, dynamics, information, observation, rewards
 from tiltyard.worlds.milp.default import Default
 from tiltyard.worlds.milp.errors import MarkovError
@@ -69,6 +70,7 @@ class Environment:
         self.model: Model | None = None
         self.can_transition = False
         self._extraction: Extraction | None = None
+        self._exclusive = Exclusive()
 
     def seed(self, value: int) -> None:
         """Fix SCIP's seeds for all later episodes."""
@@ -81,22 +83,25 @@ class Environment:
 
         The reward is that of the work before the first decision.
         """
-        self.close()
-        model = instance.copy_orig() if isinstance(instance, Model) else Model.from_file(instance)
-        self.model = model
-        model.set_params(self.scip_params)
-        self.dynamics.set_dynamics_random_state(model, self.rng)
-        model.set_params({k: v for k, v in self.scip_params.items() if "randomization/" in k})
-        self._extraction = Extraction(
-            self.reward_function, self.observation_function, self.information_function
-        )
-        try:
-            self._extraction.before_reset(model)
-            return self._extract(
-                *self.dynamics.reset_dynamics(model, *dynamics_args, **dynamics_kwargs)
+        with self._exclusive:
+            self.close()
+            model = (
+                instance.copy_orig() if isinstance(instance, Model) else Model.from_file(instance)
             )
-        finally:
-            self._stop_if_over()
+            self.model = model
+            model.set_params(self.scip_params)
+            self.dynamics.set_dynamics_random_state(model, self.rng)
+            model.set_params({k: v for k, v in self.scip_params.items() if "randomization/" in k})
+            self._extraction = Extraction(
+                self.reward_function, self.observation_function, self.information_function
+            )
+            try:
+                self._extraction.before_reset(model)
+                return self._extract(
+                    *self.dynamics.reset_dynamics(model, *dynamics_args, **dynamics_kwargs)
+                )
+            finally:
+                self._stop_if_over()
 
     def step(self, action: Any, *dynamics_args: Any, **dynamics_kwargs: Any) -> Transition:
         """Apply an action, and solve until the next decision.
@@ -105,25 +110,27 @@ class Environment:
             ActionError: The action is refused. The episode goes on, as after no other error.
             MarkovError: No episode is running.
         """
-        if not self.can_transition:
-            raise MarkovError("no episode is running. Call reset first")
-        self.can_transition = False
-        try:
+        with self._exclusive:
+            if not self.can_transition:
+                raise MarkovError("no episode is running. Call reset first")
+            self.can_transition = False
             try:
-                outcome = self.dynamics.step_dynamics(
-                    self.model, action, *dynamics_args, **dynamics_kwargs
-                )
-            except ActionError:
-                self.can_transition = True
-                raise
-            return self._extract(*outcome)
-        finally:
-            self._stop_if_over()
+                try:
+                    outcome = self.dynamics.step_dynamics(
+                        self.model, action, *dynamics_args, **dynamics_kwargs
+                    )
+                except ActionError:
+                    self.can_transition = True
+                    raise
+                return self._extract(*outcome)
+            finally:
+                self._stop_if_over()
 
     def close(self) -> None:
         """End the episode now. Dropping the environment does as much."""
-        self.can_transition = False
-        self._stop_if_over()
+        with self._exclusive:
+            self.can_transition = False
+            self._stop_if_over()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"model": None, "can_transition": False, "_extraction": None}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tiltyard.core.world import weighted_mean
+from tiltyard.core.world import Outcome, weighted_mean
 from tiltyard.worlds.milp.engine.native import INFINITY
 from tiltyard.worlds.milp.options import Options
 from tiltyard.worlds.milp.scip import Model
@@ -13,6 +13,8 @@ from tiltyard.worlds.milp.scip.progress import Moment, gap
 
 SHIFT = 100
 """Added to each cost in a geometric mean, so that trivial instances do not decide it."""
+
+FORFEIT_METRICS = {"solved": 0.0, "has_solution": 0.0, "gap": 1.0}
 
 
 class Standing(NamedTuple):
@@ -62,3 +64,8 @@ def shifted_geometric_mean(values: Sequence[float], weights: Sequence[float]) ->
     """
     logs = [math.log(max(value, 0) + SHIFT) for value in values]
     return math.exp(weighted_mean(logs, weights)) - SHIFT
+
+
+def forfeit(options: Options) -> Outcome:
+    """Return the outcome of a failed episode, which is worse than that of any other."""
+    return Outcome(-2.0 * options.max_work, FORFEIT_METRICS)

@@ -1,19 +1,18 @@
 """The solver as the judge sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from tiltyard.core.world import SEAT, Choices, Reward, Spaces, TaskInfo, World
+from tiltyard.core.world import SEAT, Choices, Episode, Reward, Spaces, World
 from tiltyard.worlds.milp import rewards
 from tiltyard.worlds.milp import task as tasks
 from tiltyard.worlds.milp.baselines import baselines_for
 from tiltyard.worlds.milp.episode import MilpEpisode, new_episode
 from tiltyard.worlds.milp.options import TRACKS, Options
-from tiltyard.worlds.milp.scoring import shifted_geometric_mean
+from tiltyard.worlds.milp.scoring import FORFEIT_METRICS, forfeit, shifted_geometric_mean
 from tiltyard.worlds.milp.task import Task
 from tiltyard.worlds.milp.views import seat_spaces
 
@@ -24,7 +23,7 @@ class MilpWorld(World[Options, Task]):
     version = 1
     options_type = Options
     best_score = 0.0
-    forfeit_metrics = MappingProxyType({"solved": 0.0, "has_solution": 0.0, "gap": 1.0})
+    forfeit_metrics = FORFEIT_METRICS
     engines = ("pyscipopt",)
     tracks = TRACKS
     rewards = rewards.BUILT_IN
@@ -32,7 +31,7 @@ class MilpWorld(World[Options, Task]):
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
         self.baselines = baselines_for(self.options.mode)
-        self.forfeit = -2.0 * self.options.max_work
+        self.forfeit = forfeit(self.options).score
 
     def spaces(self, seat: str, choices: Choices) -> Spaces:
         return seat_spaces(self.options_with(choices))
@@ -43,9 +42,6 @@ class MilpWorld(World[Options, Task]):
     def generate_task(self, seed: int, task_id: str) -> Task:
         problem = self.options.make_generator().draw(np.random.default_rng(seed))
         return self._checked(Task(task_id, problem))
-
-    def describe_task(self, task: Task) -> TaskInfo:
-        return TaskInfo(task.id, task.id, 1.0)
 
     def encode_task(self, task: Task) -> bytes:
         return tasks.encode(task)
@@ -58,7 +54,20 @@ class MilpWorld(World[Options, Task]):
         return task
 
     def start(self, task: Task, seed: int, choices: Mapping[str, Choices]) -> MilpEpisode:
+        return self.restart(None, task, seed, choices, lambda _: None)
+
+    def restart(
+        self,
+        previous: Episode | None,
+        task: Task,
+        seed: int,
+        choices: Mapping[str, Choices],
+        prepare: Callable[[Episode], None],
+    ) -> MilpEpisode:
+        if previous:
+            previous.close()
         episode = new_episode(self.options_with(choices[SEAT]), task.problem.to_model(), seed)
+        prepare(episode)
         episode.begin()
         return episode
 

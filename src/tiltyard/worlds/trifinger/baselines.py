@@ -5,8 +5,8 @@ from typing import Any
 
 from gymnasium import spaces
 
+from tiltyard.core.baselines import Random, Repeat
 from tiltyard.core.world import Baseline
-from tiltyard.worlds.baselines import Random, Repeat
 from tiltyard.worlds.trifinger.actions import action_type_of, idle_action
 from tiltyard.worlds.trifinger.options import Options
 from tiltyard.worlds.trifinger.portable.grasp import Grasp

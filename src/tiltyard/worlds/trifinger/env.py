@@ -5,10 +5,10 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from tiltyard.core.files import StrPath
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert_keywords
 from tiltyard.core.world import Spaces
+from tiltyard.envs.single import Info, SingleEnv
 from tiltyard.reward import RewardLike
-from tiltyard.worlds.single import Info, SingleEnv
 from tiltyard.worlds.trifinger.actions import action_space
 from tiltyard.worlds.trifinger.episode import TriFingerEpisode
 from tiltyard.worlds.trifinger.logs.writing import LogWriter
@@ -53,7 +53,7 @@ class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
         render_mode: str | None = None,
         **options: Unpack[OptionArguments],
     ) -> None:
-        settings = convert(options, Options)
+        settings = convert_keywords(options, Options)
         self.metadata = metadata_for(settings)
         spaces = Spaces(observation_space(settings.action_type), action_space(settings.action_type))
         reward = ChallengeReward() if reward_function is None else reward_function
@@ -71,12 +71,12 @@ class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
         self._episode.restart(self._sampler.trajectory(wanted), self._sampler.physics)
         return {}
 
-    def _advance(self, action: Any) -> tuple[bool, bool]:
+    def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
         self._episode.advance(action)
         truncated = self._episode.truncated(self._seat)
         if self._log:
             self._log.add(action, truncated)
-        return False, truncated
+        return self._paid(False, truncated)
 
     def _running_info(self) -> Info:
         return {"time_index": self._episode.time_index, "trajectory": self._episode.trajectory}
@@ -88,8 +88,9 @@ class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
         return goal_reward(achieved_goal, desired_goal)
 
     def close(self) -> None:
-        self._end_log()
-        self._episode.close()
+        with self._exclusive:
+            self._end_log()
+            self._episode.close()
 
     def _end_log(self) -> None:
         self._running = False

@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from tiltyard.core.errors import InputError
-from tiltyard.core.records import convert
+from tiltyard.core.records import convert_keywords
 from tiltyard.core.world import Spaces
+from tiltyard.envs.batched import BatchedEnv, Mask, masked, outcomes
+from tiltyard.envs.single import Info
 from tiltyard.reward import RewardLike
-from tiltyard.worlds.batched import BatchedEnv, Mask, masked, outcomes
-from tiltyard.worlds.single import Info
 from tiltyard.worlds.states import columns_of
 from tiltyard.worlds.trifinger.actions import action_space, new_commands, write_commands
 from tiltyard.worlds.trifinger.engine.layout import CAMERA_PERIOD, MAX_CAMERA_DELAY
@@ -25,6 +25,7 @@ from tiltyard.worlds.trifinger.pictures import Image, best_picture
 from tiltyard.worlds.trifinger.rewards import ChallengeReward
 from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory
 from tiltyard.worlds.trifinger.state import State
+from tiltyard.worlds.trifinger.task import Task
 
 # Waking a thread takes about as long as this many milliseconds of physics.
 _TICKS_PER_THREAD = 8
@@ -57,7 +58,7 @@ class TriFingerVectorEnv(BatchedEnv):
         render_mode: str | None = None,
         **options: Unpack[OptionArguments],
     ) -> None:
-        self._options = settings = convert(options, Options)
+        self._options = settings = convert_keywords(options, Options)
         if settings.engine != "mujoco":
             raise InputError(f'{settings.engine} is not batched. Pass vectorization_mode="async"')
         self.metadata = metadata_for(settings)
@@ -85,6 +86,10 @@ class TriFingerVectorEnv(BatchedEnv):
             self._simulator.restart(row, trajectory, sampler.physics)
         return {}
 
+    def _start(self, rows: list[int], tasks: list[Task], seeds: list[int]) -> None:
+        for row, task, seed in zip(rows, tasks, seeds, strict=True):
+            self._simulator.restart(row, task.trajectory, np.random.default_rng(seed))
+
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
         simulator, ticks = self._simulator, self._options.step_size
         write_commands(self._options.action_type, actions, self._commands)
@@ -97,6 +102,8 @@ class TriFingerVectorEnv(BatchedEnv):
         return observe(self._options.action_type, columns_of(self.states))
 
     def _running_info(self, rows: Mask) -> Info:
+        if self._source:  # The judge tells no policy of the goals to come.
+            return {}
         time_index = self.states.time_index * rows
         trajectories = np.where(rows, self._trajectories, np.empty_like(self._trajectories))
         return masked({"time_index": time_index, "trajectory": trajectories}, rows)

@@ -1,7 +1,7 @@
 """The TriFinger as the judge sees it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -10,9 +10,8 @@ import msgspec
 import numpy as np
 
 from tiltyard.core.errors import InputError
-from tiltyard.core.records import unpack
 from tiltyard.core.scripted import Recording, ScriptedWorld
-from tiltyard.core.world import SEAT, Choices, Reward, Spaces, TaskInfo
+from tiltyard.core.world import SEAT, Choices, Episode, Reward, Spaces
 from tiltyard.worlds.trifinger import rewards
 from tiltyard.worlds.trifinger.actions import action_space
 from tiltyard.worlds.trifinger.baselines import baselines_for
@@ -25,6 +24,7 @@ from tiltyard.worlds.trifinger.portable.figures import EPISODE_LENGTH
 from tiltyard.worlds.trifinger.simulator import WORLD_VERSION
 from tiltyard.worlds.trifinger.task import Task, load_tasks
 from tiltyard.worlds.trifinger.trajectories import sample_trajectory, validate_trajectory
+from tiltyard.worlds.trifinger.vector import TriFingerVectorEnv
 
 
 class TriFingerWorld(ScriptedWorld[Options, Task]):
@@ -32,6 +32,7 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
 
     version = WORLD_VERSION
     options_type = Options
+    task_type = Task
     # As if the cube were always the whole of both ranges from its goal.
     forfeit = -float(EPISODE_LENGTH)
     best_score = 0.0
@@ -62,14 +63,8 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
     def generate_task(self, seed: int, task_id: str) -> Task:
         return Task(task_id, sample_trajectory(seed))
 
-    def describe_task(self, task: Task) -> TaskInfo:
-        return TaskInfo(task.id, task.id, 1.0)
-
-    def encode_task(self, task: Task) -> bytes:
-        return msgspec.msgpack.encode(task)
-
     def decode_task(self, data: bytes) -> Task:
-        task = unpack(data, Task, "a TriFinger task")
+        task = super().decode_task(data)
         return Task(task.id, validate_trajectory(task.trajectory))
 
     def task_to_text(self, task: Task) -> str:
@@ -85,6 +80,26 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
         episode = TriFingerEpisode(self.options_with(choices[SEAT]))
         episode.restart(task.trajectory, np.random.default_rng(seed))
         return episode
+
+    def restart(
+        self,
+        previous: Any,
+        task: Task,
+        seed: int,
+        choices: Mapping[str, Choices],
+        prepare: Callable[[Episode], None],
+    ) -> Episode:
+        episode = previous or TriFingerEpisode(self.options_with(choices[SEAT]))
+        episode.restart(task.trajectory, np.random.default_rng(seed))
+        prepare(episode)
+        return episode
+
+    def _native_batch(
+        self, num_envs: int, choices: Choices, **arguments: Any
+    ) -> TriFingerVectorEnv | None:
+        if (options := self.options_with(choices)).engine != "mujoco":
+            return None
+        return TriFingerVectorEnv(num_envs, **arguments, **msgspec.structs.asdict(options))
 
     def default_reward(self) -> Reward:
         return rewards.ChallengeReward()

@@ -11,7 +11,7 @@ from . import protocol
 from .advice import advice
 from .driver import Driver, describe_exception
 from .seeding import seed_globals
-from .spaces import has_tuples, lists_to_tuples, rebuild
+from .spaces import has_tuples, rebuild, with_tuples
 from .wire import Channel
 
 
@@ -21,6 +21,7 @@ class _Server:
         self._output = os.dup(2)
         self._folder = str(Path.cwd())
         self._driver: Any = None
+        self._space: Any = None
         self._has_tuples = self._is_confined = False
 
     def run(self) -> None:
@@ -32,7 +33,7 @@ class _Server:
             try:
                 if type(request) is protocol.Act:
                     seen = request.observation
-                    seen = lists_to_tuples(seen) if self._has_tuples else seen
+                    seen = with_tuples(seen, self._space) if self._has_tuples else seen
                     reply = protocol.Done(self._driver.act(seen, request.reward))
                 else:
                     self._obey(request)
@@ -63,7 +64,7 @@ class _Server:
 
     def _construct(self, request: protocol.Construct) -> None:
         self._driver, self._is_confined = None, request.is_confined
-        observation_space = rebuild(request.observation_space)
+        self._space = observation_space = rebuild(request.observation_space)
         self._has_tuples = has_tuples(observation_space)
         seed_globals(0)
         if sys.path[0] != self._folder:

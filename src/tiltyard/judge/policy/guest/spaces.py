@@ -1,5 +1,6 @@
 """Gymnasium's spaces as plain data, and back."""
 
+import itertools
 from typing import Any
 
 from gymnasium import spaces
@@ -44,6 +45,11 @@ def describe(space: spaces.Space[Any]) -> list[Any]:
             return ["Tuple", *map(describe, space.spaces)]
         case spaces.Sequence():
             return ["Sequence", describe(space.feature_space), space.stack]
+        case spaces.Graph():
+            edges = space.edge_space and describe(space.edge_space)
+            return ["Graph", describe(space.node_space), edges]
+        case spaces.OneOf():
+            return ["OneOf", *map(describe, space.spaces)]
     raise TypeError(f"a policy cannot be sent the space {space}")
 
 
@@ -69,6 +75,11 @@ def rebuild(description: list[Any]) -> spaces.Space[Any]:
             return spaces.Tuple(map(rebuild, parts))
         case ["Sequence", feature, stack]:
             return spaces.Sequence(rebuild(feature), stack=stack)
+        case ["Graph", nodes, edges]:
+            features: Any = rebuild(nodes), edges and rebuild(edges)
+            return spaces.Graph(*features)
+        case ["OneOf", *options]:
+            return spaces.OneOf(map(rebuild, options))
     raise TypeError(f"unknown space {description[0]}")
 
 
@@ -76,11 +87,22 @@ def has_tuples(space: spaces.Space[Any]) -> bool:
     """Return whether the space's values hold tuples, which msgpack turns into lists."""
     if isinstance(space, spaces.Dict):
         return any(map(has_tuples, space.values()))
-    return isinstance(space, spaces.Tuple | spaces.Sequence)
+    return isinstance(space, spaces.Tuple | spaces.Sequence | spaces.Graph | spaces.OneOf)
 
 
-def lists_to_tuples(value: Any) -> Any:
-    """Give a received observation its tuples back."""
+def with_tuples(value: Any, space: Any) -> Any:
+    """Give a received observation its tuples and graphs back."""
+    if isinstance(space, spaces.Sequence) and space.stack:
+        space = space.stacked_feature_space
     if isinstance(value, dict):
-        return {key: lists_to_tuples(item) for key, item in value.items()}
-    return tuple(map(lists_to_tuples, value)) if isinstance(value, list) else value
+        known = space.spaces if isinstance(space, spaces.Dict) else {}
+        return {key: with_tuples(item, known.get(key)) for key, item in value.items()}
+    if not isinstance(value, list):
+        return value
+    if isinstance(space, spaces.Graph):
+        return spaces.GraphInstance(*value)
+    if isinstance(space, spaces.OneOf):
+        return value[0], with_tuples(value[1], space.spaces[value[0]])
+    if isinstance(space, spaces.Tuple):  # That of a stack has one part, however long the stack is.
+        return tuple(map(with_tuples, value, itertools.cycle(space.spaces)))
+    return tuple(with_tuples(item, getattr(space, "feature_space", None)) for item in value)

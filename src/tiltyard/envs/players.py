@@ -14,8 +14,8 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.world import Reward, Spaces
 
 if TYPE_CHECKING:
-    from tiltyard.worlds.batched import BatchedEnv, Mask
-    from tiltyard.worlds.single import Info
+    from tiltyard.envs.batched import Mask
+    from tiltyard.envs.single import Info
 
 
 class PerPlayerEnv(VectorEnv[Any, Any, Any]):
@@ -28,9 +28,7 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
         games: The batch that this is a view of.
     """
 
-    def __init__(
-        self, games: BatchedEnv, seat_spaces: Spaces, num_seats: int, seat_major: bool
-    ) -> None:
+    def __init__(self, games: Any, seat_spaces: Spaces, num_seats: int, seat_major: bool) -> None:
         self.games, self._num_seats, self._seat_major = games, num_seats, seat_major
         self.num_envs = games.num_envs * num_seats
         self.single_observation_space, self.single_action_space = seat_spaces
@@ -42,7 +40,8 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
     @property
     def reward_function(self) -> Reward:
         """The batch's own copy of the reward."""
-        return self.games.reward_function
+        reward: Reward = self.games.unwrapped.reward_function
+        return reward
 
     def set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
         """Change when games restart. Call `reset` afterwards."""
@@ -51,20 +50,16 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Reset the games. Game i gets the seed `seed + i`."""
         if options and "reset_mask" in options:
-            raise InputError("a game's rows reset together. Pass reset_mask to the batch of games")
+            options = options | {"reset_mask": self._games_of(options["reset_mask"])}
         observations, info = self.games.reset(seed=seed, options=options)
         return self._rows(observations), self._info(info, np.ones(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Mask, Mask, Info]:
-        actions = self._check(actions)
-        if self._seat_major:
-            by_game = actions.reshape(self._num_seats, -1, *actions.shape[1:]).swapaxes(0, 1)
-        else:
-            by_game = actions.reshape(-1, self._num_seats, *actions.shape[1:])
+        by_game = self._by_game(self._check(actions))
         observations, rewards, terminated, truncated, info = self.games.step(by_game)
         left = terminated | truncated
         over = left.all(axis=1, keepdims=True)
-        restarted = over & (self.games.autoreset_mode is AutoresetMode.SAME_STEP)
+        restarted = over & (self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP)
         flags = self._rows(terminated & over), self._rows(truncated & over)
         info = self._info(info, self._rows(~left | restarted))
         return self._rows(observations), self._rows(rewards), *flags, info
@@ -75,6 +70,20 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **kwargs: Any) -> None:
         self.games.close()
+
+    def _by_game(self, rows: NDArray[Any]) -> NDArray[Any]:
+        if self._seat_major:
+            return rows.reshape(self._num_seats, -1, *rows.shape[1:]).swapaxes(0, 1)
+        return rows.reshape(-1, self._num_seats, *rows.shape[1:])
+
+    def _games_of(self, mask: Any) -> Any:
+        rows = np.asarray(mask)
+        seats = self._by_game(rows) if rows.shape == (self.num_envs,) else None
+        if seats is None or (seats != seats[:, :1]).any():
+            raise InputError(
+                "a game's rows reset together. Mark all of them in reset_mask, or none"
+            )
+        return seats[:, 0]
 
     def _rows(self, values: NDArray[Any]) -> NDArray[Any]:
         ordered = values.swapaxes(0, 1) if self._seat_major else values

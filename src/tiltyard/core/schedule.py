@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,7 @@ import msgspec
 from tiltyard.core.errors import InputError, WorldError, require_count, show, unknown
 from tiltyard.core.seeds import derive_seed
 from tiltyard.core.track import MAX_EPISODES, MAX_SCORE, Track
-from tiltyard.core.world import SPLITS, world_label
+from tiltyard.core.world import SPLITS, AnyWorld, world_label
 
 
 class Overrides(msgspec.Struct, frozen=True):
@@ -97,16 +97,38 @@ class Schedule(msgspec.Struct, frozen=True):
         return episode_key(task, rounds % self.episodes, self.seats[seat], self.seats, seed)
 
 
+def list_tasks(track: Track, overrides: Overrides, seed: int) -> "list[Any] | GeneratedTasks":
+    """Return the tasks of a run."""
+    source, split = _origin(track, overrides)
+    if source:
+        return list(track.world.load_tasks(source, split))[: overrides.limit]
+    return GeneratedTasks(track.world, _generated_ids(track, split)[: overrides.limit], seed)
+
+
+class GeneratedTasks(Sequence[Any]):
+    """The tasks that a master seed gives for some ids. Each is made when it is asked for."""
+
+    def __init__(self, world: AnyWorld, ids: list[str], seed: int) -> None:
+        self._world, self.ids, self._seed = world, ids, seed
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: Any) -> Any:
+        name = self.ids[index]
+        return self._world.generate_task(derive_seed(self._seed, "task", name), name)
+
+
+def _origin(track: Track, overrides: Overrides) -> tuple[Path | None, str | None]:
+    split = (overrides.split or track.split or "").lower() or None
+    return overrides.tasks or track.tasks_path, split
+
+
 def make_schedule(track: Track, overrides: Overrides, seed: int) -> Schedule:
     """Load or generate a run's tasks."""
     world, episodes = track.world, overrides.episodes or track.episodes
-    source = overrides.tasks or track.tasks_path
-    split = (overrides.split or track.split or "").lower() or None
-    if source:
-        tasks = list(world.load_tasks(source, split))[: overrides.limit]
-    else:
-        ids = _generated_ids(track, split)[: overrides.limit]
-        tasks = [world.generate_task(derive_seed(seed, "task", name), name) for name in ids]
+    (source, split), listed = _origin(track, overrides), list_tasks(track, overrides, seed)
+    tasks = [listed[index] for index in range(len(listed))]
     total = len(tasks) * episodes * len(world.seats)
     if not 0 < total <= MAX_EPISODES:
         raise InputError(f"the run would have {total:,} episodes. It needs 1 to {MAX_EPISODES:,}")

@@ -4,6 +4,8 @@ from typing import Any
 
 from gymnasium import spaces
 
+from tiltyard.core.actions import action_mask
+
 
 class Repeat:
     """Gives the same action at every step."""
@@ -16,7 +18,7 @@ class Repeat:
 
 
 class Random:
-    """Draws each action uniformly."""
+    """Draws each action uniformly, among those that the observation's `action_mask` allows."""
 
     def __init__(self, observation_space: spaces.Space[Any], action_space: Any) -> None:
         self._space = action_space
@@ -25,4 +27,4 @@ class Random:
         self._space.seed(seed)
 
     def act(self, observation: Any) -> Any:
-        return self._space.sample()
+        return self._space.sample(action_mask(observation, self._space))

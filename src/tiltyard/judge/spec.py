@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 import msgspec
 
 from tiltyard.core.files import legible
+from tiltyard.core.schedule import Schedule, task_hash, tasks_hash
 from tiltyard.core.seeds import MASTER_SEED_BITS
 from tiltyard.core.track import MAX_EPISODES, Limits, Rules
 from tiltyard.judge.entrants.entrant import Entrant
-from tiltyard.judge.spec.schedule import Schedule, task_hash, tasks_hash
 
 NOT_IN_FIRST_SEAL = "the limits, the choices, the opponent and any data files"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence, Sized
 from typing import Any, ClassVar
 
 import numpy as np
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
@@ -20,9 +21,11 @@ from tiltyard.core.errors import (
 )
 from tiltyard.core.seeds import checked_seed
 from tiltyard.core.world import Reward, Spaces
+from tiltyard.envs.exclusive import Exclusive
+from tiltyard.envs.single import Info, checked_reset_options
+from tiltyard.envs.source import RESET_OPTIONS, Source
+from tiltyard.envs.threads import RowThreads
 from tiltyard.reward import BatchReward, RewardLike, bind_batch
-from tiltyard.worlds.single import Info, checked_reset_options
-from tiltyard.worlds.threads import RowThreads
 
 Mask = NDArray[np.bool_]
 
@@ -37,8 +40,9 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         states: The batch as rewards read it.
     """
 
-    _world: ClassVar[str]
-    _reset_options: ClassVar[tuple[str, ...]] = ()
+    _world: ClassVar[str | None] = None
+    _reset_options: tuple[str, ...] = ()
+    _source: Source | None = None
     states: Any
     closed = True  # Until constructed: Gymnasium 1.2 closes even what has failed to be.
 
@@ -58,20 +62,23 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         self.action_space = batch_space(spaces.action, num_envs)
         self.metadata, self.render_mode = dict(self.metadata), checked_render_mode(render_mode)
         self.set_autoreset_mode(autoreset_mode)
-        self._check = action_checker(self.action_space, "actions")
+        self._check = action_checker(self.action_space, "actions", forgives_rounding=True)
         bound = bind_batch(reward_function, num_envs * (num_seats or 1), self._world)
-        self._reward = _SeatedReward(bound, num_envs, num_seats) if num_seats else bound
+        self._reward: Any = _SeatedReward(bound, num_envs, num_seats) if num_seats else bound
         self._nobody = np.zeros((num_envs, num_seats) if num_seats else num_envs, bool)
         self._threads = RowThreads(num_threads)
         self._no_seeds = [None] * num_envs
         self._ended = np.zeros(num_envs, bool)
         self._everyone = np.ones(num_envs, bool)
+        self._generators: dict[int, np.random.Generator] = {}
+        self._exclusive = Exclusive()
         self.closed = False
 
     @property
     def reward_function(self) -> Reward:
         """This batch's own copy of the reward."""
-        return self._reward.function
+        function: Reward = self._reward.function
+        return function
 
     def set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
         """Change when episodes restart. Call `reset` afterwards."""
@@ -85,6 +92,10 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     @abstractmethod
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
         """Begin an episode in each marked row, given all rows' seeds. Return the rows' info."""
+
+    def _start(self, rows: list[int], tasks: list[Any], seeds: list[int]) -> None:
+        """Do as `World.start` does in each row. Only a batch that follows a track needs it."""
+        raise NotImplementedError
 
     @abstractmethod
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
@@ -102,69 +113,105 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         """Return the info that the marked rows give after every step, and at a reset too."""
         return {}
 
-    @abstractmethod
     def _final_info(self, rows: Mask) -> Info:
         """Return the info of the marked rows, whose episodes have just ended."""
+        return {}
+
+    def _final_observations(self, rows: list[int]) -> list[Any]:
+        observations = self._observe()
+        return [_row_of(observations, row) for row in rows]
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """Reset all rows, or those of `options["reset_mask"]`. Row i gets the seed `seed + i`."""
         options = checked_reset_options(options, ("reset_mask", *self._reset_options))
-        rows = self._rows_to_reset(options.pop("reset_mask", None))
-        info = self._begin(rows, self._row_seeds(seed), options)
-        self._ended = self._ended & ~rows
-        self._started = False
-        self._reward.extract(self.states, self._nobody, rows)
-        self._started = True
-        return self._observe(), info
+        with self._exclusive:
+            rows = self._rows_to_reset(options.pop("reset_mask", None))
+            info = self._begin(rows, self._row_seeds(seed), options)
+            self._ended = self._ended & ~rows
+            self._started = False
+            self._reward.extract(self.states, self._nobody, rows)
+            self._started = True
+            return self._observe(), info
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Mask, Mask, Info]:
-        if not self._started:
-            raise ResetNeededError("call reset before step, and again after a reward has failed")
-        actions = self._check(actions)
-        stepping, info = self._everyone, {}
-        if restarting := np.count_nonzero(self._ended):
-            if self.autoreset_mode is AutoresetMode.DISABLED:
-                raise ResetNeededError(
-                    f"environments {show(np.flatnonzero(self._ended).tolist())} have ended. "
-                    'Call reset(options={"reset_mask": mask}) first'
-                )
-            stepping, info = ~self._ended, self._begin(self._ended, self._no_seeds, {})
-        terminated, truncated = self._advance(actions, stepping)
-        info |= self._running_info(self._everyone)
-        done = terminated | truncated
-        self._ended = ended = done if done.ndim == 1 else np.asarray(done.all(axis=1))
-        self._started = False  # An error in the reward ends the episodes.
-        rewards = self._reward.extract(self.states, done, self._everyone, truncated)
-        if restarting:
-            rewards[~stepping] = 0.0
-        if self._reward.names and restarting < self.num_envs:
-            info |= masked(self._reward.terms(stepping), stepping)
-        if np.count_nonzero(ended):
-            info |= self._final_info(ended)
-            if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                info = self._restart_at_once(ended, info)
-        self._started = True
-        return self._observe(), rewards, terminated, truncated, info
+        with self._exclusive:
+            if not self._started:
+                raise ResetNeededError("call reset before step, and again after a step has failed")
+            actions = self._check(actions)
+            stepping, info = self._everyone, {}
+            if restarting := np.count_nonzero(self._ended):
+                if self.autoreset_mode is AutoresetMode.DISABLED:
+                    raise ResetNeededError(
+                        f"environments {show(np.flatnonzero(self._ended).tolist())} have ended. "
+                        'Call reset(options={"reset_mask": mask}) first'
+                    )
+                stepping, info = ~self._ended, self._begin(self._ended, self._no_seeds, {})
+            self._started = False  # An error from here on ends the episodes.
+            terminated, truncated = self._advance(actions, stepping)
+            info |= self._running_info(self._everyone)
+            done = terminated | truncated
+            self._ended = ended = done if done.ndim == 1 else np.asarray(done.all(axis=1))
+            rewards = self._reward.extract(self.states, done, self._everyone, truncated)
+            if restarting:
+                rewards[~stepping] = 0.0
+            if self._reward.names and restarting < self.num_envs:
+                info |= masked(self._reward.terms(stepping), stepping)
+            if np.count_nonzero(ended):
+                info |= self._final_info(ended)
+                if self._source:
+                    info["score"][ended] = info["score"][ended].clip(self._source.forfeit.score)
+                if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                    info = self._restart_at_once(ended, info)
+            self._started = True
+            return self._observe(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
-        if not self._started:
-            raise ResetNeededError("no episode has begun. Call reset first")
-        return tuple(self._pictures()) if self.render_mode else None
+        with self._exclusive:
+            if not self._started:
+                raise ResetNeededError("no episode has begun. Call reset first")
+            return tuple(self._pictures()) if self.render_mode else None
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._threads.close()
+        with self._exclusive:
+            self._threads.close()
+
+    def _follow(self, source: Source) -> None:
+        """Play a track's episodes, in place of those that `_restart` would choose."""
+        self._source, self._reset_options = source, RESET_OPTIONS
+
+    def _row_generators(
+        self, rows: list[int], seeds: Sequence[int | None]
+    ) -> list[np.random.Generator]:
+        """Return the rows' generators, as a single environment would have them after a reset."""
+        for row in rows:
+            if seeds[row] is not None or row not in self._generators:
+                self._generators[row], _ = seeding.np_random(seeds[row])
+        return [self._generators[row] for row in rows]
+
+    def _restart_on_track(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
+        assert self._source
+        indices, ids = rows.nonzero()[0].tolist(), np.empty(self.num_envs, object)
+        wanted, repeats = (by_row(key, options.get(key), self.num_envs) for key in RESET_OPTIONS)
+        starts = [
+            self._source.draw(random, wanted[row], repeats[row])
+            for row, random in zip(indices, self._row_generators(indices, seeds), strict=True)
+        ]
+        self._start(indices, [each.task for each in starts], [each.world_seed for each in starts])
+        ids[indices] = [each.task_id for each in starts]
+        return masked({"task": ids}, rows)
 
     def _begin(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
-        info = self._restart(rows, seeds, options) | self._running_info(rows)
+        restart = self._restart_on_track if self._source else self._restart
+        info = restart(rows, seeds, options) | self._running_info(rows)
         self._reward.before_reset(self.states, rows)
         return info
 
     def _restart_at_once(self, rows: Mask, info: Info) -> Info:
-        final_observations, observations = np.full(self.num_envs, None), self._observe()
-        for row in rows.nonzero()[0].tolist():
-            final_observations[row] = _row_of(observations, row)
+        final_observations, indices = np.full(self.num_envs, None), rows.nonzero()[0].tolist()
+        for row, observation in zip(indices, self._final_observations(indices), strict=True):
+            final_observations[row] = observation
         final = {"final_obs": final_observations, "final_info": _only_rows(info, rows)}
         info = _only_rows(info, ~rows) | masked(final, rows) | self._begin(rows, self._no_seeds, {})
         info |= self._running_info(self._everyone)
@@ -215,6 +262,15 @@ class _SeatedReward:
     def terms(self, rows: Mask) -> Info:
         terms = self._bound.terms((self._paid & rows[:, None]).ravel())
         return {name: values.reshape(self._paid.shape) for name, values in terms.items()}
+
+
+def by_row(name: str, option: object, count: int) -> Sequence[Any]:
+    """Return an option of `reset` for each row, given one for all or a list."""
+    if not isinstance(option, list | tuple | np.ndarray):
+        return [option] * count
+    if len(option) != count:
+        raise InputError(f"got {len(option)} {name}s. Give one, or {count} of them")
+    return list(option)
 
 
 def masked(values: Info, rows: Mask) -> Info:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any
 
@@ -69,6 +69,11 @@ class RowThreads:
 
 
 def _finish(work: Callable[[], None], futures: list[Future[None]]) -> None:
-    work()
-    for future in futures:
-        future.result()
+    try:
+        work()
+    except BaseException:
+        wait(futures)  # No thread may go on in the engine after the call has ended.
+        raise
+    errors = [future.exception() for future in futures]
+    for error in filter(None, errors):
+        raise error
