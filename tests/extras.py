@@ -6,6 +6,7 @@ import pytest
 
 MODULES = {
     "atari": "multi_agent_ale_py",
+    "clients": "torchrl",
     "milp": "pyscipopt",
     "minari": "minari",
     "rllib": "tree",
@@ -14,7 +15,7 @@ MODULES = {
 }
 
 
-def require(*extras):
+def require(*extras, at_import=False):
     for extra in extras:
         if extra in MODULES and not find_spec(MODULES[extra]):
-            pytest.skip(f"needs the extra {extra}")
+            pytest.skip(f"needs the extra {extra}", allow_module_level=at_import)

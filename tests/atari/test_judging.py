@@ -53,9 +53,9 @@ def test_each_seat_gets_the_bytes_it_trained_on(tmp_path, first, second):
     one, two = (package(tmp_path / kind, act, f"obs_type = '{kind}'") for kind in (first, second))
     track = short_track(tmp_path, "atari-boxing", 100)
     result = tiltyard.evaluate(package=one, opponent=two, track=track, limit=1, output_dir=tmp_path)
-    assert tiltyard.verify(tmp_path, track=track, limit=1).verified
+    assert tiltyard.verify(tmp_path, track=track, opponent=two, limit=1).verified
     log = tmp_path / "output" / result.episodes[0].log
-    seed = read_log(log.parent, log.name).open()[0].slot.world_seed
+    seed = read_log(log.parent, log.name).open()[0].key.world_seed
     for kind, suffix in ((first, ".txt"), (second, ".second_0.txt")):
         env = atari.parallel_env("boxing", obs_type=kind, **TRACK_OPTIONS)
         seen = [env.reset(seed=seed)[0]] + [

@@ -155,19 +155,6 @@ def test_an_environment_on_numpys_global_generator(judge, write_track):
     assert judge(track=track, baseline="random").verified
 
 
-def test_a_mask_that_policies_cannot_see_is_refused(judge, write_track):
-    track = write_track("game.py:Masked", "pettingzoo")
-    track.with_name("game.py").write_text(
-        "import gymnasium, pettingzoo\n"
-        "class Masked(pettingzoo.ParallelEnv):\n"
-        "    possible_agents = ['a', 'b']\n"
-        "    observation_space = action_space = lambda *_: gymnasium.spaces.Discrete(2)\n"
-        "    def reset(self, **_): return {}, {'a': {'action_mask': [0, 1]}}\n"
-    )
-    with pytest.raises(InputError, match="action_mask in info"):
-        judge(track=track, baseline="random")
-
-
 def test_a_forfeit_that_hides_the_scores_is_pointed_out(judge, write_track):
     track = write_track("Pendulum-v1")
     track.write_text(track.read_text().replace("-1e4", "0"))

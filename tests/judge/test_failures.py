@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+import threading
 
+import psutil
 import pytest
 
 import tiltyard
 from quick import verify
 from tiltyard.core.schedule import episode_key
+from tiltyard.sandbox import Sandbox, self_test
 
 
 def seed_of(number):
@@ -157,3 +160,18 @@ def test_actions_that_overfill_the_log_lose_the_episode(judge, track, output):
     (episode,) = judge(baseline="random").episodes
     assert (episode.status, episode.steps, episode.score) == ("log_too_large", 5, 0)
     assert verify(output, track=track).verified
+
+
+def test_a_sandbox_that_crashes_is_not_charged_to_the_policy(judge, make_package, tmp_path):
+    if fault := self_test(Sandbox("landlock")):
+        pytest.skip(f"landlock: {fault}")
+    package, killed = make_package("time.sleep(0.02); return 0"), []
+
+    def kill_keeper(done, total):
+        for process in psutil.Process().children(recursive=True) if done == 1 else ():
+            if any(word.endswith("keeper.py") for word in process.cmdline()):
+                threading.Timer(0.1, process.kill).start()
+                killed.append(process)
+
+    result = judge(package=package, sandbox="landlock", progress=kill_keeper)
+    assert (len(killed), result.statuses) == (1, {"ok": 3})

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
-from tiltyard.adapters.observations import Features, feature_input
+from tiltyard.adapters.observations import Features, feature_input, network_input
 from tiltyard.adapters.plain import PlainForm
 from tiltyard.core.errors import InputError, needing_extra
 
@@ -19,7 +19,9 @@ with needing_extra("sb3"):
 __all__ = ["vec_env"]
 
 
-def vec_env(envs: VectorEnv[Any, Any, Any], features: Features | None = None) -> VecEnv:
+def vec_env(
+    envs: VectorEnv[Any, Any, Any], features: Features | None = None, *, flat: bool = False
+) -> VecEnv:
     """Return a `VecEnv` that logs episode returns. The batch becomes its to step.
 
     A batch with several seats gets one row for each player, so that one policy plays itself.
@@ -29,6 +31,7 @@ def vec_env(envs: VectorEnv[Any, Any, Any], features: Features | None = None) ->
         features: Turns a batch of observations, of any size, into an array with a row for each.
             Pictures of the dtype `uint8` stay pictures, and all else becomes `float32`. Without
             it, observations are as `PlainObservation` gives them.
+        flat: In place of `features`, make each observation one vector, as `network_input` does.
     """
     bare: Any = envs.unwrapped
     if hasattr(bare, "per_player"):
@@ -39,6 +42,12 @@ def vec_env(envs: VectorEnv[Any, Any, Any], features: Features | None = None) ->
         raise InputError(
             f"Stable-Baselines3 cannot act in {envs.single_action_space}. Choose a discrete or "
             "box action space, such as the builder's default or its flat_actions=True"
+        )
+    if flat and features:
+        raise InputError("give either features or flat=True")
+    if flat:
+        features = partial(
+            _flat, envs.observation_space, network_input(envs.single_observation_space)[1]
         )
     return VecMonitor(_Adapter(envs, features))
 
@@ -132,6 +141,10 @@ def _feature_form(
     if len(shape) == 3 and np.asarray(features(pair.sample())).dtype == np.uint8:
         return spaces.Box(0, 255, shape, np.uint8), partial(_pictures, features)
     return spaces.Box(-np.inf, np.inf, shape), convert
+
+
+def _flat(space: spaces.Space[Any], convert: Callable[[Any], Any], observations: Any) -> Any:
+    return np.stack([convert(each).ravel() for each in iterate(space, observations)])
 
 
 def _pictures(features: Features, observations: Any) -> Any:

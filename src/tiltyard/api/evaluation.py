@@ -129,7 +129,7 @@ class Evaluation:
         batch, label = self.batch, world_label(self.track.world)
         (job,) = episode_jobs(self.spec, None, self.schedule, [0], (None, None), "")
         elsewhere, unsealed = batch.do(jobs.try_replaying(job))
-        first, second = (batch.do(jobs.try_playing(job)).digest for _ in range(2))
+        first, second = batch.do(jobs.try_playing(job))
         if first != second or first != elsewhere:
             where = "when played again" if first != second else "in another process"
             raise WorldError(

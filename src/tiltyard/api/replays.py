@@ -112,8 +112,8 @@ def export(
     if minari is npz is csv is None:
         raise InputError("give --minari ID, --npz FILE or --csv FILE")
     store = find_run(Path(run).expanduser())
-    result = read_result(store)
-    rebuild = partial(datasets.rebuild, track=_load(track))
+    result, loaded = read_result(store), _load(track)
+    rebuild = partial(datasets.rebuild, track=loaded)
     trajectories = partial(_each_log, store, result, rebuild, progress)
     written = []
     if csv is not None:
@@ -125,8 +125,9 @@ def export(
         with _writing(written[-1], overwrite=overwrite) as path:
             datasets.write_npz(path, trajectories())
     if minari is not None:
-        name = result.submission.name
-        written.append(datasets.write_minari(minari, trajectories(), name, overwrite=overwrite))
+        written.append(
+            datasets.write_minari(minari, trajectories(), result, loaded, overwrite=overwrite)
+        )
     return written
 
 

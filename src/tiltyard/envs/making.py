@@ -1,11 +1,11 @@
 """Makes the environments of any track or world."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from tiltyard.core.errors import require_count
@@ -16,8 +16,6 @@ from tiltyard.envs.source import Source, Tasks, TrackLike
 from tiltyard.envs.world_batch import WorldVectorEnv
 from tiltyard.envs.world_env import METADATA, WorldEnv
 from tiltyard.reward import RewardLike
-
-TRACK_ID = "tiltyard/Track-v0"
 
 
 def make_env(
@@ -71,19 +69,11 @@ def make_env(
     }
     source = Source(track, tasks, split, limit, seed, generate)
     env = WorldEnv(source, options, seat, opponent, reward_function, invalid_action, render_mode)
-    env.spec = track_spec(given)
+    env.spec = dataclasses.replace(gymnasium.spec("tiltyard/Track-v0"), kwargs=given)
     return env
 
 
 make_env.metadata = METADATA  # type: ignore[attr-defined]  # Where `gymnasium.make` looks.
-
-
-def track_spec(arguments: dict[str, Any]) -> EnvSpec:
-    """Return what makes the environment of these arguments again, in any process."""
-    entry_point = gymnasium.spec(TRACK_ID).entry_point
-    return EnvSpec(
-        TRACK_ID, entry_point, order_enforce=False, disable_env_checker=True, kwargs=arguments
-    )
 
 
 def make_vec(

@@ -43,6 +43,12 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
         reward: Reward = self.games.unwrapped.reward_function
         return reward
 
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """When games restart."""
+        mode: AutoresetMode = self.metadata["autoreset_mode"]
+        return mode
+
     def set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
         """Change when games restart. Call `reset` afterwards."""
         self.games.set_autoreset_mode(mode)
@@ -59,7 +65,7 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
         observations, rewards, terminated, truncated, info = self.games.step(by_game)
         left = terminated | truncated
         over = left.all(axis=1, keepdims=True)
-        restarted = over & (self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP)
+        restarted = over & (self.autoreset_mode is AutoresetMode.SAME_STEP)
         flags = self._rows(terminated & over), self._rows(truncated & over)
         info = self._info(info, self._rows(~left | restarted))
         return self._rows(observations), self._rows(rewards), *flags, info

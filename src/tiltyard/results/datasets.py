@@ -1,5 +1,6 @@
 """Rebuilds what a policy saw and did, and writes it as a dataset that loses nothing."""
 
+import dataclasses
 import re
 import shutil
 import warnings
@@ -11,8 +12,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector.utils import iterate
 
 from tiltyard.core.errors import InputError, needing_extra, show
@@ -21,6 +24,7 @@ from tiltyard.core.world import Spaces
 from tiltyard.judge.episode.log import LogFile
 from tiltyard.judge.episode.match import LoggedMatch
 from tiltyard.judge.episode.replay import replaying
+from tiltyard.results.records import Result
 from tiltyard.reward.seats import SeatReward
 
 _MINARI_ID = re.compile(r"(\w[\w-]+/)*[\w-]+-v[0-9]+", re.ASCII)
@@ -116,12 +120,31 @@ def _arrays(
             items = list(chain.from_iterable(values))
         yield f"{name}/lengths", np.array([len(each) for each in values], np.int64)
         yield from _arrays(f"{name}/items", space.feature_space, items)
+    elif isinstance(space, spaces.Graph):
+        links = spaces.Box(0, np.iinfo(np.int32).max, (2,), np.int32)
+        parts = {"nodes": space.node_space, "edges": space.edge_space, "edge_links": links}
+        for at, (key, item) in enumerate(parts.items()):
+            if item is not None:
+                empty = np.empty((0, *(item.shape or ())), item.dtype)
+                stacks = [empty if each[at] is None else each[at] for each in values]
+                yield from _arrays(f"{name}/{key}", spaces.Sequence(item, stack=True), stacks)
+    elif isinstance(space, spaces.OneOf):
+        yield f"{name}/index", np.array([index for index, _ in values], np.int64)
+        for at, part in enumerate(space.spaces):
+            yield from _arrays(
+                f"{name}/{at}", part, [each for index, each in values if index == at]
+            )
     else:
         yield name, np.array(values, space.dtype).reshape(len(values), *space.shape or ())
 
 
 def write_minari(
-    dataset_id: str, trajectories: Iterator[Trajectory], algorithm: str, *, overwrite: bool
+    dataset_id: str,
+    trajectories: Iterator[Trajectory],
+    result: Result,
+    track: Track | None,
+    *,
+    overwrite: bool,
 ) -> Path:
     """Add a dataset to Minari's local folder, and return where it lies."""
     with needing_extra("minari"):
@@ -140,7 +163,8 @@ def write_minari(
             dataset = minari.create_dataset_from_buffers(
                 dataset_id,
                 [],
-                algorithm_name=algorithm,
+                env=_environment(result, track),
+                algorithm_name=result.submission.name,
                 observation_space=first.spaces.observation,
                 action_space=first.spaces.action,
                 jpeg_encoding=False,
@@ -161,6 +185,23 @@ def write_minari(
         shutil.rmtree(path, ignore_errors=True)
         raise
     return path
+
+
+def _environment(result: Result, track: Track | None) -> EnvSpec:
+    """Return what makes the run's environment again. It holds no secret of a hidden track."""
+    rules, entrant, opponent = result.rules, result.submission, result.opponent
+    table: dict[str, Any] = {"name": rules.track, "world": rules.world, "options": rules.options}
+    table |= {"forfeit": rules.forfeit, "reveal_reward": rules.reveal_reward}
+    # A script's choices are a list where its logs differ.
+    choices = {} if entrant.kind == "script" else entrant.choices
+    table["choices"] = result.choices or {key: [value] for key, value in choices.items()}
+    arguments: dict[str, Any] = {"track": table, "options": choices, "generate": True}
+    if track and not rules.hidden and track.path.is_file():
+        has_own_tasks = bool(track.tasks_path or track.task_count)
+        arguments |= {"track": str(track.path), "generate": not has_own_tasks}
+    if opponent and opponent.kind == "baseline":
+        arguments["opponent"] = opponent.name
+    return dataclasses.replace(gymnasium.spec("tiltyard/Track-v0"), kwargs=arguments)
 
 
 def _nested(space: spaces.Space[Any], values: Sequence[Any]) -> Any:

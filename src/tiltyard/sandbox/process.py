@@ -41,6 +41,7 @@ class ConfinedProcess:
         stdin: With `stdout` and `stderr`, the descriptors of this side of the pipes.
         deadline: The `clock` at which to kill the process. The caller moves it.
         exceeded: The limit for which the process was killed, if any.
+        has_broken: The backend's own supervisor has crashed, which is no fault of the command's.
         threads: How many it had at the last look, with all that it has started.
     """
 
@@ -49,7 +50,7 @@ class ConfinedProcess:
     ) -> None:
         self.deadline = math.inf
         self.exceeded: Excess | None = None
-        self.is_paused, self.threads = False, 1
+        self.is_paused, self.has_broken, self.threads = False, False, 1
         self._confinement, self._cores = confinement, confinement.cores
         self._group: int | None = None
         self._latest = self._peak = Budget(0, 1, 0)
@@ -215,6 +216,9 @@ class ConfinedProcess:
             process.kill()
             return
         if self._launch.has_keeper:
+            if (process.poll() or 0) < 0:
+                self.has_broken = True
+                self._signal("SIGKILL")  # Nobody else is left to end the command.
             process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_KEEPER_SECONDS)

@@ -9,8 +9,8 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -68,7 +68,8 @@ def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Pa
         if package.is_dir()
         else _archive_files(package, entry)
     )
-    sha256 = _copy(files, copy, package, list(filter(Path.is_file, secrets)))
+    with closing(files):
+        sha256 = _copy(files, copy, package, list(filter(Path.is_file, secrets)))
     shutil.copytree(Path(guest.__file__).parent, stage / GUEST_MODULE)
     settings = _Settings()
     with blaming(package / SETTINGS_FILE):
@@ -158,7 +159,7 @@ def _root(package: Path, entry: str, names: Collection[str]) -> str:
     return root
 
 
-def _archive_files(package: Path, entry: str) -> Iterator[_File]:
+def _archive_files(package: Path, entry: str) -> Generator[_File, None, None]:
     with FileTree(package) as tree:
         root = _root(package, entry, list(tree))
         ordered = (name for name in tree.in_stored_order() if name.startswith(root))
@@ -176,7 +177,9 @@ def _archive_files(package: Path, entry: str) -> Iterator[_File]:
                 yield _File(name, _chunks(tree.open(root + name)))
 
 
-def _folder_files(package: Path, entry: str, secrets: Iterable[Path]) -> Iterator[_File]:
+def _folder_files(
+    package: Path, entry: str, secrets: Iterable[Path]
+) -> Generator[_File, None, None]:
     root, secrets = package.resolve(), {path.resolve() for path in secrets if path.exists()}
     with blaming(package):
         nearby = (path for depth in ("*", "*/*", "*/*/*") for path in root.glob(depth))

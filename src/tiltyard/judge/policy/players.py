@@ -5,6 +5,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any, Protocol
 
+from tiltyard.core.errors import JudgeError
 from tiltyard.core.world import Policy, Spaces
 from tiltyard.judge.policy.connection import GuestProcess
 from tiltyard.judge.policy.failures import PolicyError, overspent
@@ -104,7 +105,7 @@ class SandboxedPlayer:
             describe(spaces.observation), describe(spaces.action), is_confined
         )
         self._guest: GuestProcess | None = None
-        self._constructed, self._last_words = False, b""
+        self._constructed, self._sandbox_broke, self._last_words = False, False, b""
         self._thinking = self._slowest_move = 0.0
         self._peak = Budget(0, 0, 0)
         self.cores: Sequence[int] = ()
@@ -142,8 +143,11 @@ class SandboxedPlayer:
     def end(self) -> tuple[bytes, Usage]:
         if self._guest:
             self._last_words += self._guest.flush()
-            if self._guest.is_lost or self._limits.fresh_process:
+            if self._guest.is_lost or self._guest.process.has_broken or self._limits.fresh_process:
                 self.close()
+        if self._sandbox_broke:
+            self._sandbox_broke = False
+            raise JudgeError(f"the sandbox {self._stage.sandbox.backend} has crashed")
         peak = self._guest.process.take_peak() if self._guest else self._peak
         output, self._last_words = self._last_words, b""
         return output, Usage.of(self._thinking, self._slowest_move, peak)
@@ -156,6 +160,7 @@ class SandboxedPlayer:
         if self._guest:
             self._last_words += self._guest.close()
             self._peak = self._guest.process.take_peak()
+            self._sandbox_broke |= self._guest.process.has_broken
         self._guest, self._constructed = None, False
 
     def _ask(self, request: protocol.Request, seconds: float) -> Any:

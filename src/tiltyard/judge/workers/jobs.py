@@ -95,14 +95,15 @@ def load_tasks(_: Referee, context: Context, overrides: Overrides, seed: str) ->
 
 
 @_job(is_local=True)
-def try_playing(_: Referee, context: Context, job: EpisodeJob) -> trial.Trial:
-    """Play an episode at random."""
-    return trial.run_trial(context.known_track, job)
+def try_playing(_: Referee, context: Context, job: EpisodeJob) -> tuple[bytes, bytes]:
+    """Play an episode at random twice, and return both digests."""
+    first, second = (trial.run_trial(context.known_track, job).digest for _ in range(2))
+    return first, second
 
 
 @_job(is_local=True, replays=True)
 def try_replaying(_: Referee, context: Context, job: EpisodeJob) -> trial.Trial:
-    """Do the same in the process that replays."""
+    """Play it once in the process that replays."""
     return trial.run_trial(context.known_track, job)
 
 
