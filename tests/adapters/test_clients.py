@@ -64,6 +64,15 @@ def test_sb3_steps_a_wrapped_batch_as_it_does_a_bare_one(mode):
                 assert info["score"] == other["score"]
 
 
+def test_sb3_records_the_episodes_of_each_player():
+    games = atari.vector_env("pong", 2, obs_type="ram", max_cycles=3, reward_function=2)
+    envs = vec_env(recorder := vector.RecordEpisodeStatistics(games))
+    envs.reset()
+    for _ in range(6):
+        envs.step(np.zeros(4, int))
+    assert list(recorder.return_queue) == [6] * 8
+
+
 @pytest.mark.parametrize("per_player", [False, True])
 def test_sb3_trains_on_clipped_atari(per_player):
     games = atari.vector_env("pong", 2, preprocess=True, max_cycles=40, reward_function=5)
@@ -188,6 +197,18 @@ def test_torchrl_keeps_each_episodes_last_observation(name, key, mode):
     assert rollout["next", "truncated"][0].flatten().nonzero().flatten().tolist() == [3, 7]
     key = key if key in rollout.keys() else "observation"  # noqa: SIM118
     assert rollout["next", key][:, 3].abs().sum() > 0
+
+
+def test_torchrl_gets_the_same_from_both_modes_on_missions():
+    table = {"world": "gymnasium", "forfeit": 0, "tasks": {"count": 3}}
+    table["options"] = {"id": "BabyAI-GoToRedBall-v0", "max_steps": 3}
+    rollouts = []
+    for mode, wrap in (("Disabled", lambda batch: batch), ("SameStep", TorchRLBatch)):
+        env = GymWrapper(wrap(tiltyard.make_vec(table, 2, autoreset_mode=mode)))
+        env.set_seed(0)
+        rollouts.append(env.rollout(8, break_when_any_done=False))
+    for key in ("image", ("next", "image"), ("next", "direction"), ("next", "done")):
+        assert (rollouts[0][key] == rollouts[1][key]).all()
 
 
 def test_supersuits_atari_recipe():

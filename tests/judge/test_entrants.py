@@ -62,6 +62,7 @@ def test_entrants_of_one_name_are_told_apart(tmp_path):
     for path in (paths[0], paths[1], paths[3]):
         path.mkdir(parents=True)
     assert list(distinct_names(paths)) == ["ann-agent", "bob-agent", "x.zip", "X", "entrant"]
+    assert list(distinct_names([tmp_path / "good", tmp_path / "GOOD"])) == ["good~2", "GOOD~1"]
     with pytest.raises(InputError, match="given twice"):
         distinct_names([paths[0], paths[0] / "../agent"])
 
@@ -282,3 +283,35 @@ def test_a_late_entrant_joins_the_others(make_package, track, tmp_path, roster):
     assert table.items() >= before.items()
     assert table["y"]["sha256"] == results[1].submission.sha256
     assert tiltyard.verify(runs, workers=0).verified
+
+
+def test_late_entrants_with_one_file_name_displace_nobody(make_package, track, tmp_path):
+    for name in ("ann", "bob", "cy", "dee"):
+        (tmp_path / name).mkdir()
+    ann, bob, cy, dee = (make_package(name=f"{each}/agent") for each in ("ann", "bob", "cy", "dee"))
+    arguments = {"track": track, "output_dir": tmp_path / "class", **QUICK}
+    tiltyard.evaluate_entrants([ann, bob], **arguments)
+    for late in (cy, dee):
+        tiltyard.evaluate(package=late, **arguments)
+    entries = tiltyard.verify(tmp_path / "class", workers=0).entries
+    assert [(each.entrant, each.status) for each in entries] == [
+        (f"{name}-agent", "judged") for name in ("ann", "bob", "cy", "dee")
+    ]
+
+
+def test_a_late_entrant_joins_a_set_that_was_interrupted(make_package, track, tmp_path):
+    track.write_text(f"hidden = true\n{track.read_text()}")
+    ann, bob, cy = (make_package(name=name) for name in ("ann", "bob", "cy"))
+    arguments = {"track": track, "output_dir": tmp_path / "class", **QUICK}
+
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.warns(UserWarning, match="no `seed`"), pytest.raises(KeyboardInterrupt):
+        tiltyard.evaluate_entrants([ann, bob], progress=interrupt, **arguments)
+    late = tiltyard.evaluate(package=cy, **arguments)
+    entries = tiltyard.verify(tmp_path / "class", workers=0).entries
+    assert [each.status for each in entries] == ["unfinished", "unfinished", "judged"]
+    resumed = tiltyard.evaluate_entrants([ann, bob], **arguments)
+    assert {each.result.seed for each in resumed} == {late.seed}

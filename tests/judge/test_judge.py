@@ -175,3 +175,12 @@ def test_closing_cancels_what_has_not_ended(make_package, tmp_path):
     for handle in handles:
         with pytest.raises(CancelledError):
             handle.result(timeout=0)
+
+
+def test_a_submitted_run_keeps_its_paths_when_the_caller_moves(track, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with tiltyard.Judge(workers=1) as judge:
+        handle = judge.submit(track=track.name, baseline="idle", output_dir="run", playback=False)
+        monkeypatch.chdir(tmp_path.parent)
+        assert handle.result().verified
+    assert (tmp_path / "run/output/result.json").is_file()

@@ -227,6 +227,28 @@ def test_a_bad_run_is_listed_with_its_cause_and_costs_no_other(contest, damage, 
         assert verify(contest / stale).problems[0].startswith("ann: ")
 
 
+def test_a_copy_of_anothers_run_earns_no_rank(contest):
+    shutil.rmtree(contest / "runs/bob/output")
+    shutil.copytree(contest / "runs/ann/output", contest / "runs/bob/output")
+    for _ in range(2):  # The second time, a late entrant has had the table written anew.
+        board = rank(contest / "runs", output_dir=contest / "board")
+        assert ("bob", None, "unverified") in standings(board)
+        assert "not of the package" in verify(contest / "runs").problems[0]
+        shutil.copytree(contest / "ann", contest / "dee", dirs_exist_ok=True)
+        evaluate(
+            package=contest / "dee",
+            track=contest / "auction.toml",
+            output_dir=contest / "runs",
+            sandbox="none",
+        )
+
+
+def test_a_winner_cannot_be_listed_as_broken(contest):
+    for path in (contest / "runs").glob("entrants.*"):
+        path.write_bytes(path.read_bytes().replace(b'"judged"', b'"broken"', 1))
+    assert "status is given as 'broken'" in verify(contest / "runs").problems[0]
+
+
 def test_a_huge_result_is_refused_unread(contest):
     with (contest / "runs/ann/output/result.json").open("r+b") as file:
         file.truncate(2_000_000_000)

@@ -1,6 +1,5 @@
 """Observations without text and without nested dicts, which many libraries cannot take."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,8 +7,6 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import VectorEnv, VectorWrapper
-from gymnasium.vector.utils import batch_space
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.text import as_numbers, text_space
@@ -56,37 +53,6 @@ class PlainObservation(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstr
 
     def observation(self, observation: Any) -> Any:
         return self._convert(observation)
-
-
-class TorchRLBatch(VectorWrapper):
-    """Fits a `SameStep` batch to TorchRL's `GymWrapper`, with `PlainObservation`'s observations.
-
-    TorchRL needs the same keys in every `info`, so only those of the last observations are kept.
-    It looks for the parts of a last observation in `final_info`, so they stand there too.
-    """
-
-    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
-        super().__init__(env)
-        self.autoreset_mode = env.metadata.get("autoreset_mode")
-        self._convert = PlainForm(env.single_observation_space)
-        self.single_observation_space = self._convert.space
-        self.observation_space = batch_space(self._convert.space, env.num_envs)
-
-    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        return self._convert(self.env.reset(**arguments)[0]), {}
-
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        observations, rewards, terminated, truncated, given = self.env.step(actions)
-        observations, info = self._convert(observations), dict[str, Any]()
-        if "final_obs" in given:
-            last = copy.deepcopy(observations)
-            parts = last if isinstance(last, dict) else {"": last}
-            for row in np.flatnonzero(given["_final_obs"]):
-                plain = self._convert(given["final_obs"][row])
-                for key, part in parts.items():
-                    part[row] = plain[key] if parts is last else plain
-            info = {"final_info": last} if parts is last else {"final_obs": last}
-        return observations, rewards, terminated, truncated, info
 
 
 def _unnested(value: Any, space: spaces.Space[Any], name: str = "") -> dict[str, Any]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+from gymnasium.wrappers.vector import DictInfoToList
 
 from tiltyard.adapters.observations import Features, feature_input, network_input
 from tiltyard.adapters.plain import PlainForm
@@ -33,11 +34,23 @@ def vec_env(
             it, observations are as `PlainObservation` gives them.
         flat: In place of `features`, make each observation one vector, as `network_input` does.
     """
-    bare: Any = envs.unwrapped
-    if hasattr(bare, "per_player"):
-        envs = bare._per_player_over(envs)
-    if envs is bare or getattr(envs, "games", None) is bare:  # Wrappers remember the old mode.
-        getattr(envs, "set_autoreset_mode", lambda _: None)(AutoresetMode.SAME_STEP)
+    layers: list[Any] = [envs]
+    while isinstance(layers[-1], VectorWrapper):
+        layers.append(layers[-1].env)
+    *wrappers, bare = layers
+    if any(isinstance(each, DictInfoToList) for each in wrappers):
+        raise InputError("leave out DictInfoToList. vec_env makes a list of infos itself")
+    if hasattr(bare, "per_player") and not wrappers:
+        envs = bare = bare.per_player()
+    elif hasattr(bare, "per_player"):
+        if (envs.observation_space, envs.action_space) != (
+            bare.observation_space,
+            bare.action_space,
+        ):
+            raise InputError("to change a game's spaces, put the wrapper around its per_player()")
+        wrappers[-1].env = bare.per_player()  # Gymnasium's wrappers expect one reward in each row.
+    if not wrappers and hasattr(bare, "set_autoreset_mode"):  # A wrapper remembers the old mode.
+        bare.set_autoreset_mode(AutoresetMode.SAME_STEP)
     if isinstance(envs.single_action_space, spaces.Dict | spaces.Tuple):
         raise InputError(
             f"Stable-Baselines3 cannot act in {envs.single_action_space}. Choose a discrete or "

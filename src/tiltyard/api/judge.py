@@ -16,6 +16,7 @@ from tiltyard.core.files import StrPath
 from tiltyard.core.progress import Progress
 from tiltyard.core.world import Choices, Policy
 from tiltyard.judge.entrants.entrant import PolicyFactory, policy_factory
+from tiltyard.judge.episode.person import Person
 from tiltyard.judge.workers.pool import Batch, Pool
 from tiltyard.results import Result
 from tiltyard.sandbox import Grants
@@ -153,7 +154,7 @@ class Judge:
 
         A `policy` and `progress` are called in a thread of the run's own.
         """
-        request, handle = run_request(locals()), Handle()
+        request, handle = run_request(locals()).anchored(), Handle()
         with self._lock:
             if self._is_closed:
                 raise InputError("this Judge is closed. Make a new one")
@@ -189,7 +190,8 @@ def judging(request: Request) -> Iterator[Batch]:
 
 @contextmanager
 def _open_batch(pool: Pool, request: Request, warn: Callable[[str], None]) -> Iterator[Batch]:
-    policy = None if request.policy is None else policy_factory(request.policy)
+    policy = request.policy
+    policy = policy if isinstance(policy, Person | None) else policy_factory(policy)
     with _blaming_the_machine(), pool.batch(warn, policy) as batch:
         yield batch
 

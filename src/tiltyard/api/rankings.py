@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
-from tiltyard import pages
 from tiltyard.api.expectation import Expectation
 from tiltyard.api.judge import judging
 from tiltyard.api.request import Request
@@ -14,11 +14,12 @@ from tiltyard.core.files import StrPath, relative_path
 from tiltyard.core.progress import Progress
 from tiltyard.core.writing import locked, write_whole
 from tiltyard.judge.entrants.names import RESERVED_NAMES, distinct_names
+from tiltyard.pages import reports
 from tiltyard.results.comparison import Comparison, compare_runs
 from tiltyard.results.entries import Entry, audit_runs, read_roster, runs_in
 from tiltyard.results.leaderboard import BOARD_FILE, Leaderboard, board_summaries, rank_runs
 from tiltyard.results.runs import find_run, read_result
-from tiltyard.results.store import Store
+from tiltyard.results.store import PUBLIC_PAGE_FILE, REPORT_FILE, Store
 
 Runs = StrPath | Iterable[StrPath]
 
@@ -75,8 +76,12 @@ def leaderboard(
         entries = audit_runs(due, batch, expectation.plan_faults, progress)
     folders = {name: relative_path(path, request.output_dir) for name, path in named.items()}
     board = rank_runs(entries, folders, allow_inexact=allow_inexact)
-    summaries = board_summaries(board)
-    summaries["leaderboard.html"] = pages.leaderboard_page(summaries[BOARD_FILE])
+    summaries, links = board_summaries(board), {}
+    for name, result in ((each.entrant, each.result) for each in entries if each.result):
+        page = PUBLIC_PAGE_FILE if result.rules.hidden else REPORT_FILE
+        if (store := Store.at(named[name])) and store.has(page):
+            links[name] = quote(relative_path(store.path / page, request.output_dir))
+    summaries["leaderboard.html"] = reports.leaderboard_page(summaries[BOARD_FILE], links)
     with locked(request.output_dir):
         for name, each in summaries.items():
             write_whole(

@@ -1,4 +1,4 @@
-"""What else a replay can give: totals under another reward, pictures, and datasets."""
+"""What else a replay can give: totals under another reward, and datasets."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,15 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from tiltyard import pages
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
 from tiltyard.core.progress import Meter, Progress
 from tiltyard.core.track import Track, load_track
 from tiltyard.core.writing import replacing
 from tiltyard.judge.episode.log import LogError, LogFile, read_log
-from tiltyard.judge.episode.playback import render
-from tiltyard.judge.episode.replay import replay
 from tiltyard.results import datasets
 from tiltyard.results.records import Result
 from tiltyard.results.rescoring import RescoredEpisode, Rescoring, rescore_log, summarise
@@ -24,8 +21,6 @@ from tiltyard.results.tables import episodes_csv
 from tiltyard.reward import RewardLike, bind
 
 T = TypeVar("T")
-
-VIEW_MOMENTS = 500
 
 
 def rescore(
@@ -47,7 +42,7 @@ def rescore(
         InputError: The run or the text is broken, or the reward fails in some episode.
     """
     store = find_run(Path(run).expanduser())
-    result, loaded = read_result(store), _load(track)
+    result, loaded = read_result(store), load_if_given(track)
     function = bind(reward, result.rules.world).function
 
     def totals(log: LogFile) -> RescoredEpisode:
@@ -59,33 +54,6 @@ def rescore(
             raise InputError(f"{store.path / log.name}: {type(error).__name__}: {error}") from error
 
     return summarise(repr(function), list(_each_log(store, result, totals, progress)))
-
-
-def view(log: StrPath, *, output_dir: StrPath = ".", track: StrPath | None = None) -> list[Path]:
-    """Write a page that plays one episode, and its animation. Return both, named after the log.
-
-    Args:
-        log: A `.tlog` file.
-        output_dir: Where to write.
-        track: The log's track. Only someone else's environment needs it.
-    """
-    path, loaded = Path(log).expanduser(), _load(track)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give one log, as in {path}/output/episodes/....tlog")
-    with _naming(path):
-        data = read_log(path.parent, path.name)
-        replayed = replay(data, loaded)
-        playback = render(data, loaded, replayed.result.steps, VIEW_MOMENTS)
-    page, animation = (
-        Path(output_dir).expanduser() / f"{path.stem}.{end}" for end in ("html", "gif")
-    )
-    with _writing(page, overwrite=True) as partial_page:
-        partial_page.write_bytes(pages.episode_page(replayed, playback))
-    if not playback.pictures:
-        return [page]
-    with _writing(animation, overwrite=True) as partial_animation:
-        partial_animation.write_bytes(pages.animation(playback))
-    return [page, animation]
 
 
 def export(
@@ -112,17 +80,17 @@ def export(
     if minari is npz is csv is None:
         raise InputError("give --minari ID, --npz FILE or --csv FILE")
     store = find_run(Path(run).expanduser())
-    result, loaded = read_result(store), _load(track)
+    result, loaded = read_result(store), load_if_given(track)
     rebuild = partial(datasets.rebuild, track=loaded)
     trajectories = partial(_each_log, store, result, rebuild, progress)
     written = []
     if csv is not None:
         written.append(Path(csv).expanduser())
-        with _writing(written[-1], overwrite=overwrite) as path:
+        with writing(written[-1], overwrite=overwrite) as path:
             path.write_bytes(episodes_csv(result))
     if npz is not None:
         written.append(Path(npz).expanduser())
-        with _writing(written[-1], overwrite=overwrite) as path:
+        with writing(written[-1], overwrite=overwrite) as path:
             datasets.write_npz(path, trajectories())
     if minari is not None:
         written.append(
@@ -131,7 +99,8 @@ def export(
     return written
 
 
-def _load(track: StrPath | None) -> Track | None:
+def load_if_given(track: StrPath | None) -> Track | None:
+    """Load a track, if one is named."""
     return None if track is None else load_track(track)
 
 
@@ -140,14 +109,15 @@ def _each_log(
 ) -> Iterator[T]:
     meter = Meter(progress, len(result.episodes))
     for episode in result.episodes:
-        with _naming(store.path / episode.log):
+        with naming(store.path / episode.log):
             found = use(read_log(store.path, episode.log))
         meter()
         yield found
 
 
 @contextmanager
-def _naming(log: Path) -> Iterator[None]:
+def naming(log: Path) -> Iterator[None]:
+    """Report a damaged log as bad input, with its name."""
     try:
         yield
     except LogError as error:
@@ -155,7 +125,8 @@ def _naming(log: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
+def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Give a file to write, which then takes the place of a path that the user has named."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file")
     if path.exists() and not overwrite:

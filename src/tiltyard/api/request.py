@@ -49,6 +49,16 @@ class Request:
             given[name] = Path(given[name]).expanduser()
         return cls(Overrides.of(keywords), **given)
 
+    def anchored(self) -> Self:
+        """Return it with absolute paths, so that the caller may change its working folder."""
+        paths: dict[str, Any] = {"output_dir": self.output_dir.absolute()}
+        for name in ("track", "package", "opponent", "singularity_image"):
+            given = getattr(self, name)
+            is_name = isinstance(given, str) and re.fullmatch(r"[\w-]+", given)
+            if given and not is_name and (path := Path(given).expanduser()).exists():
+                paths[name] = path.absolute()
+        return replace(self, **paths)
+
     def for_audit(self) -> Self:
         """Check what an audit is to compare with, and spell the hash as `seal` does."""
         has_overrides = self.overrides != Overrides() or (self.seed, self.opponent) != (None, None)

@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from tiltyard import pages
 from tiltyard.api.evaluation import Evaluation, find_track, seed_to_play
 from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError, JudgeError, TiltyardError, WorldError
@@ -23,12 +22,14 @@ from tiltyard.judge.episode.log import read_log
 from tiltyard.judge.episode.playback import Playback
 from tiltyard.judge.workers.jobs import render
 from tiltyard.judge.workers.pool import Batch
+from tiltyard.pages import reports
+from tiltyard.pages.playback import for_report
 from tiltyard.results import entries as sets
 from tiltyard.results import store as files
 from tiltyard.results.audit import Tally
 from tiltyard.results.entries import Entry
 from tiltyard.results.records import Result, Timing, to_json
-from tiltyard.results.runs import run_jobs, run_summaries, sum_run
+from tiltyard.results.runs import run_jobs, run_summaries, sum_run, task_texts
 from tiltyard.results.store import Store
 
 
@@ -89,6 +90,7 @@ def judge_entrants(batch: Batch, request: Request, packages: Sequence[Path]) -> 
     evaluation.prepare(size := len(evaluation.schedule))
     with locked(root):
         evaluation.find_opponent(plays=True)
+        sets.announce(root, named)
         evaluation.meter, entries = Meter(request.progress, size * len(named)), []
         for name, package in named.items():
             entries.append(_enter(evaluation, package, root / name, afresh=False)[0])
@@ -160,24 +162,29 @@ def _play(
     if result.episodes:
         timing = Timing(perf_counter() - began, store.times())
         playbacks = _playbacks(batch, store, result) if evaluation.request.playback else {}
-        store.write(
-            files.REPORT_FILE, pages.run_page(result, playbacks, timing.episodes, store.path)
-        )
+        shown = {episode.task for episode in result.episodes[: reports.MAX_ROWS]}
+        tasks = ((task.id, task.data or b"") for task in schedule.tasks if task.id in shown)
+        texts = task_texts(plan.rules, tasks, batch)
+        report = reports.report_page(result, playbacks, timing.episodes, texts, store.path)
+        store.write(files.REPORT_FILE, report)
         store.write(files.TIMING_FILE, to_json(timing))
         store.write(files.RESULT_FILE, result.to_json())
     tally.require_whole()
     summaries = run_summaries(result)
     if public := summaries.get(files.PUBLIC_FILE):
-        store.write(files.PUBLIC_PAGE_FILE, pages.public_page(public))
+        store.write(files.PUBLIC_PAGE_FILE, reports.public_page(public))
     store.end(summaries)
     return result
 
 
 def _playbacks(batch: Batch, store: Store, result: Result) -> dict[str, Playback]:
     """Draw the report's episodes, by their logs. One that fails must not cost the run."""
-    steps = {episode.log: episode.steps for episode in pages.featured(result).values()}
-    answers = batch.run((log, render(read_log(store.path, log), steps[log])) for log in steps)
-    return {log: answer for log, answer in answers if isinstance(answer, Playback)}
+    steps = {episode.log: episode.steps for episode in reports.featured(result).values()}
+    excerpts = {log: for_report(each) for log, each in steps.items()}
+    answers = batch.run((log, render(read_log(store.path, log), excerpts[log])) for log in steps)
+    return {
+        log: answer for log, answer in answers if isinstance(answer, Playback) and not answer.fault
+    }
 
 
 def _stores_in(root: Path) -> list[Store]:
@@ -188,6 +195,18 @@ def _name(root: Path, packages: Sequence[Path]) -> dict[str, Path]:
     """Name packages. One that was judged into the folder before keeps its name."""
     named, known = distinct_names(packages), {}
     with suppress(InputError):
-        known = {entry.package: name for name, entry in sets.read_roster(root).items()}
-    kept = {known.get(legible(package), name): package for name, package in named.items()}
+        known = {
+            each.package: name for name, each in sets.read_roster(root).items() if each.package
+        }
+    # Where all send `NAME/agent`, the folders above tell them apart. Else a name is an entrant's.
+    alike = [Path(each) for each, name in known.items() if name not in distinct_names([each])]
+    taken = {path.resolve() for path in packages}
+    with_alike = distinct_names(
+        [*packages, *(each for each in alike if each.resolve() not in taken)]
+    )
+    kept = {
+        known.get(legible(path), name): path
+        for name, path in with_alike.items()
+        if path in packages
+    }
     return kept if len({name.casefold() for name in kept}) == len(named) else named

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tiltyard import pages
 from tiltyard.api.evaluation import Evaluation, find_track, seed_to_play
 from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError, JudgeError, WorldError
@@ -16,6 +15,7 @@ from tiltyard.core.schedule import task_hash
 from tiltyard.core.writing import locked
 from tiltyard.judge.entrants.entrant import Entrant, baseline_entrant
 from tiltyard.judge.workers.pool import Batch
+from tiltyard.pages import reports
 from tiltyard.results import tournaments
 from tiltyard.results.audit import Tally
 from tiltyard.results.pairings import entrant_key
@@ -67,7 +67,7 @@ def judge_tournament(
         outcome = tournaments.sum_tournament(tally, names, entrants, excluded, matches_each)
         if not evaluation.is_replayed_elsewhere():
             outcome = replace(outcome, verified=False)
-        page = pages.tournament_page(outcome)
+        page = reports.tournament_page(outcome)
         public = {PUBLIC_PAGE_FILE: page} if plan.rules.hidden else {}
         summaries = tournaments.tournament_summaries(outcome, hidden=plan.rules.hidden)
         store.end({"tournament.html": page, **public, **summaries, TOURNAMENT_FILE: outcome})

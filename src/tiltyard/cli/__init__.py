@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from tiltyard import __version__
-from tiltyard.cli import playing, reading, starting
+from tiltyard.cli import playing, reading, starting, watching
 from tiltyard.cli.terminal import show_text
 from tiltyard.core.errors import InputError, TiltyardError
 
@@ -20,10 +20,17 @@ BAD_INPUT, OUR_FAULT = 2, 3
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (playing.demo, starting.init, playing.check, starting.tracks, starting.doctor),
+    "Start": (
+        playing.demo,
+        starting.init,
+        playing.check,
+        watching.play,
+        starting.tracks,
+        starting.doctor,
+    ),
     "Judge": (playing.evaluate, playing.tournament, reading.verify, starting.seal),
     "Results": (
-        reading.view,
+        watching.view,
         reading.compare,
         reading.leaderboard,
         reading.rescore,
@@ -52,7 +59,10 @@ def _tiltyard(
 
 def _stop(number: int, _: object) -> NoReturn:
     """Unwind, so that workers end and temporary folders go."""
-    print("\nStopped. The same command resumes a run.", file=sys.stderr)
+    resumes = " The same command resumes a run." * bool(
+        {"evaluate", "tournament"} & set(sys.argv[1:2])
+    )
+    print(f"\nStopped.{resumes}", file=sys.stderr)
     sys.exit(128 + number)
 
 

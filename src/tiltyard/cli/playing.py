@@ -88,6 +88,8 @@ def evaluate(
         names = ("track", "opponent", "tasks", "split", "limit", "episodes", "seed")
         check += [f"--{name}={flags[name]}" for name in names if flags[name] is not None]
     terminal.show_command("Check the run", *check)
+    vouching = [f"--track={track}"] * result.rules.names_code
+    terminal.show_command("Browse its episodes", "view", str(output_dir), *vouching)
 
 
 def _evaluate_entrants(packages: list[Path], flags: dict[str, Any]) -> None:

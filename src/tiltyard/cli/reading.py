@@ -64,15 +64,6 @@ def rescore(
     (terminal.show_json if json else display.show_rescoring)(rescoring)
 
 
-def view(
-    log: Annotated[Path, typer.Argument(metavar="LOG")],
-    output_dir: options.OutputDir = Path(),
-    track: options.VouchingTrack = None,
-) -> None:
-    """Write a page that plays an episode, and its animation."""
-    terminal.show_written(api.view(log, output_dir=output_dir, track=track))
-
-
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A", help="A run, or a folder of runs.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="The same.")],

@@ -122,8 +122,10 @@ def require_list(name: str, values: Iterable[T]) -> list[T]:
     return listed
 
 
-def checked_render_mode(render_mode: str | None) -> str | None:
-    """Return the mode, if it is one that the worlds have."""
-    if render_mode not in (None, "rgb_array"):
-        raise InputError(unknown("render_mode", render_mode, ["rgb_array"]))
+def checked_render_mode(
+    render_mode: str | None, modes: Iterable[str] = ("rgb_array",)
+) -> str | None:
+    """Return the mode, if it is one that the environment has."""
+    if render_mode not in (None, *modes):
+        raise InputError(unknown("render_mode", render_mode, modes))
     return render_mode

@@ -161,6 +161,15 @@ class Episode(ABC):
             return Panels({"Episode": picture}, charts=charts)
         return Panels(texts={"Observation": str(self.observe(seat))}, charts=charts)
 
+    def action_name(self, seat: str, action: Any) -> str:
+        """Return what the player calls an action that the seat has just taken."""
+        with np.printoptions(precision=3, suppress=True, threshold=12):
+            return str(action)
+
+    def _controls(self, seat: str) -> Any:
+        """Return the `Controls` with which a person plays, if the digits will not do."""
+        return None
+
     def close(self) -> None:  # noqa: B027 (most episodes hold nothing)
         """Free what the episode holds. The judge uses it no more."""
 
@@ -323,6 +332,10 @@ class World(ABC, Generic[OptionsT, TaskT]):
         """Return a task's id, group and weight."""
         name = task if isinstance(task, str) else task.id  # type: ignore[attr-defined]
         return TaskInfo(name, getattr(task, "group", None) or name, getattr(task, "weight", 1.0))
+
+    def task_text(self, task: TaskT) -> str:
+        """Return a task in words, for people to read and search. By default, its fields."""
+        return "" if isinstance(task, str) else str(task)
 
     def encode_task(self, task: TaskT) -> bytes:
         """Return the whole task as bytes, the same for equal tasks."""

@@ -22,7 +22,8 @@ from tiltyard.core.world import Choices, Episode, Outcome, world_label
 from tiltyard.envs.exclusive import Exclusive
 from tiltyard.envs.single import Info, InvalidAction, forfeit_for, forfeiture
 from tiltyard.envs.source import RESET_OPTIONS, Source, Start
-from tiltyard.envs.world_env import METADATA, first_playable
+from tiltyard.envs.window import Window
+from tiltyard.envs.world_env import METADATA, STEPS_PER_SECOND, first_playable
 from tiltyard.reward import Reward, RewardLike, bind
 from tiltyard.reward.seats import SeatReward
 
@@ -35,13 +36,22 @@ BySeat = dict[str, Any]
 class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
     """All seats of a match. The actions of agents that have left, or must wait, are ignored."""
 
+    metadata: dict[str, Any]
     _world: str | None
     _forfeit: Outcome | None = None
 
     def __init__(
-        self, match: Match[str], reward_function: RewardLike, render_mode: str | None
+        self,
+        match: Match[str],
+        reward_function: RewardLike,
+        render_mode: str | None,
+        steps_per_second: float,
     ) -> None:
-        self._match, self.render_mode = match, checked_render_mode(render_mode)
+        self.metadata = self.metadata | {"render_modes": ["human", "rgb_array"]}
+        self._match = match
+        self.render_mode = checked_render_mode(render_mode, self.metadata["render_modes"])
+        is_human = render_mode == "human"
+        self._window = Window(self.metadata["name"], steps_per_second) if is_human else None
         self.possible_agents = list(match.spaces)
         self.agents: list[str] = []
         self.observation_spaces = {seat: each.observation for seat, each in match.spaces.items()}
@@ -116,11 +126,19 @@ class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
                 elif reward.bound.names:
                     infos[seat] |= reward.collect_terms()
             self.agents = [seat for seat in live if seat not in match.failures]
+            if self._window:
+                self.render()
             return self._observe(present), rewards, terminations, truncations, infos
 
     def render(self) -> Any:
         with self._exclusive:
-            return self._begun().picture() if self.render_mode else None
+            if not self._window:
+                return self._begun().picture() if self.render_mode else None
+            return self._window.show(self._begun().picture())
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
 
     def _checked(self, actions: Mapping[str, Any]) -> tuple[list[Any], dict[str, str]]:
         """Return the legal actions of the seats to move, and why the others are illegal."""
@@ -152,6 +170,8 @@ class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
 
     def _present(self, info: Info) -> tuple[BySeat, BySeat]:
         self.agents = list(self._match.episode.live)
+        if self._window:
+            self.render()
         infos = {seat: self._info(seat, False) | info for seat in self.agents}
         return self._observe(self.agents), infos
 
@@ -177,12 +197,13 @@ class WorldParallelEnv(MatchEnv):
         self._choices = dict.fromkeys(world.seats, source.choices(options))
         spaces = {seat: world.spaces(seat, each) for seat, each in self._choices.items()}
         match = Match[str](spaces, source.forfeit, world_label(world))
-        super().__init__(match, source.reward(reward_function), render_mode)
+        super().__init__(match, source.reward(reward_function), render_mode, STEPS_PER_SECOND)
         forfeit = forfeit_for(invalid_action, source.forfeit)
         self._forfeit = None if forfeit == NO_FORFEIT else forfeit
 
     def close(self) -> None:
         with self._exclusive:
+            super().close()
             if self._has_begun:
                 self._match.episode.close()
             self._has_begun, self.agents = False, []

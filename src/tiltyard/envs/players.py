@@ -14,7 +14,7 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.world import Reward, Spaces
 
 if TYPE_CHECKING:
-    from tiltyard.envs.batched import Mask
+    from tiltyard.envs.batched import BatchedEnv, Mask
     from tiltyard.envs.single import Info
 
 
@@ -28,7 +28,9 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
         games: The batch that this is a view of.
     """
 
-    def __init__(self, games: Any, seat_spaces: Spaces, num_seats: int, seat_major: bool) -> None:
+    def __init__(
+        self, games: BatchedEnv, seat_spaces: Spaces, num_seats: int, seat_major: bool
+    ) -> None:
         self.games, self._num_seats, self._seat_major = games, num_seats, seat_major
         self.num_envs = games.num_envs * num_seats
         self.single_observation_space, self.single_action_space = seat_spaces
@@ -40,14 +42,12 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
     @property
     def reward_function(self) -> Reward:
         """The batch's own copy of the reward."""
-        reward: Reward = self.games.unwrapped.reward_function
-        return reward
+        return self.games.reward_function
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
         """When games restart."""
-        mode: AutoresetMode = self.metadata["autoreset_mode"]
-        return mode
+        return self.games.autoreset_mode
 
     def set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
         """Change when games restart. Call `reset` afterwards."""

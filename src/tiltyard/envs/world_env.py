@@ -17,7 +17,8 @@ from tiltyard.envs.single import Info, InvalidAction, forfeit_for
 from tiltyard.envs.source import RESET_OPTIONS, Source, Start
 from tiltyard.reward import RewardLike
 
-METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
+STEPS_PER_SECOND = 20
+METADATA = {"render_modes": ["rgb_array"], "render_fps": STEPS_PER_SECOND}
 
 _MAX_DRAWS = 100
 

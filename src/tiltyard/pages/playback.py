@@ -1,60 +1,59 @@
-"""A playback as a page's script takes it, and as an animation."""
+"""Fits a playback into a page, or turns it into an animation."""
 
-import base64
 import io
-from typing import Any
+from functools import reduce
 
 import msgspec
 from PIL import Image
 
-from tiltyard.judge.episode.playback import Moment, Playback
+from tiltyard.core.files import MEGABYTE
+from tiltyard.judge.episode.playback import Excerpt, Moment, Playback
 
+REPORT_BYTES, PAGE_BYTES = 2 * MEGABYTE, 30 * MEGABYTE
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 80, 1500
 _MAX_ANIMATION_HEIGHT = 420
 
 
-def playback_data(playback: Playback, max_bytes: int) -> dict[str, Any]:
-    """Return a playback as plain data, with as many of its moments as fit."""
-    moments = playback.moments
-    while len(moments) > 2 and _size(playback, moments) > max_bytes:
-        moments = [*moments[:-1:2], moments[-1]]
-    pictures, texts = _used(moments)
-    return {
-        "moments": msgspec.to_builtins(moments),
-        "pictures": {
-            index: base64.b64encode(playback.pictures[index]).decode() for index in pictures
-        },
-        "texts": {index: playback.texts[index] for index in texts},
-    }
+def for_report(steps: int) -> Excerpt:
+    """Return what a page with several episodes holds of each."""
+    return Excerpt(steps, moments=60, video_moments=4000)
 
 
-def _used(moments: list[Moment]) -> tuple[set[int], set[int]]:
-    return (
-        {index for moment in moments for index in moment.pictures.values()},
-        {index for moment in moments for index in moment.texts.values()},
-    )
+def for_page(steps: int) -> Excerpt:
+    """Return what an episode's own page holds."""
+    return Excerpt(steps, moments=500, video_moments=20_000)
 
 
-def _size(playback: Playback, moments: list[Moment]) -> int:
-    pictures, texts = _used(moments)
-    return sum(len(playback.pictures[i]) for i in pictures) + sum(
-        len(playback.texts[i]) for i in texts
-    )
+def for_animation(steps: int) -> Excerpt:
+    """Return what an animation shows."""
+    return Excerpt(steps, moments=500, video_moments=500, stills=True)
+
+
+def for_viewer(steps: int, first: int, seconds: float) -> Excerpt:
+    """Return the next part of an episode that is drawn while it is watched."""
+    return Excerpt(steps, moments=1200, video_moments=60_000, first=first, seconds=seconds)
+
+
+def fitted(playback: Playback, max_bytes: int) -> Playback:
+    """Return a playback with as many of its moments as fit."""
+    first, *others = playback.moments
+    while len(others) > 1 and len(msgspec.json.encode([first, *others])) > max_bytes:
+        others = [reduce(Moment.then, others[at : at + 2]) for at in range(0, len(others), 2)]
+    return msgspec.structs.replace(playback, moments=[first, *others])
 
 
 def animation(playback: Playback) -> bytes:
     """Return a GIF of a playback's pictures, side by side."""
-    first, *others = [_frame(playback, moment) for moment in playback.moments if moment.pictures]
+    pictures: dict[str, bytes] = {}
+    first, *others = [_frame(pictures := pictures | each.pictures) for each in playback.moments]
     durations = [_FRAME_MILLISECONDS] * len(others) + [_LAST_FRAME_MILLISECONDS]
     gif = io.BytesIO()
     first.save(gif, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
     return gif.getvalue()
 
 
-def _frame(playback: Playback, moment: Moment) -> Image.Image:
-    pictures = [
-        Image.open(io.BytesIO(playback.pictures[index])) for index in moment.pictures.values()
-    ]
+def _frame(encoded: dict[str, bytes]) -> Image.Image:
+    pictures = [Image.open(io.BytesIO(each)) for each in encoded.values()]
     height = min(max(picture.height for picture in pictures), _MAX_ANIMATION_HEIGHT)
     widths = [max(picture.width * height // picture.height, 1) for picture in pictures]
     frame = Image.new("RGB", (sum(widths), height))

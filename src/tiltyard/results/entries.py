@@ -37,6 +37,8 @@ Status = Literal[
 ]
 """The first four tell how judging a package went. The others are what an audit can find later."""
 
+_UNPLAYED = ("broken", "outdated", "judge_failed")
+
 PlanCheck = Callable[[Plan], Iterator[str]]
 """Finds where a plan is not what should have been played."""
 
@@ -131,6 +133,10 @@ def _audit_entry(entry: Entry, path: Path, batch: Batch, check: PlanCheck) -> En
     """Only a whole run counts, and only if no later command has set out to replace it."""
     if (store := Store.at(path)) and store.has(REWARD_FILE) and not store.is_unfinished:
         claimed = read_result(store)
+        listed = _listed(store.path.parent)
+        if listed and listed.sha256 not in (None, claimed.submission.sha256):
+            cause = f"its run is not of the package that {ROSTER_FILE} lists for it"
+            return replace(entry, sha256=listed.sha256).failed("unverified", cause)
         entry = replace(entry, sha256=claimed.submission.sha256)
         if fault := next(check(take(Plan, claimed)), None):
             return entry.failed("not_comparable", fault)
@@ -144,11 +150,19 @@ def _audit_entry(entry: Entry, path: Path, batch: Batch, check: PlanCheck) -> En
         last = store.read(ERROR_FILE, Entry) if store else read_roster(path.parent)[path.name]
         if last.status == "broken":
             return replace(entry, sha256=last.sha256).failed("broken", last.error)
-    if store and store.is_unfinished:
+    if store.is_unfinished if store else (_listed(path) or entry).status == "unfinished":
         return entry.failed("unfinished", "the run is unfinished. Give its command again")
     if store and store.has(RESULT_FILE):
         return entry.failed("unfinished", f"it has no {REWARD_FILE}, as after a failed --overwrite")
     return entry.failed("damaged", f"it holds no output/{RESULT_FILE}")
+
+
+def _listed(folder: Path) -> Entry | None:
+    """Return what a set of entrants says of one of its folders, unless its last try failed."""
+    with suppress(InputError, KeyError):
+        entry = read_roster(folder.absolute().parent)[folder.absolute().name]
+        return None if entry.status in _UNPLAYED else entry
+    return None
 
 
 def _all_entries(
@@ -162,10 +176,30 @@ def _all_entries(
     entries = dict(listed) | {
         n: Entry(entrant=legible(n)) for n in runs_in(root) if n not in listed
     }
-    settled = ("broken", "outdated", "judge_failed")
-    due = [name for name, each in entries.items() if not each.result and each.status not in settled]
+    due = [
+        name for name, each in entries.items() if not each.result and not _is_settled(each, root)
+    ]
     audited = audit_runs(((entries[name], root / name) for name in due), batch, check, progress)
     return list((entries | dict(zip(due, audited, strict=True))).values())
+
+
+def _is_settled(entry: Entry, root: Path) -> bool:
+    """Return whether an entrant's last try has failed, as far as its folder can tell."""
+    store = Store.of(root / entry.entrant)
+    has_no_trace = entry.status == "broken" and store.has(REWARD_FILE) and not store.has(ERROR_FILE)
+    return entry.status in _UNPLAYED and not has_no_trace
+
+
+def announce(root: Path, packages: Mapping[str, Path]) -> None:
+    """List new entrants before they play, so that the folder is a set even if it is interrupted."""
+    with locked(root, ".table.lock", wait=True), suppress(InputError):
+        listed = read_roster(root)
+        for name, package in packages.items():
+            entry = Entry(entrant=legible(name), package=legible(package), status="unfinished")
+            listed.setdefault(entry.entrant, entry)
+        write_whole(
+            root / ROSTER_FILE, Entries(format=FORMAT, entries=[*listed.values()]).to_json()
+        )
 
 
 def write_table(root: Path, fresh: Iterable[Entry], batch: Batch) -> None:
@@ -195,6 +229,11 @@ def audit_entrants(
         if each.status != "broken" or each.entrant in roster
     ]
     notes = [f"{TABLE_FILE} leaves out {each.entrant}" for each in entries[len(roster) :] if roster]
+    notes += (
+        f"{each.entrant} is listed as {each.status}, which no log can prove, and has an earlier run"
+        for each in listed
+        if each.status in _UNPLAYED and Store.of(root / each.entrant).has(REWARD_FILE)
+    )
     is_exact = all(result.verified for result in results)
     for claim, entry in () if problems else zip(roster.values(), listed, strict=True):
         claim = replace(claim, sha256=claim.sha256 or entry.sha256, error=entry.error)

@@ -3,6 +3,7 @@
 import math
 import statistics as plain
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from tiltyard.core.track import MAX_SCORE, Rules
 from tiltyard.core.world import weighted_mean
 from tiltyard.judge.episode.job import EpisodeJob, episode_jobs
 from tiltyard.judge.episode.replay import EpisodeResult
-from tiltyard.judge.workers.jobs import WorldFacts, inspect
+from tiltyard.judge.workers.jobs import WorldFacts, describe, inspect
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import statistics
 from tiltyard.results.audit import TOLERANCE, Tally, differences
@@ -32,6 +33,7 @@ from tiltyard.results.store import (
     Tick,
 )
 
+_TASKS_PER_JOB = 50
 CLAIMED = ["isolation", "image", "grants", "submission", "versions", "episodes.message"]
 FIRST_FORMAT_NOTE = (
     "Tiltyard 0.1 wrote these logs. They do not name their limits or who played, so those are "
@@ -153,6 +155,18 @@ def world_facts(plan: Plan, batch: Batch, jobs: int) -> WorldFacts:
     facts = batch.do(inspect(plan.rules, []))
     batch.pool.reserve(batch, plan.rules, jobs)
     return facts
+
+
+def task_texts(rules: Rules, tasks: Iterable[tuple[str, bytes]], batch: Batch) -> dict[str, str]:
+    """Return encoded tasks in words, by id. Those that cannot be described are left out."""
+    remaining = iter(tasks)
+    chunks = iter(lambda: dict(islice(remaining, _TASKS_PER_JOB)), {})
+    texts: dict[str, str] = {}
+    for ids, found in batch.run(
+        (list(each), describe(rules, list(each.values()))) for each in chunks
+    ):
+        texts |= zip(ids, found, strict=True) if isinstance(found, list) else ()
+    return texts
 
 
 def claimed_schedule(

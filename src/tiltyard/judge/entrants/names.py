@@ -28,7 +28,9 @@ def distinct_names(paths: Iterable[StrPath]) -> dict[str, Path]:
         if not clashing:
             return {name: path for path, name in names.items()}
         if all(depths[path] > len(path.resolve().parts) for path in clashing):
-            raise InputError(f"{' and '.join(map(str, clashing))} have one name. Rename one")
+            numbered = enumerate(sorted(clashing, key=Path.resolve), 1)
+            names |= {path: f"{_name(path, 0)}~{number}" for number, path in numbered}
+            return {name: path for path, name in names.items()}
         depths |= {path: depths[path] + 1 for path in clashing}
 
 

@@ -1,8 +1,10 @@
-"""Replays a log for people: its world's panels at evenly spaced moments."""
+"""Shows an episode to people: what changes in its world's panels from moment to moment."""
 
 import io
 import math
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,85 +12,220 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from tiltyard.core.scenes import Drawing, Scene
 from tiltyard.core.track import Track
 from tiltyard.core.watchdog import watchdog
-from tiltyard.judge.episode.log import LogFile
+from tiltyard.judge.episode.log import LogError, LogFile
 from tiltyard.judge.episode.match import LoggedMatch
 from tiltyard.judge.episode.replay import replaying
 
-REPORT_MOMENTS = 60
+MAX_TEXT_CHARACTERS = 20_000
 _MAX_SIDE = 640
 _MAX_LOSSLESS_BYTES = 6000
-_MAX_TEXT_CHARACTERS = 20_000
+_MAX_ACTION_CHARACTERS = 300
 
 
-class Moment(msgspec.Struct, frozen=True):
-    """A playback's panels after so many steps. Pictures and texts are indices into its lists."""
+class Growth(msgspec.Struct, frozen=True, array_like=True):
+    """A drawing keeps so many of its items, and gains these after them."""
+
+    keep: int
+    items: list[Any]
+
+
+class Moment(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What has changed since the moment before, after so many steps.
+
+    Attributes:
+        scores: With `actions`, the latest of each seat.
+        pictures: In WebP.
+    """
 
     step: int
-    pictures: dict[str, int]
-    texts: dict[str, int]
-    charts: dict[str, dict[str, float]]
+    scores: dict[str, float] = {}
+    actions: dict[str, str] = {}
+    pictures: dict[str, bytes] = {}
+    texts: dict[str, str] = {}
+    charts: dict[str, dict[str, float]] = {}
+    drawings: dict[str, Growth] = {}
+
+    def then(self, later: "Moment") -> "Moment":
+        """Return the changes of both moments as one."""
+        drawings = dict(self.drawings)
+        for name, growth in later.drawings.items():
+            earlier = drawings.get(name, growth)
+            kept = earlier.items[: max(growth.keep - earlier.keep, 0)]
+            drawings[name] = Growth(min(earlier.keep, growth.keep), kept + growth.items)
+        names = ("scores", "actions", "pictures", "texts", "charts")
+        merged = {name: getattr(self, name) | getattr(later, name) for name in names}
+        return Moment(later.step, drawings=drawings, **merged)
 
 
 class Playback(msgspec.Struct, frozen=True):
-    """Moments of an episode, with each distinct picture (in WebP) and text once."""
+    """Moments of an episode. The first has everything.
+
+    Attributes:
+        sides: With `step_seconds`, as in `Scene`.
+        styles: The kind and the style of each drawing.
+        is_over: The last moment is that of the episode.
+        fault: Why the log does not replay any further.
+    """
 
     moments: list[Moment]
-    pictures: list[bytes]
-    texts: list[str]
+    sides: dict[str, str] = {}
+    step_seconds: float | None = None
+    styles: dict[str, dict[str, Any]] = {}
+    is_over: bool = True
+    fault: str | None = None
 
 
-def render(
-    log: LogFile, track: Track | None, steps: int, moments: int = REPORT_MOMENTS
-) -> Playback:
-    """Draw a log of so many steps at its start, its end and up to `moments` in between."""
+class Excerpt(msgspec.Struct, frozen=True):
+    """Which moments of an episode of so many steps to draw.
+
+    Attributes:
+        moments: The most for the whole episode or, with `video_moments`, for a video.
+        first: Leave out those before this step.
+        seconds: Stop after drawing for so long, or for as long as it took to reach `first`.
+        stills: Draw the drawings as pictures.
+    """
+
+    steps: int
+    moments: int
+    video_moments: int
+    first: int = 0
+    seconds: float | None = None
+    stills: bool = False
+
+
+class _EnoughError(Exception):
+    pass
+
+
+def render(log: LogFile, track: Track | None, excerpt: Excerpt) -> Playback:
+    """Replay a log, and draw evenly spaced moments and the last."""
     with replaying(log, track) as run:
-        camera = _Camera(run.match, stride=max(math.ceil(steps / moments), 1))
-        run.finish()
-        camera.capture()
-    return Playback(list(camera.moments.values()), list(camera.pictures), list(camera.texts))
+        director, is_over, fault = _Director(run.match, excerpt), False, None
+        with suppress(_EnoughError):
+            director.after_step({})
+            try:
+                run.finish()
+            except LogError as error:
+                fault = str(error)
+            is_over = True
+            director.capture()
+    return msgspec.structs.replace(
+        director.camera.playback(director.moments), is_over=is_over, fault=fault
+    )
 
 
-class _Camera:
-    def __init__(self, match: LoggedMatch, stride: int) -> None:
-        self._match, self.stride = match, stride
-        self.moments: dict[int, Moment] = {}
-        self.pictures: dict[bytes, int] = {}
-        self.texts: dict[str, int] = {}
-        self._latest: dict[str, tuple[NDArray[np.uint8], int]] = {}
-        match.watchers.append(self)
-        self.capture()
+class Camera:
+    """Follows a match. `hides_spoilers` keeps from a person what the seat could not know."""
+
+    stride = 1
+
+    def __init__(
+        self, match: LoggedMatch, *, stills: bool = False, hides_spoilers: bool = False
+    ) -> None:
+        self._match, self._stills, self._hides = match, stills, hides_spoilers
+        self._actions: dict[str, Any] = {}
+        self._shown: dict[tuple[str, str], Any] = {}
+        self.scene = self._look()
+        self._scene_step = match.steps
 
     def after_step(self, actions: Mapping[str, Any]) -> None:
-        if not self._match.steps % self.stride:
-            self.capture()
+        self._actions |= actions
 
-    def capture(self) -> None:
-        match = self._match
-        if match.steps in self.moments:
-            return
-        with watchdog:
-            panels = match.episode.panels(match.header.key.seat)
-        pictures = {
-            caption: self._keep(caption, picture) for caption, picture in panels.pictures.items()
+    def capture(self) -> Moment:
+        """Return what has changed since the last call."""
+        match, episode = self._match, self._match.episode
+        if self._scene_step != match.steps:
+            self.scene, self._scene_step = self._look(), match.steps
+        scene = self.scene
+        pictures = {**scene.pictures, **(scene.stills() if self._stills else {})}
+        tells_score = not self._hides or match.header.rules.reveal_reward
+        scores = {seat: match.outcome(seat).score for seat in match.spaces if tells_score}
+        actions = {
+            seat: episode.action_name(seat, action)[:_MAX_ACTION_CHARACTERS]
+            for seat, action in self._actions.items()
         }
-        texts = {
-            heading: self.texts.setdefault(text[:_MAX_TEXT_CHARACTERS], len(self.texts))
-            for heading, text in panels.texts.items()
-        }
+        actions |= {seat: f"none ({each.status})" for seat, each in match.failures.items()}
+        texts = {heading: text[:MAX_TEXT_CHARACTERS] for heading, text in scene.texts.items()}
         charts = {
             title: {name: float(value) for name, value in lines.items() if math.isfinite(value)}
-            for title, lines in panels.charts.items()
+            for title, lines in scene.charts.items()
         }
-        self.moments[match.steps] = Moment(match.steps, pictures, texts, charts)
+        return Moment(
+            match.steps,
+            self._changed("score", scores),
+            self._changed("action", actions),
+            {name: _webp(each) for name, each in self._changed("picture", pictures).items()},
+            self._changed("text", texts),
+            self._changed("chart", charts),
+            self._growths(scene.drawings),
+        )
 
-    def _keep(self, caption: str, picture: NDArray[np.uint8]) -> int:
-        """Return a picture's index. Encoding is slow, and many pictures stand still."""
-        if caption not in self._latest or not np.array_equal(self._latest[caption][0], picture):
-            index = self.pictures.setdefault(_webp(picture), len(self.pictures))
-            self._latest[caption] = picture.copy(), index
-        return self._latest[caption][1]
+    def playback(self, moments: list[Moment]) -> Playback:
+        """Return moments that it has captured, with what a player needs to show them."""
+        scene = self.scene
+        styles = {name: {"kind": each.kind, **each.style} for name, each in scene.drawings.items()}
+        return Playback(moments, dict(scene.sides), scene.step_seconds, styles)
+
+    def _look(self) -> Scene:
+        with watchdog:
+            return Scene.of(self._match.episode.panels(self._match.header.key.seat))
+
+    def _is_hidden(self, name: str) -> bool:
+        return self._hides and name in self.scene.spoilers
+
+    def _changed(self, kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
+        changed = {}
+        for name, value in values.items():
+            before, is_picture = self._shown.get((kind, name)), kind == "picture"
+            is_same = np.array_equal(np.asarray(before), value) if is_picture else before == value
+            if not is_same and not self._is_hidden(name):
+                self._shown[kind, name] = changed[name] = value.copy() if is_picture else value
+        return changed
+
+    def _growths(self, drawings: Mapping[str, Drawing]) -> dict[str, Growth]:
+        before = {name: self._shown.get(("drawing", name), []) for name in drawings}
+        lists = {name: list(drawing.items) for name, drawing in drawings.items()}
+        growths = {}
+        for name, items in self._changed("drawing", lists).items():
+            pairs = enumerate(zip(before[name], items, strict=False))
+            shared = min(len(before[name]), len(items))
+            keep = next((at for at, (old, new) in pairs if old != new), shared)
+            growths[name] = Growth(keep, items[keep:])
+        return growths
+
+
+class _Director:
+    """Tells a camera when to capture."""
+
+    def __init__(self, match: LoggedMatch, excerpt: Excerpt) -> None:
+        self._match, self._excerpt, self._began = match, excerpt, time.monotonic()
+        self.camera, self._deadline = Camera(match, stills=excerpt.stills), math.inf
+        most = excerpt.video_moments if self.camera.scene.is_video else excerpt.moments
+        self.stride = max(math.ceil(excerpt.steps / most), 1)
+        self.moments: list[Moment] = []
+        match.watchers.append(self)
+
+    def after_step(self, actions: Mapping[str, Any]) -> None:
+        self.camera.after_step(actions)
+        steps, excerpt = self._match.steps, self._excerpt
+        if steps % self.stride or steps < excerpt.first:
+            return
+        if not self.moments and excerpt.seconds is not None:
+            # Each excerpt replays from the start, which must not take most of the time.
+            now = time.monotonic()
+            self._deadline = now + (excerpt.seconds and max(excerpt.seconds, now - self._began))
+        self.capture()
+        if time.monotonic() > self._deadline and self._match.acting:
+            raise _EnoughError
+
+    def capture(self) -> None:
+        moment = self.camera.capture()
+        if self.moments and self.moments[-1].step == moment.step:
+            moment = self.moments.pop().then(moment)
+        self.moments.append(moment)
 
 
 def _webp(picture: NDArray[np.uint8]) -> bytes:

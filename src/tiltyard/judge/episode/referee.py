@@ -15,6 +15,7 @@ from tiltyard.judge.entrants.entrant import Entrant, PolicyFactory
 from tiltyard.judge.entrants.requirements import REQUIREMENTS_FILE
 from tiltyard.judge.episode.job import EpisodeJob, Played
 from tiltyard.judge.episode.match import new_match
+from tiltyard.judge.episode.person import Person
 from tiltyard.judge.episode.play import play
 from tiltyard.judge.episode.script import transcribe
 from tiltyard.judge.policy.failures import PolicyError
@@ -105,6 +106,8 @@ class Referee:
         try:
             match = new_match(track, job, {seat: each.choices for seat, each in seated})
             with closing(match), self._on_cores(context, players.values()):
+                if isinstance(self._policy, Person):
+                    self._policy.watch(match, job.key.seat)
                 log = play(match, players, track.limits.log_mb)
                 return log, {seat: player.end() for seat, player in players.items()}
         except Exception:

@@ -13,6 +13,7 @@ FailureStatus = Literal[
     "log_too_large",
     "out_of_memory",
     "out_of_space",
+    "resigned",
     "timeout",
     "too_many_processes",
 ]

@@ -83,6 +83,8 @@ class TrustedPlayer:
         began = perf_counter()
         try:
             return method(*arguments)
+        except PolicyError:
+            raise
         except Exception as error:
             self._driver = None
             raise PolicyError("crashed", describe_exception(error)) from error

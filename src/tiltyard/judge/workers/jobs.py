@@ -14,6 +14,7 @@ from tiltyard.core import errors
 from tiltyard.core.schedule import Overrides, Schedule, make_schedule
 from tiltyard.core.track import Rules
 from tiltyard.core.watchdog import watchdog
+from tiltyard.core.world import AnyWorld
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.entrants.package import install_needs, stage_package
 from tiltyard.judge.episode import playback, repeats, trial
@@ -72,12 +73,17 @@ class WorldFacts(NamedTuple):
     versions: Versions
 
 
+def _world(context: Context, rules: Rules) -> AnyWorld:
+    track = context.track
+    return track.world if track and track.rules.names_code else rules.make_world()
+
+
 @_job(is_local=True, replays=True)
 def inspect(_: Referee, context: Context, rules: Rules, choices: list[Any] | None) -> WorldFacts:
     """Describe a world, with the engines of some choices or, for None, of all that are here."""
     track = context.track
     rules = track.rules if track and track.rules.names_code else rules
-    world = track.world if track and track.rules.names_code else rules.make_world()
+    world = _world(context, rules)
     if choices is None:
         choices, offered = [{}], track.choices.items() if track else ()
         for choice in ({key: value} for key, values in offered for value in values):
@@ -148,9 +154,20 @@ def score(_: Referee, context: Context, log: LogFile) -> Replayed:
 
 
 @_job(replays=True)
-def render(_: Referee, context: Context, log: LogFile, steps: int) -> playback.Playback:
-    """Draw a log of so many steps."""
-    return playback.render(log, context.track, steps)
+def render(
+    _: Referee, context: Context, log: LogFile, excerpt: playback.Excerpt
+) -> playback.Playback:
+    """Draw some moments of a log."""
+    return playback.render(log, context.track, excerpt)
+
+
+@_job(is_local=True, replays=True)
+def describe(_: Referee, context: Context, rules: Rules, tasks: list[bytes]) -> list[str]:
+    """Return encoded tasks in words."""
+    world = _world(context, rules)
+    return [
+        world.task_text(world.decode_task(each))[: playback.MAX_TEXT_CHARACTERS] for each in tasks
+    ]
 
 
 @_job(replays=True)

@@ -39,7 +39,8 @@ def parallel_env(
         game: Its name, such as `"pong"` or `"pong_v3"`.
         reward_function: A reward or its text, of which each player gets a copy. By default,
             `OwnScore()`.
-        render_mode: `"rgb_array"` makes `render` return the screen.
+        render_mode: `"rgb_array"` makes `render` return the screen, and `"human"` shows each step
+            in a window.
         rom_dir: Where the ROMs are, if not in ale-py.
         seed: The seed of the first reset, if that gives none.
         auto_rom_install_path: PettingZoo's name for `rom_dir`.
@@ -75,7 +76,7 @@ def vector_env(
         num_threads: The most threads to use. By default, one for each core.
         autoreset_mode: One of Gymnasium's three.
         reward_function: As in `parallel_env`.
-        render_mode: As in `parallel_env`.
+        render_mode: `"rgb_array"` makes `render` return the screens.
         rom_dir: As in `parallel_env`.
         **options: As in `parallel_env`.
     """

@@ -9,10 +9,13 @@ from gymnasium import spaces
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
+from tiltyard.core.scenes import Controls, Scene
 from tiltyard.core.world import Episode, Outcome, Panels, Spaces
+from tiltyard.worlds.atari import display
 from tiltyard.worlds.atari.consoles import Consoles, SavedGame, Viewer
 from tiltyard.worlds.atari.engine.batch import observe_first, step_first
 from tiltyard.worlds.atari.engine.layout import NO_OP, PLAYING, PORTS, Bytes
+from tiltyard.worlds.atari.games import find_game
 from tiltyard.worlds.atari.options import Options
 from tiltyard.worlds.atari.state import State
 from tiltyard.worlds.states import columns_of
@@ -34,7 +37,7 @@ class AtariEpisode(Episode):
         dynamics = options[0].dynamics()
         if any(each.dynamics() != dynamics for each in options):
             raise InputError("seats may choose their observations and action sets, and no more")
-        self.seats = dynamics.seats
+        self.seats, self._game = dynamics.seats, find_game(options[0].game).name
         self._ports = {seat: port for port, seat in enumerate(self.seats)}
         self._action_codes = [each.action_codes() for each in options]
         sights = [each.sight() for each in options]
@@ -123,4 +126,17 @@ class AtariEpisode(Episode):
 
     def panels(self, seat: str) -> Panels:
         points = {each: self.state(each).total_points for each in self.seats}
-        return Panels({self._consoles.dynamics.rom.name: self.picture()}, charts={"Points": points})
+        return Scene(
+            pictures={self._game.replace("_", " ").title(): self.picture()},
+            charts={"Points": points},
+            sides=display.sides(self._game, self.seats),
+            step_seconds=self._consoles.dynamics.frame_skip / display.FRAMES_PER_SECOND,
+            is_video=True,
+        )
+
+    def action_name(self, seat: str, action: Any) -> str:
+        code = NO_OP if action is IDLE else self._action_codes[self._ports[seat]][action]
+        return display.action_name(self._game, code)
+
+    def _controls(self, seat: str) -> Controls:
+        return display.controls(self._game, self._action_codes[self._ports[seat]])

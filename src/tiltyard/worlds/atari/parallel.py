@@ -16,6 +16,7 @@ from tiltyard.envs.parallel import BySeat, MatchEnv
 from tiltyard.envs.single import Info
 from tiltyard.reward import BoundReward, RewardLike
 from tiltyard.worlds.atari.consoles import SavedGame
+from tiltyard.worlds.atari.display import FRAMES_PER_SECOND
 from tiltyard.worlds.atari.engine.layout import RAM_SIZE, Bytes
 from tiltyard.worlds.atari.episode import AtariEpisode, seat_spaces
 from tiltyard.worlds.atari.games import find_game
@@ -50,7 +51,12 @@ class AtariParallelEnv(MatchEnv):
         self.metadata = METADATA | {"name": f"{game.name}_v{game.version}"}
         by_seat = {seat: seat_spaces(options) for seat in dynamics.seats}
         reward = OwnScore() if reward_function is None else reward_function
-        super().__init__(Match(by_seat, NO_FORFEIT, "Atari"), reward, render_mode)
+        super().__init__(
+            Match(by_seat, NO_FORFEIT, "Atari"),
+            reward,
+            render_mode,
+            FRAMES_PER_SECOND / dynamics.frame_skip,
+        )
         self.state_space = spaces.Box(0, 255, (RAM_SIZE,), np.uint8)
         self._episode = AtariEpisode([options] * dynamics.players, rom_dir)
         self._key = (dynamics, options.sight(), options.action_codes())

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from tiltyard.core.files import StrPath
@@ -70,14 +69,6 @@ class AtariVectorEnv(BatchedEnv):
             seat_major: Rows go seat by seat, and not game by game.
         """
         return PerPlayerEnv(self, self._seat_spaces, len(self.seats), seat_major)
-
-    def _per_player_over(self, wrapper: VectorEnv[Any, Any, Any]) -> PerPlayerEnv:
-        """Do as `per_player` does, for a wrapper of this batch."""
-        by_seat = wrapper.single_observation_space
-        assert isinstance(by_seat, Box)
-        observation = Box(by_seat.low[0], by_seat.high[0], dtype=by_seat.low.dtype.type)
-        spaces = Spaces(observation, self._seat_spaces.action)
-        return PerPlayerEnv(wrapper, spaces, len(self.seats), seat_major=False)
 
     def _pictures(self) -> list[Bytes]:
         return list(map(self._consoles.picture, range(self.num_envs)))

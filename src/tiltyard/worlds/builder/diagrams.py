@@ -15,6 +15,7 @@ from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.states import columns_of
 
 Mark = Literal["right", "wrong", "missing"]
+Marks = Mapping[Cell, tuple[Mark, int]]
 _Point = tuple[float, float]
 
 # It is drawn at twice the size, and shrunk to smooth the edges.
@@ -62,9 +63,7 @@ def _edits(before: int, after: int) -> set[int]:
     return {-before, after} - {0}
 
 
-def draw_structure(
-    grid: Grid, marks: Mapping[Cell, tuple[Mark, int]] | None = None
-) -> drawing.Image:
+def draw_structure(grid: Grid, marks: Marks | None = None) -> drawing.Image:
     """Return a picture of a grid. A marked cell that is empty is drawn as a ghost."""
     blocks = tuple((cell, int(grid[cell])) for cell in _cells(grid))
     return _draw(blocks, None if marks is None else tuple(marks.items()))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,11 @@ def new_records(options: Options, count: int) -> Records:
     for name in ("legacy", "flying", "select_and_place", "max_steps"):
         records[name] = getattr(options, name)
     return records
+
+
+def _display() -> Any:
+    # Those who only train should not pay for importing Pillow.
+    return import_module("tiltyard.worlds.builder.display")
 
 
 class BuilderEpisode(Episode):
@@ -98,18 +104,17 @@ class BuilderEpisode(Episode):
         return self._draw(PICTURE_SHAPE)
 
     def panels(self, seat: str) -> Panels:
-        # Those who only train should not pay for importing Pillow.
-        from tiltyard.worlds.builder.diagrams import draw_structure, mark_edits
-
-        task = self._tasks[0]
-        pictures = {
-            "The agent's view": self.picture(),
-            "Target": draw_structure(task.target),
-            "Result": draw_structure(self._state.grid, mark_edits(self._state)),
-        }
-        return Panels(
-            pictures, {"Dialog": task.dialog}, {"Score": {"F1": self.outcome(seat).score}}
+        display = _display()
+        scene: Panels = display.scene(
+            self._state, self._options, self.picture(), display.STEP_SECONDS
         )
+        return scene
+
+    def action_name(self, seat: str, action: Any) -> str:
+        return _display().action_name(self._options, action) or super().action_name(seat, action)
+
+    def _controls(self, seat: str) -> Any:
+        return _display().controls(self._options, action_space(self._options))
 
     def _draw(self, shape: tuple[int, int, int]) -> Image:
         image = np.empty(shape, np.uint8)

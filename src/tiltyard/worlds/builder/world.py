@@ -50,6 +50,9 @@ class BuilderWorld(World[Options, Task]):
         weight = np.count_nonzero(task.start != task.target) if self.options.legacy else task.weight
         return TaskInfo(task.id, task.group, float(weight))
 
+    def task_text(self, task: Task) -> str:
+        return task.dialog
+
     def encode_task(self, task: Task) -> bytes:
         return msgspec.msgpack.encode(TaskRecord.of(task))
 

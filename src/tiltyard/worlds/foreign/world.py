@@ -116,6 +116,10 @@ class _EnvWorld(ForeignWorld[Options, Task]):
             str(task.id), str(task.id if task.group in (None, "") else task.group), task.weight
         )
 
+    def task_text(self, task: Task) -> str:
+        given = {"seed": task.seed} | (task.options or {})
+        return ", ".join(f"{key} = {value}" for key, value in given.items() if value is not None)
+
     def encode_task(self, task: Task) -> bytes:
         return msgspec.json.encode(task)
 

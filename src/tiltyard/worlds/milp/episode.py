@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiltyard.core.errors import ActionError, show
+from tiltyard.core.scenes import Scene
 from tiltyard.core.world import SEAT, Episode, Outcome, Panels
-from tiltyard.worlds.milp import dynamics, scoring
+from tiltyard.worlds.milp import display, dynamics, scoring
 from tiltyard.worlds.milp.allowed import plain
 from tiltyard.worlds.milp.chart import draw_bounds
 from tiltyard.worlds.milp.default import Default
@@ -35,6 +36,7 @@ class MilpEpisode(Episode):
         self._dynamics = self._make_dynamics()
         self._action_set = np.empty(0, np.uint64)
         self._strong_scores: Floats | None = None
+        self._tree = display.SearchTree() if options.mode == "branching" else None
         self._steps = 0
         self._is_running = False
         if not options.heuristics:
@@ -73,6 +75,8 @@ class MilpEpisode(Episode):
         # Presolving can add variables.
         self._action_set = actions[actions < self._options.max_variables]
         self._is_running = not done and not progress.is_exhausted()
+        if self._tree and self._is_running:
+            self._tree.visit(self.model)
 
     def observe(self, seat: str) -> View:
         view = self._view() if self._is_running else blank(seat_spaces(self._options).observation)
@@ -123,10 +127,6 @@ class MilpEpisode(Episode):
 
     def panels(self, seat: str) -> Panels:
         reached, counts = self._standing(), self.model.progress.counts()
-        bounds = {
-            name: value if abs(value) < c.INFINITY else np.nan
-            for name, value in zip(("primal", "dual"), self.model.progress.bounds(), strict=True)
-        }
         status = "Solved" if reached.is_solved else "Solving" if self._is_running else "Stopped"
         lines = (
             f"{status}, with a gap of {reached.gap:.2%}",
@@ -135,8 +135,11 @@ class MilpEpisode(Episode):
             f"LP iterations: {counts.lp_iterations:,}",
             f"Strong-branching iterations: {counts.strong_iterations:,}",
         )
-        charts = {} if self._options.mode == "config" else {"Bounds over steps": bounds}
-        return Panels({"Bounds over work": self.picture()}, {"Search": "\n".join(lines)}, charts)
+        return Scene(
+            texts={"Search": "\n".join(lines)},
+            drawings=display.drawings(self.model, self._tree),
+            stills=lambda: {"Bounds over work": self.picture()},
+        )
 
     def close(self) -> None:
         self._is_running = False
@@ -155,6 +158,11 @@ class BranchingEpisode(MilpEpisode):
 
     def idle_action(self, seat: str) -> int:
         return self._options.max_variables
+
+    def action_name(self, seat: str, action: int) -> str:
+        others = ("let SCIP choose", "look ahead by strong branching")
+        beyond = action - self._options.max_variables
+        return others[beyond] if beyond >= 0 else f"branch on the variable {action}"
 
     def refusal(self, seat: str, action: int) -> str | None:
         if action > self._options.max_variables and self._strong_scores is not None:
@@ -186,6 +194,9 @@ class PrimalEpisode(MilpEpisode):
     def idle_action(self, seat: str) -> tuple[Any, Any]:
         return (), ()
 
+    def action_name(self, seat: str, action: tuple[Any, Any]) -> str:
+        return f"try values for {len(action[0]):,} variables"
+
     def refusal(self, seat: str, action: tuple[Any, Any]) -> str | None:
         try:
             dynamics.checked_assignment(action, self._action_set)
@@ -212,6 +223,10 @@ class ConfigEpisode(MilpEpisode):
 
     def idle_action(self, seat: str) -> dict[str, Any]:
         return {}
+
+    def action_name(self, seat: str, action: Mapping[str, Any]) -> str:
+        settings = (f"{name} = {value}" for name, value in plain(action).items())
+        return ", ".join(settings) or "keep SCIP's defaults"
 
     def _apply(self, action: Mapping[str, Any]) -> None:
         super()._apply(plain(action))

@@ -10,6 +10,7 @@ from tiltyard.core.world import SEAT, Choices, Episode, Reward, Spaces, World
 from tiltyard.worlds.milp import rewards
 from tiltyard.worlds.milp import task as tasks
 from tiltyard.worlds.milp.baselines import baselines_for
+from tiltyard.worlds.milp.engine.native import CONTINUOUS
 from tiltyard.worlds.milp.episode import MilpEpisode, new_episode
 from tiltyard.worlds.milp.options import TRACKS, Options
 from tiltyard.worlds.milp.scoring import FORFEIT_METRICS, forfeit, shifted_geometric_mean
@@ -42,6 +43,15 @@ class MilpWorld(World[Options, Task]):
     def generate_task(self, seed: int, task_id: str) -> Task:
         problem = self.options.make_generator().draw(np.random.default_rng(seed))
         return self._checked(Task(task_id, problem))
+
+    def task_text(self, task: Task) -> str:
+        problem = task.problem
+        integers = np.count_nonzero(problem.columns.kinds != CONTINUOUS)
+        return (
+            f"{'Maximise' if problem.maximize else 'Minimise'} over "
+            f"{len(problem.columns.kinds):,} variables ({integers:,} of them integer), under "
+            f"{len(problem.rows.lhs):,} constraints with {len(problem.rows.values):,} nonzeros"
+        )
 
     def encode_task(self, task: Task) -> bytes:
         return tasks.encode(task)

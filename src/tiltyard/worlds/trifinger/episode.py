@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tiltyard.core.scenes import Scene
 from tiltyard.core.world import SEAT, BulkEpisode, Outcome, Panels
 from tiltyard.worlds.trifinger.actions import idle_action, new_commands, write_commands
 from tiltyard.worlds.trifinger.bullet_simulator import BulletSimulator
@@ -23,6 +24,11 @@ from tiltyard.worlds.trifinger.trajectories import Trajectory
 def simulator_type(engine: Engine) -> type[Simulator]:
     """Return the class that runs an engine."""
     return MujocoSimulator if engine == "mujoco" else BulletSimulator
+
+
+def in_millimetres(position: Any) -> str:
+    """Return a position, which is in metres, for people."""
+    return "({}, {}, {}) mm".format(*(round(1000 * each) for each in position))
 
 
 def metrics_of(arrays: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,8 +117,23 @@ class TriFingerEpisode(BulkEpisode):
             "horizontal": 1000 * state.horizontal_distance,
             "vertical": 1000 * state.vertical_distance,
         }
-        charts = {"Distance to the goal (mm)": distances, "Score": {seat: state.total_reward}}
-        return Panels(pictures, charts=charts)
+        due = [goal for goal in self.trajectory if goal[0] < self.options.episode_length]
+        number = sum(start <= self.time_index for start, _ in due)
+        cube = f"The cube is at {in_millimetres(state.cube_position)}."
+        return Scene(
+            pictures=pictures,
+            texts={"Goal": f"Goal {number} of {len(due)}: {in_millimetres(state.goal)}.\n{cube}"},
+            charts={"Distance to the goal (mm)": distances, "Score": {"Score": state.total_reward}},
+            step_seconds=self.options.step_size / 1000,
+        )
+
+    def action_name(self, seat: str, action: Any) -> str:
+        parts = action if isinstance(action, Mapping) else {self.options.action_type: action}
+        return "; ".join(
+            f"{name} {' '.join(f'{value:.2f}' for value in parts[key])}"
+            for key, name in (("position", "joint angles (rad)"), ("torque", "torques (N m)"))
+            if key in parts
+        )
 
     def close(self) -> None:
         self.simulator.close()

@@ -16,7 +16,7 @@ from tiltyard.worlds.trifinger import rewards
 from tiltyard.worlds.trifinger.actions import action_space
 from tiltyard.worlds.trifinger.baselines import baselines_for
 from tiltyard.worlds.trifinger.engine.rules import HORIZONTAL_RANGE, VERTICAL_RANGE
-from tiltyard.worlds.trifinger.episode import TriFingerEpisode, simulator_type
+from tiltyard.worlds.trifinger.episode import TriFingerEpisode, in_millimetres, simulator_type
 from tiltyard.worlds.trifinger.logs.reading import read_recording
 from tiltyard.worlds.trifinger.observations import observation_space
 from tiltyard.worlds.trifinger.options import Options
@@ -66,6 +66,12 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
     def decode_task(self, data: bytes) -> Task:
         task = super().decode_task(data)
         return Task(task.id, validate_trajectory(task.trajectory))
+
+    def task_text(self, task: Task) -> str:
+        goals = (
+            f"Goal from {start / 1000:g} s: {in_millimetres(at)}" for start, at in task.trajectory
+        )
+        return "\n".join(goals)
 
     def task_to_text(self, task: Task) -> str:
         return json.dumps(task.trajectory)

@@ -1,0 +1,1 @@
+"""The viewer: linked pages over a folder of runs, served on loopback or written as files."""
