@@ -47,7 +47,10 @@ def action_checker(
         case spaces.Box():
             return partial(_check_array, name, space.low, space.high)
         case spaces.MultiDiscrete():
-            return partial(_check_array, name, space.start, space.start + (space.nvec - 1))
+            low, high = space.start, space.start + (space.nvec - 1)
+            if low.any():
+                return partial(_check_array, name, low, high)
+            return partial(_check_indices, name, low, high, high.astype(f"u{high.itemsize}"))
         case spaces.MultiBinary():
             zeros = np.zeros(space.shape, space.dtype)
             return partial(_check_array, name, zeros, zeros + 1)
@@ -136,6 +139,17 @@ def _check_array(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) 
         place = "".join(f"[{i}]" for i in index)
         _refuse(name + place, given[index].item(), f"from {low[index]!s} to {high[index]!s}")
     return given.astype(low.dtype)
+
+
+def _check_indices(
+    name: str, zeros: NDArray[Any], high: NDArray[Any], unsigned_high: NDArray[Any], action: Any
+) -> NDArray[Any]:
+    """Do as `_check_array` does, with one comparison: read as unsigned, negatives are too high."""
+    if type(action) is np.ndarray and action.dtype == zeros.dtype and action.shape == zeros.shape:
+        checked = action.copy()
+        if not np.count_nonzero(checked.view(unsigned_high.dtype) > unsigned_high):
+            return checked
+    return _check_array(name, zeros, high, action)
 
 
 def _check_rounded(name: str, low: NDArray[Any], high: NDArray[Any], action: Any) -> NDArray[Any]:

@@ -68,7 +68,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         self._nobody = np.zeros((num_envs, num_seats) if num_seats else num_envs, bool)
         self._threads = RowThreads(num_threads)
         self._no_seeds = [None] * num_envs
-        self._ended = np.zeros(num_envs, bool)
+        self._set_ended(np.zeros(num_envs, bool))
         self._everyone = np.ones(num_envs, bool)
         self._generators: dict[int, np.random.Generator] = {}
         self._exclusive = Exclusive()
@@ -129,7 +129,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         with self._exclusive:
             rows = self._rows_to_reset(options.pop("reset_mask", None))
             info = self._begin(rows, self._row_seeds(seed), options)
-            self._ended = self._ended & ~rows
+            self._set_ended(self._ended & ~rows)
             self._started = False
             self._reward.extract(self.states, self._nobody, rows)
             self._started = True
@@ -141,24 +141,25 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
                 raise ResetNeededError("call reset before step, and again after a step has failed")
             actions = self._check(actions)
             stepping, info = self._everyone, {}
-            if restarting := np.count_nonzero(self._ended):
+            restarted = self._ended
+            if restarting := self._num_ended:
                 if self.autoreset_mode is AutoresetMode.DISABLED:
                     raise ResetNeededError(
-                        f"environments {show(np.flatnonzero(self._ended).tolist())} have ended. "
+                        f"environments {show(np.flatnonzero(restarted).tolist())} have ended. "
                         'Call reset(options={"reset_mask": mask}) first'
                     )
-                stepping, info = ~self._ended, self._begin(self._ended, self._no_seeds, {})
+                stepping, info = ~restarted, self._begin(restarted, self._no_seeds, {})
             self._started = False  # An error from here on ends the episodes.
             terminated, truncated = self._advance(actions, stepping)
             info |= self._running_info(self._everyone)
             done = terminated | truncated
-            self._ended = ended = done if done.ndim == 1 else np.asarray(done.all(axis=1))
+            self._set_ended(ended := done if done.ndim == 1 else np.asarray(done.all(axis=1)))
             rewards = self._reward.extract(self.states, done, self._everyone, truncated)
             if restarting:
-                rewards[~stepping] = 0.0
+                rewards[restarted] = 0.0
             if self._reward.names and restarting < self.num_envs:
                 info |= masked(self._reward.terms(stepping), stepping)
-            if np.count_nonzero(ended):
+            if self._num_ended:
                 info |= self._final_info(ended)
                 if self._source:
                     info["score"][ended] = info["score"][ended].clip(self._source.forfeit.score)
@@ -176,6 +177,9 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     def close_extras(self, **kwargs: Any) -> None:
         with self._exclusive:
             self._threads.close()
+
+    def _set_ended(self, rows: Mask) -> None:
+        self._ended, self._num_ended = rows, np.count_nonzero(rows)
 
     def _follow(self, source: Source) -> None:
         """Play a track's episodes, in place of those that `_restart` would choose."""
@@ -215,7 +219,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         final = {"final_obs": final_observations, "final_info": _only_rows(info, rows)}
         info = _only_rows(info, ~rows) | masked(final, rows) | self._begin(rows, self._no_seeds, {})
         info |= self._running_info(self._everyone)
-        self._ended = np.zeros_like(rows)
+        self._set_ended(np.zeros_like(rows))
         self._reward.extract(self.states, self._nobody, rows)
         return info
 
@@ -275,7 +279,10 @@ def by_row(name: str, option: object, count: int) -> Sequence[Any]:
 
 def masked(values: Info, rows: Mask) -> Info:
     """Return info in Gymnasium's form, where `_key` marks the rows that have `key`."""
-    return values | {f"_{key}": rows.copy() for key in values}
+    info = values.copy()
+    for key in values:
+        info["_" + key] = rows.copy()
+    return info
 
 
 def outcomes(scores: NDArray[Any], metrics: Info, rows: Mask) -> Info:

@@ -1,5 +1,6 @@
 """Evaluates an expression on many environments or players at once, in arrays."""
 
+import contextvars
 import math
 from typing import Any
 
@@ -14,6 +15,10 @@ from tiltyard.reward.terms import RewardFunction
 # For each row, the slot in which an error arose, or _FINE.
 _Culprits = NDArray[np.intp]
 _FINE = -1
+
+# NumPy keeps its handling of errors in a context, and to enter one is quicker than `np.errstate`.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
 
 
 class _Recurrence:
@@ -71,6 +76,7 @@ class BatchReward:
             )
             for step in program.steps
         ]
+        self._is_plain = all(ufunc for _, ufunc, _ in self._tape)
         self._batched: dict[int, Any] = {
             slot: leaf for slot, leaf in program.leaves.items() if _is_batched(leaf)
         }
@@ -112,13 +118,19 @@ class BatchReward:
                 left, get 0, keep their memory and raise nothing.
             truncated: Those rows of `done` that a step limit has ended.
         """
-        self._culprits.clear()
-        self._errors.clear()
+        if self._culprits:
+            self._culprits.clear()
+            self._errors.clear()
         self._extract_leaves(states, done, rows)
-        terminal = done & ~truncated if self._recurrences and truncated is not None else done
-        self._run_steps(terminal, rows)
+        if self._is_plain and not self._culprits:
+            _QUIET.copy().run(self._run_ufuncs)
+        else:
+            terminal = done & ~truncated if self._recurrences and truncated is not None else done
+            self._run_steps(terminal, rows)
         if self._culprits:
             self._raise_first_error(rows)
+        if np.count_nonzero(rows) == self._size:
+            return self._values[-1].copy()
         return np.where(rows, self._values[-1], 0.0)
 
     def terms(self, rows: Mask) -> dict[str, Floats]:
@@ -151,13 +163,18 @@ class BatchReward:
                     self._fail(slot, row, error)
 
     def _store(self, slot: int, result: Any) -> None:
-        values = np.asarray(result)
-        if values.shape != self._values[slot].shape or values.dtype.kind not in "fiub":
+        values, kept = np.asarray(result), self._values[slot]
+        if values.shape != kept.shape or values.dtype.kind not in "fiub":
             raise RuntimeError(
                 f"a batched reward must give real numbers of shape ({self._size},), "
                 f"not {values.dtype} of shape {values.shape}"
             )
-        self._values[slot][...] = values
+        kept[...] = values
+
+    def _run_ufuncs(self) -> None:
+        for _, ufunc, arrays in self._tape:
+            assert ufunc
+            ufunc(*arrays)
 
     @np.errstate(all="ignore")
     def _run_steps(self, terminal: Mask, rows: Mask) -> None:
