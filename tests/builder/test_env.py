@@ -14,6 +14,7 @@ from tiltyard.worlds.builder import rewards
 ID = "tiltyard/Builder-v0"
 SPACES = [{}, {"discretize": False}, {"action_space": "flying"}]
 SPACES += [{"text_form": "tokens"}, {"text_form": "counts"}]
+SPACES += [{"frame_skip": 4}, {"flat_actions": True, "action_space": "flying"}]
 EVERYTHING = {"vector_state": True, "target_in_obs": True, "render_size": (24, 16)}
 
 
@@ -68,6 +69,7 @@ def test_a_dialog_may_be_in_any_script():
     [
         ({"max_step": 5}, "Did you mean 'max_steps'"),
         ({"max_steps": 0}, "max_steps = 0: expected `int` >= 1"),
+        ({"frame_skip": 0}, "frame_skip = 0: expected `int` >= 1"),
         ({"action_space": "fly"}, "unknown action_space 'fly'.*walking"),
         ({"render_size": 64}, "render_size = 64: expected `array`"),
         ({"right_placement_scale": np.nan}, "must be finite"),
@@ -106,7 +108,7 @@ def rich_reward():
 
 
 @pytest.mark.parametrize("mode", list(AutoresetMode))
-@pytest.mark.parametrize("space", SPACES)
+@pytest.mark.parametrize("space", [*SPACES, {"channels_first": True, "flat_actions": True}])
 def test_the_batch_equals_single_environments(space, mode):
     tasks = builder.generate_tasks(20, max_blocks=1) if space else None
     options = {"tasks": tasks, "max_steps": 30, "end_action": not space, **space, **EVERYTHING}
@@ -129,6 +131,28 @@ def test_the_batch_equals_single_environments(space, mode):
         if mode is AutoresetMode.DISABLED and done.any():
             assert_same(*(envs.reset(options={"reset_mask": done}) for envs in (batched, singles)))
     assert ended >= 18
+
+
+def test_tasks_made_ahead_follow_each_rows_seed():
+    batched, singles = (
+        gymnasium.make_vec(ID, 40, mode, max_steps=2, **EVERYTHING) for mode in (None, "sync")
+    )
+    first, others = np.arange(40) < 1, np.arange(40) % 3 > 0
+    resets = [(0, {}), *[(None, {"reset_mask": first})] * 2, (7, {"reset_mask": others})]
+    resets += [(None, {"task": builder.generate_tasks(1)[0]}), (None, {}), ([1, None] * 20, {})]
+    for seed, options in resets:
+        assert_same(*(envs.reset(seed=seed, options=dict(options)) for envs in (batched, singles)))
+        assert batched.states.task == [env.unwrapped.state.task for env in singles.envs]
+
+
+def test_an_observation_is_the_callers_own():
+    envs, twin = (gymnasium.make_vec(ID, 3, max_steps=3, **EVERYTHING) for _ in range(2))
+    envs.reset(seed=0), twin.reset(seed=0)
+    kept = [envs.step(np.full(3, 6 + step))[0] for step in range(9)]
+    for step, observation in enumerate(kept):
+        expected = twin.step(np.full(3, 6 + step))[0]
+        assert_same(observation, expected)
+        expected["grid"][:] = expected["pov"][:] = expected["inventory"][:] = 5
 
 
 def test_threads_change_nothing():
@@ -162,6 +186,9 @@ def test_the_batch_checks_its_input():
     assert envs.reset(options={"task": [1, 0]})[1]["task"].tolist() == [tasks[1].id, tasks[0].id]
     with pytest.raises(ActionError, match=r"actions\[1\] is 18"):
         envs.step([0, 18])
+    for wrong in (-1, 18):
+        with pytest.raises(ActionError, match=rf"actions\[0\] is {wrong}"):
+            envs.step(np.array([wrong, 0]))
     envs.step([0, 0])
     with pytest.raises(ResetNeededError, match=r"environments \[0, 1\] have ended"):
         envs.step([0, 0])

@@ -3,7 +3,9 @@
 import re
 
 import numpy as np
+import pytest
 
+from tiltyard import InputError
 from tiltyard.worlds import builder
 
 WAYS = {"north": (0, 0, -1), "east": (1, 0, 0), "south": (0, 0, 1), "west": (-1, 0, 0)}
@@ -103,6 +105,11 @@ def test_the_size_of_tasks_can_be_limited():
     tasks = builder.generate_tasks(200, max_blocks=3, max_turns=1)
     assert {task.weight for task in tasks} == {1, 2, 3}
     assert not any(task.start.any() for task in tasks)
+
+
+def test_a_dialog_beyond_the_limit_is_refused():
+    with pytest.raises(InputError, match=r"dialog has .* characters"):
+        builder.generate_tasks(20, max_turns=2000)
 
 
 def test_long_conversations_do_not_run_out_of_moves():

@@ -14,20 +14,36 @@ from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numpy.typing import NDArray
 
 Cursor = NDArray[np.int64]
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
+_CACHE_LINE = 64
+
 
 def kernel(function: FunctionT) -> FunctionT:
     """Compile on first use: cached on disk, without the GIL, and with exact IEEE arithmetic."""
+    return _compiled(function, counts_references=True)
+
+
+def bare_kernel(function: FunctionT) -> FunctionT:
+    """Compile a `kernel` that neither makes nor returns an array, and so counts no references.
+
+    In other kernels, each view of an array can cost two atomic operations.
+    """
+    return _compiled(function, counts_references=False)
+
+
+def _compiled(function: FunctionT, counts_references: bool) -> FunctionT:
     # Numba notices an edit to a kernel's own file, but not to a kernel that it calls. The cache
     # file is named after the function, so the name carries a hash of the whole folder.
     source = Path(function.__code__.co_filename)
     function.__qualname__ += "_" + _folder_hash(source.parent)
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": counts_references}
+    compiled = numba.njit(**options)(function)
     if not numba.config.DISABLE_JIT:
         _borrow_cache(source, function.__qualname__, Path(compiled.stats.cache_path))
     return cast(FunctionT, compiled)
@@ -53,6 +69,46 @@ def claim(typing_context: Any, cursor: Any, count: Any) -> Any:
         return builder.atomic_rmw("add", array.data, arguments[1], "monotonic")
 
     return numba.int64(cursor, numba.int64), generate
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def copy_array(typing_context: Any, source: Any, copy: Any) -> Any:
+    """In a kernel, copy between contiguous arrays of one size and dtype, which do not overlap.
+
+    Numba's own `copy[:] = source` is many times slower.
+    """
+    if not source.layout == copy.layout == "C" or source.dtype != copy.dtype:
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        read = context.make_array(source)(context, builder, arguments[0])
+        written = context.make_array(copy)(context, builder, arguments[1])
+        cgutils.raw_memcpy(builder, written.data, read.data, read.nitems, read.itemsize)
+
+    return numba.void(source, copy), generate
+
+
+@numba.extending.intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, record: Any, size: Any) -> Any:
+    """In a kernel, ask the processor to fetch a record's first bytes. `size` is a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start, number = builder.bitcast(arguments[0], cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+        for offset in range(0, size.literal_value, _CACHE_LINE):
+            # The flags say that it is to be read, to be kept close, and data.
+            flags = number(0), number(3), number(1)
+            builder.call(function, [builder.gep(start, [number(offset)]), *flags])
+
+    return numba.void(record, size), generate
+
+
+def repeated(builder: Any, number: Any, count: int) -> Any:
+    """In the code of an intrinsic, return a vector that has one number in all its lanes."""
+    index = ir.IntType(32)
+    first = builder.insert_element(ir.VectorType(number.type, count)(None), number, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, count)(None))
 
 
 def expose(symbol: str, function: Any) -> None:

@@ -1,6 +1,7 @@
-"""The three action spaces, and how each becomes the engine's row of controls."""
+"""The action spaces, and how each becomes the engine's row of controls."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ END_ID = 18
 
 _BUTTONS = ("forward", "back", "left", "right", "jump", "attack", "use")
 PLACE_BLOCK, BREAK_BLOCK = 1, 2
+
+# A flat action is back, right, lift, yaw, pitch, a number for each colour, break, place and end.
+_FLAT_COLOURS = slice(5, 5 + NUM_COLOURS)
+_FLAT_END = _FLAT_COLOURS.stop + 2
+_PRESSED = 0.5
 
 
 def _discrete_controls() -> Floats:
@@ -33,12 +39,15 @@ def _discrete_controls() -> Floats:
     return table
 
 
-_DISCRETE = _discrete_controls()
+DISCRETE_CONTROLS = _discrete_controls()
+"""The row of controls of each discrete action."""
 
 
 def action_space(options: Options) -> spaces.Space[Any]:
     """Return the action space that the options ask for."""
-    if not options.flying and options.discretize:
+    if options.flat_actions:
+        return spaces.Box(-1, 1, (_FLAT_END + options.end_action,))
+    if options.discrete:
         return spaces.Discrete(END_ID + options.end_action)
     parts: dict[str, spaces.Space[Any]] = {"camera": spaces.Box(-MAX_TURN, MAX_TURN, (2,))}
     if options.flying:
@@ -64,11 +73,25 @@ def final_action(space: spaces.Space[Any]) -> Any:
     """Return the action that ends the episode if the space has one, and else `no_op`'s."""
     if isinstance(space, spaces.Dict):
         return no_op(space) | ({"end": 1} if "end" in space.spaces else {})
+    if isinstance(space, spaces.Box):
+        return (np.arange(space.shape[0]) == _FLAT_END).astype(space.dtype)
     return END_ID if END_ID in space else 0
+
+
+def without_end(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    """Return the part of the space that does not end the episode."""
+    if isinstance(space, spaces.Dict):
+        never: dict[str, Any] = {"end": spaces.Discrete(1)} if "end" in space.spaces else {}
+        return spaces.Dict({**space, **never})
+    if isinstance(space, spaces.Box):
+        return spaces.Box(space.low, space.high - final_action(space))
+    return spaces.Discrete(END_ID)
 
 
 def require_flying(space: spaces.Space[Any], who: str) -> spaces.Dict:
     """Return the space if it is that of flying, and else raise `InputError`."""
+    if isinstance(space, spaces.Box):
+        raise InputError(f"{who} gives its actions as dicts: leave flat_actions off")
     if not isinstance(space, spaces.Dict) or "movement" not in space.spaces:
         raise InputError(
             f'{who} flies: set action_space = "flying", in gymnasium.make or under '
@@ -78,15 +101,15 @@ def require_flying(space: spaces.Space[Any], who: str) -> spaces.Dict:
 
 
 def controls_reader(options: Options) -> Callable[[Any], Floats]:
-    """Return the function that turns a checked action, or a batch of them, into controls."""
+    """Return the function that turns a checked action into controls.
+
+    It also takes a batch of actions, unless they are discrete.
+    """
+    if options.flat_actions:
+        return partial(_read_flat, options.flying)
     if options.flying:
         return _read_flying
-    return _read_discrete if options.discretize else _read_buttons
-
-
-def _read_discrete(action: Any) -> Floats:
-    rows: Floats = _DISCRETE[action] if type(action) is int else _DISCRETE.take(action, axis=0)
-    return rows
+    return list(DISCRETE_CONTROLS).__getitem__ if options.discrete else _read_buttons
 
 
 def _read_buttons(action: Mapping[str, Any]) -> Floats:
@@ -99,6 +122,23 @@ def _read_flying(action: Mapping[str, Any]) -> Floats:
     placement = action["placement"]
     clicks = action["inventory"], placement == BREAK_BLOCK, placement == PLACE_BLOCK
     return _stack(action, _columns(action["movement"]), clicks)
+
+
+def _read_flat(flying: bool, action: Any) -> Floats:
+    controls = np.zeros((*action.shape[:-1], NUM_CONTROLS))
+    movement, colours = action[..., :3], action[..., _FLAT_COLOURS]
+    if flying:
+        # Only the direction counts, so without this threshold a flyer could hardly stand still.
+        controls[..., :3] = movement
+        controls[..., :2] *= (abs(movement[..., :2]) > _PRESSED).any(axis=-1, keepdims=True)
+    else:
+        controls[..., :3] = movement > _PRESSED
+        controls[..., :2] -= movement[..., :2] < -_PRESSED
+    controls[..., layout.YAW : layout.PITCH + 1] = action[..., 3:5] * MAX_TURN
+    controls[..., layout.COLOUR] = (colours.argmax(axis=-1) + 1) * (colours.max(axis=-1) > _PRESSED)
+    buttons = action[..., _FLAT_COLOURS.stop :]
+    controls[..., layout.BREAK : layout.BREAK + buttons.shape[-1]] = buttons > _PRESSED
+    return controls
 
 
 def _columns(vectors: Any) -> Any:

@@ -7,8 +7,8 @@ from gymnasium import spaces
 from tiltyard.core.baselines import Random, Repeat
 from tiltyard.core.errors import InputError
 from tiltyard.core.world import Baseline
-from tiltyard.worlds.builder.actions import END_ID, no_op
-from tiltyard.worlds.builder.controller import Controller
+from tiltyard.worlds.builder.actions import no_op, without_end
+from tiltyard.worlds.builder.controller import Controller, SkipGuard
 from tiltyard.worlds.builder.follower import Follower
 from tiltyard.worlds.builder.grids import edits_between
 
@@ -20,10 +20,7 @@ def idle(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Rep
 
 def tireless_random(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Random:
     """Act uniformly at random, but never give up."""
-    if not isinstance(action_space, spaces.Dict):
-        return Random(observation_space, spaces.Discrete(END_ID))
-    never: dict[str, Any] = {"end": spaces.Discrete(1)} if "end" in action_space.spaces else {}
-    return Random(observation_space, spaces.Dict({**action_space, **never}))
+    return Random(observation_space, without_end(action_space))
 
 
 class Oracle:
@@ -33,22 +30,25 @@ class Oracle:
         if not {"target_grid", "grid"} <= observation_space.keys():
             raise InputError("it must see the grid and the target. Use the track builder-oracle")
         self._controller = Controller(action_space)
-        self._started = False
+        self.reset()
 
-    def reset(self, seed: int, seat: str) -> None:
-        self._started = False
+    def reset(self, seed: int | None = None, seat: str | None = None) -> None:
+        self._started, self._guard = False, SkipGuard("the oracle")
 
     def act(self, observation: dict[str, Any]) -> Any:
         if not self._started:
             edits = edits_between(observation["grid"], observation["target_grid"])
             self._controller.start(observation, edits)
             self._started = True
-        return self._controller.act(observation) or self._controller.final_action
+        action = self._controller.act(observation) or self._controller.final_action
+        self._guard.check(observation, action)
+        return action
 
 
+_FLYING = {"action_space": "flying", "flat_actions": False, "frame_skip": 1}
 BASELINES = {
     "idle": Baseline(idle),
     "random": Baseline(tireless_random),
-    "oracle": Baseline(Oracle, {"action_space": "flying"}),
-    "follower": Baseline(Follower, {"action_space": "flying"}),
+    "oracle": Baseline(Oracle, _FLYING),
+    "follower": Baseline(Follower, _FLYING),
 }

@@ -129,6 +129,27 @@ class Controller:
         return action
 
 
+class SkipGuard:
+    """Stops a policy that plans single steps, once it sees that its actions are repeated.
+
+    The spaces do not tell `frame_skip`, but the compass then moves further than was asked.
+    """
+
+    def __init__(self, who: str) -> None:
+        self._who = who
+        self._compass = self._turn = 0.0
+
+    def check(self, observation: Mapping[str, Any], action: Any) -> None:
+        """Take each observation of an episode, with the action that answers it."""
+        if "compass" not in observation or not isinstance(action, Mapping):
+            return
+        compass = float(observation["compass"][0])
+        turned = (compass - self._compass + 180) % 360 - 180
+        if abs(self._turn) > 0.1 and turned / self._turn > 1.5:
+            raise InputError(f"{self._who} plans one step at a time: leave frame_skip at 1")
+        self._compass, self._turn = compass, float(action["camera"][0])
+
+
 def _search(grid: Grid, pose: Floats, clicks: list[tuple[Cell, list[float]]]) -> _Plan | None:
     if not clicks:
         return None

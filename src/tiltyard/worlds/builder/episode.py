@@ -10,7 +10,7 @@ from tiltyard.core.jit import new_cursor
 from tiltyard.core.text import as_numbers
 from tiltyard.core.world import SEAT, Episode, Outcome, Panels
 from tiltyard.worlds.builder.actions import action_space, controls_reader, no_op
-from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
+from tiltyard.worlds.builder.engine.drawing import Image, draw_planes, draw_rows
 from tiltyard.worlds.builder.engine.layout import RECORD, Records
 from tiltyard.worlds.builder.engine.stepping import restart, step_first
 from tiltyard.worlds.builder.observations import observed_fields
@@ -18,17 +18,19 @@ from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
+from tiltyard.worlds.builder.task_batch import stacked_grids
 from tiltyard.worlds.states import columns_of
 
 PICTURE_SHAPE = (256, 256, 3)
 
+_FIRST_ROW = np.zeros(1, np.intp)
 _DIGESTED_NUMBERS = ("x", "y", "z", "yaw", "pitch", "rise", "substeps", "colour", "steps")
 
 
 def new_records(options: Options, count: int) -> Records:
     """Return the engine's records for that many episodes, none of them begun."""
     records = np.zeros(count, RECORD)
-    for name in ("legacy", "flying", "select_and_place", "max_steps"):
+    for name in ("legacy", "flying", "select_and_place", "max_steps", "frame_skip"):
         records[name] = getattr(options, name)
     return records
 
@@ -49,7 +51,7 @@ class BuilderEpisode(Episode):
         """Begin again."""
         self._tasks[0] = task
         self._over = False
-        restart(self._records, 0, task.start, task.target)
+        restart(self._records, _FIRST_ROW, stacked_grids([task]))
 
     def advance(self, action: Any) -> tuple[bool, bool]:
         """Take a checked action, and return `terminated` and `truncated`."""
@@ -68,14 +70,14 @@ class BuilderEpisode(Episode):
         self.advance(actions[SEAT])
 
     def observe(self, seat: str) -> dict[str, Any]:
-        task, columns = self._tasks[0], columns_of(self._state)
+        task, arrays, options = self._tasks[0], self._state._arrays, self._options
         observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
-        if (form := self._options.text_form) != "text":
+        if (form := options.text_form) != "text":
             observation = {key: as_numbers(text, form).copy() for key, text in observation.items()}
         for key, field in self._observed:
-            observation[key] = columns[field][0].copy()
-        if self._options.render:
-            observation["pov"] = self._draw(self._options.image_shape)
+            observation[key] = arrays[field].copy()
+        if options.render:
+            observation["pov"] = self._draw(options.image_shape, options.channels_first)
         return observation
 
     def state(self, seat: str) -> State:
@@ -91,7 +93,7 @@ class BuilderEpisode(Episode):
         return hashlib.blake2b(content, digest_size=8).digest()
 
     def outcome(self, seat: str) -> Outcome:
-        metrics = Score(*score_table(self._records, [0])[0].tolist())._asdict()
+        metrics = Score(*score_table(self._records, _FIRST_ROW)[:, 0].tolist())._asdict()
         return Outcome(metrics[self._options.scored_metric], metrics)
 
     def picture(self) -> Image:
@@ -111,7 +113,8 @@ class BuilderEpisode(Episode):
             pictures, {"Dialog": task.dialog}, {"Score": {"F1": self.outcome(seat).score}}
         )
 
-    def _draw(self, shape: tuple[int, int, int]) -> Image:
+    def _draw(self, shape: tuple[int, int, int], channels_first: bool = False) -> Image:
         image = np.empty(shape, np.uint8)
-        draw_rows(self._records, image[None], new_cursor())
+        draw = draw_planes if channels_first else draw_rows
+        draw(self._records, image[None], new_cursor())
         return image

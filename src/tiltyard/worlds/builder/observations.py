@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from tiltyard.core.text import text_space
-from tiltyard.worlds.builder.engine.layout import CELLS, FULL_STOCK, NUM_COLOURS, SHAPE
+from tiltyard.worlds.builder.engine.layout import CELLS, FULL_STOCK, NUM_COLOURS, RECORD, SHAPE
+from tiltyard.worlds.builder.engine.readings import COPIED_FIELDS, Copies
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS
 
@@ -23,6 +24,30 @@ def observed_fields(options: Options) -> dict[str, str]:
     if options.target_in_obs:
         fields["target_grid"] = "target"
     return fields
+
+
+class FieldCopier:
+    """Makes the arrays into which the engine copies the observed fields of a batch.
+
+    Attributes:
+        positions: Each key of the observation, and which of the arrays belongs to it.
+    """
+
+    def __init__(self, options: Options, count: int) -> None:
+        observed = observed_fields(options)
+        self.positions = [(key, COPIED_FIELDS.index(field)) for key, field in observed.items()]
+        self._unobserved = [np.empty(0, RECORD[field]) for field in COPIED_FIELDS]
+        self._kinds = [
+            (at, (count, *self._unobserved[at].shape[1:]), self._unobserved[at].dtype)
+            for _, at in self.positions
+        ]
+
+    def new_arrays(self) -> Copies:
+        """Return an array for each of `COPIED_FIELDS`, with no rows unless it is observed."""
+        arrays = self._unobserved.copy()
+        for position, shape, dtype in self._kinds:
+            arrays[position] = np.empty(shape, dtype)
+        return tuple(arrays)
 
 
 def observation_space(options: Options) -> spaces.Dict:

@@ -17,11 +17,14 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     rules: Literal["tiltyard", "iglu-2022"] = "tiltyard"
     action_space: Literal["walking", "flying"] = "walking"
     discretize: bool = True
+    flat_actions: bool = False
     select_and_place: bool = True
     end_action: bool = False
     max_steps: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)] = 250
+    frame_skip: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
     render: bool = True
     render_size: tuple[_Pixels, _Pixels] = (64, 64)
+    channels_first: bool = False
     vector_state: bool = False
     target_in_obs: bool = False
     text_form: TextForm = "text"
@@ -49,10 +52,15 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         return self.action_space == "flying"
 
     @property
+    def discrete(self) -> bool:
+        """Whether an action is one integer."""
+        return self.discretize and not (self.flying or self.flat_actions)
+
+    @property
     def image_shape(self) -> tuple[int, int, int]:
         """The shape of `pov`. `render_size` is (width, height)."""
         width, height = self.render_size
-        return height, width, 3
+        return (3, height, width) if self.channels_first else (height, width, 3)
 
 
 class OptionArguments(TypedDict, total=False):
@@ -61,11 +69,14 @@ class OptionArguments(TypedDict, total=False):
     rules: Literal["tiltyard", "iglu-2022"]
     action_space: Literal["walking", "flying"]
     discretize: bool
+    flat_actions: bool
     select_and_place: bool
     end_action: bool
     max_steps: int
+    frame_skip: int
     render: bool
     render_size: tuple[int, int]
+    channels_first: bool
     vector_state: bool
     target_in_obs: bool
     text_form: TextForm

@@ -58,13 +58,13 @@ class Completion(RewardFunction):
 
 
 class Steps(RewardFunction):
-    """1 for each step, and 0 at reset. `Steps().cumsum()` is the number of steps so far."""
+    """1 for each step, skipped ones included, and 0 at reset. Its `cumsum()` counts the steps."""
 
     def extract(self, state: State, done: Any = False) -> float:
-        return 1.0 if state.steps else 0.0
+        return float(state.steps_taken)
 
     def extract_batch(self, states: State, done: Any, rows: Any) -> Any:
-        return states.steps.astype(bool)
+        return states.steps_taken
 
 
 class Distance(RewardFunction):

@@ -8,7 +8,7 @@ import numpy as np
 from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.core.files import StrPath
 from tiltyard.worlds.builder.datasets import load_tasks
-from tiltyard.worlds.builder.generator import TaskGenerator
+from tiltyard.worlds.builder.generator import TaskGenerator, TasksAhead
 from tiltyard.worlds.builder.task import MAX_TASKS, Task
 
 TaskMaker = Callable[[np.random.Generator], Task]
@@ -34,6 +34,10 @@ class TaskSampler:
         if self._make is None:
             return self._tasks[int(generator.random() * len(self._tasks))]
         return _checked(self._make(generator))
+
+    def ahead(self, size: int) -> TasksAhead | None:
+        """Return a faster way to `draw` for a batch, if the built-in generator makes the tasks."""
+        return TasksAhead(self._make, size) if type(self._make) is TaskGenerator else None
 
     def find(self, wanted: object) -> Task:
         """Return a task, given itself, its id or its position."""

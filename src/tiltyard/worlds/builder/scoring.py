@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tiltyard.worlds.builder.engine.layout import RECORD, Floats, Records
-from tiltyard.worlds.builder.engine.matching import score_records
+from tiltyard.worlds.builder.engine.scores import score_records
 from tiltyard.worlds.builder.grids import as_grid
 
 
@@ -40,14 +40,15 @@ def score(start: ArrayLike, target: ArrayLike, final: ArrayLike) -> Score:
     Score(f1=0.666..., precision=1.0, recall=0.5, f1_exact=0.0, f1_iglu2022=0.666...)
     """
     scratch = np.zeros(1, RECORD)
+    scratch["legacy"] = True  # Such a record needs no counts.
     scratch["start"] = as_grid(start, "start")
     scratch["target"] = as_grid(target, "target")
     scratch["grid"] = as_grid(final, "final")
-    return Score(*score_table(scratch, [0])[0].tolist())
+    return Score(*score_table(scratch, np.zeros(1, np.intp))[:, 0].tolist())
 
 
-def score_table(records: Records, rows: ArrayLike) -> Floats:
-    """Return a row of `Score`'s fields for each of the given rows of the records."""
-    scores = np.empty((np.size(rows), len(Score._fields)))
-    score_records(records, np.asarray(rows, np.intp), np.empty(1, RECORD), scores)
+def score_table(records: Records, rows: NDArray[np.intp]) -> Floats:
+    """Return a row for each of `Score`'s fields, with zeros for the records not among `rows`."""
+    scores = np.zeros((len(Score._fields), len(records)))
+    score_records(records, rows, scores)
     return scores

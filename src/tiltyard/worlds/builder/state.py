@@ -1,13 +1,14 @@
 """The true state of one episode or of a batch, as rewards read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tiltyard.worlds.builder.engine.layout import Floats, Records
 from tiltyard.worlds.builder.engine.matching import UNMOVED
-from tiltyard.worlds.builder.engine.stepping import angles_to_work, distances_to_work
+from tiltyard.worlds.builder.engine.readings import angles_to_work, distances_to_work
 from tiltyard.worlds.builder.task import Task
 from tiltyard.worlds.states import Field, RecordState
 
@@ -24,7 +25,8 @@ class State(RecordState):
         colour: The selected colour, 1 to 6.
         inventory: The stock of each colour, of shape (6,).
         grid: The blocks now. `start` and `target` are the task's. Each has shape (9, 11, 11).
-        steps: The steps taken in this episode.
+        steps: The steps taken in this episode, skipped ones included.
+        steps_taken: How many of them the last action took. It is at most `frame_skip`.
         complete: The last step left the task done, as the rules in force see it.
         terminated: The task is complete, or the agent has ended the episode.
         truncated: The step limit has ended the episode.
@@ -32,9 +34,9 @@ class State(RecordState):
         built: The number of edits by which the grid differs from the start.
         matched: How many of those match wanted ones, under the best alignment.
         f1: `2 * matched / (wanted + built)`.
-        f1_change: The change in `f1` over the last step.
-        right_placements: The change in `matched` over the last step.
-        wrong_placements: The change in `built` over the last step, if `matched` stayed.
+        f1_change: The change in `f1` over the last action.
+        right_placements: The change in `matched` over the last action.
+        wrong_placements: The change in `built` over those of its steps that left `matched` alone.
     """
 
     x, y, z, yaw, pitch = Field(), Field(), Field(), Field(), Field()
@@ -42,9 +44,9 @@ class State(RecordState):
     grid, start, target = Field(), Field(), Field()
     steps, complete, terminated, truncated = Field(), Field(), Field(), Field()
     wanted, built, matched, f1, f1_change = Field(), Field(), Field(), Field(), Field()
-    right_placements, wrong_placements = Field(), Field()
+    steps_taken, right_placements, wrong_placements = Field(), Field(), Field()
 
-    def __init__(self, records: Records, tasks: list[Task], row: int | None = None) -> None:
+    def __init__(self, records: Records, tasks: Sequence[Task], row: int | None = None) -> None:
         super().__init__(records, row)
         self._tasks = tasks
 
@@ -76,6 +78,11 @@ class State(RecordState):
         """How many of the edits made match wanted ones, with no shift and no turn."""
         counts = self._columns["matches"][:, UNMOVED]
         return counts if self._row is None else counts.item(self._row)
+
+    @cached_property
+    def _arrays(self) -> dict[str, Any]:
+        """One row's views of the fields that are arrays."""
+        return {name: rows[self._row] for name, rows in self._columns.items() if rows.ndim > 1}
 
     def _measure(self, kernel: Callable[[Records], Floats]) -> Any:
         if self._row is None:

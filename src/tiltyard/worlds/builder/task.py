@@ -52,7 +52,7 @@ class Task:
         group: str | None = None,
         split: str | None = None,
     ) -> None:
-        dialog = _text("dialog", dialog, MAX_DIALOG_CHARACTERS)
+        dialog = checked_text("dialog", dialog, MAX_DIALOG_CHARACTERS)
         start = as_grid(np.zeros(SHAPE, np.int8) if start is None else start, "start")
         target = as_grid(target, "target")
         if id is None:
@@ -63,9 +63,9 @@ class Task:
             dialog=dialog,
             start=start,
             target=target,
-            instruction=_text("instruction", instruction, MAX_DIALOG_CHARACTERS),
-            id=_text("id", id, MAX_NAME_CHARACTERS),
-            group=_text("group", id if group is None else group, MAX_NAME_CHARACTERS),
+            instruction=checked_text("instruction", instruction, MAX_DIALOG_CHARACTERS),
+            id=checked_text("id", id, MAX_NAME_CHARACTERS),
+            group=checked_text("group", id if group is None else group, MAX_NAME_CHARACTERS),
             split=None if split is None else _split(split),
         )
 
@@ -94,6 +94,23 @@ class Task:
         return f"<Task {self.id!r}: {show(self.instruction)}>"
 
 
+def trusted_task(id: str, dialog: str, instruction: str, start: Grid, target: Grid) -> Task:
+    """Return a task of parts that need no checks. It copies the grids."""
+    start, target = start.copy(), target.copy()
+    start.flags.writeable = target.flags.writeable = False
+    task = object.__new__(Task)
+    vars(task).update(
+        dialog=dialog,
+        start=start,
+        target=target,
+        instruction=instruction,
+        id=id,
+        group=id,
+        split=None,
+    )
+    return task
+
+
 def _rebuild(fields: dict[str, Any]) -> Task:
     return Task(**fields)
 
@@ -105,7 +122,8 @@ def _split(name: object) -> str:
     return folded
 
 
-def _text(name: str, value: object, limit: int) -> str:
+def checked_text(name: str, value: object, limit: int) -> str:
+    """Return a text that a task may hold, or raise `InputError`."""
     if not isinstance(value, str):
         raise InputError(f"{name} is {show(value)}, but must be text")
     if len(value) > limit:

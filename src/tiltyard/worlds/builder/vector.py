@@ -7,24 +7,25 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from tiltyard.core.records import convert_keywords
-from tiltyard.core.text import TextBatch
 from tiltyard.core.world import Spaces
-from tiltyard.envs.batched import BatchedEnv, Mask, by_row, masked, outcomes
+from tiltyard.envs.batched import BatchedEnv, Mask, by_row, masked
 from tiltyard.envs.single import Info
 from tiltyard.reward import RewardLike
-from tiltyard.worlds.builder.actions import action_space, controls_reader
-from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
+from tiltyard.worlds.builder.actions import DISCRETE_CONTROLS, action_space, controls_reader
+from tiltyard.worlds.builder.engine.drawing import Image, draw_planes, draw_rows
+from tiltyard.worlds.builder.engine.layout import Records
+from tiltyard.worlds.builder.engine.readings import Copies, copy_fields
 from tiltyard.worlds.builder.engine.stepping import restart, step_rows
 from tiltyard.worlds.builder.env import METADATA
 from tiltyard.worlds.builder.episode import PICTURE_SHAPE, new_records
-from tiltyard.worlds.builder.observations import observation_space, observed_fields
+from tiltyard.worlds.builder.observations import FieldCopier, observation_space, observed_fields
 from tiltyard.worlds.builder.options import OptionArguments, Options
 from tiltyard.worlds.builder.rewards import default_reward
 from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
-from tiltyard.worlds.states import columns_of
+from tiltyard.worlds.builder.task_batch import CurrentTasks, TaskBatch
 
 # Waking a thread takes about as long as this much work, so smaller shares do not pay.
 _STEPS_PER_THREAD = 1024
@@ -62,65 +63,90 @@ class BuilderVectorEnv(BatchedEnv):
         reward = default_reward(settings) if reward_function is None else reward_function
         super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, render_mode)
         self._sampler = TaskSampler(tasks)
-        self._read_controls = controls_reader(settings)
-        self._observed = observed_fields(settings)
+        self._read_controls = None if settings.discrete else controls_reader(settings)
         self._records = new_records(settings, num_envs)
-        self._tasks: list[Any] = [None] * num_envs
-        self._texts = {
-            key: TextBatch(settings.text_form, num_envs) for key in ("dialog", "instruction")
-        }
+        self._ahead = self._sampler.ahead(num_envs)
+        self._copier = FieldCopier(settings, num_envs)
+        # What the last step has copied from the records, until it is observed or out of date.
+        self._copies: Copies | None = None
+        self._tasks = CurrentTasks(self._records, settings.text_form)
         self.states = State(self._records, self._tasks)
 
     def _pictures(self) -> Image:
-        pictures, finish_drawing = self._start_drawing(PICTURE_SHAPE)
-        finish_drawing()
-        return pictures
+        return self._draw(draw_rows, self._records, PICTURE_SHAPE)
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
         indices = rows.nonzero()[0].tolist()
-        generators = self._row_generators(indices, seeds)
-        if (wanted := options.get("task")) is None:
-            tasks = list(map(self._sampler.draw, generators))
-        else:
+        if seeds is not self._no_seeds or not self._generators:
+            self._row_generators(indices, seeds)
+            if self._ahead:
+                self._ahead.forget(row for row in indices if seeds[row] is not None)
+        if (wanted := options.get("task")) is not None:
             each = by_row("task", wanted, self.num_envs)
-            tasks = [self._sampler.find(each[row]) for row in indices]
-        self._start(indices, tasks, [])
+            tasks = TaskBatch.of([self._sampler.find(each[row]) for row in indices])
+        elif self._ahead:
+            tasks = self._ahead.take(indices, self._generators)
+        else:
+            tasks = TaskBatch.of([self._sampler.draw(self._generators[row]) for row in indices])
+        self._load(indices, tasks)
         ids = np.empty(self.num_envs, object)
-        ids[indices] = [task.id for task in tasks]
-        return masked({"task": ids}, rows)
+        for row, entry in zip(indices, tasks.entries, strict=True):
+            ids[row] = entry[0]
+        return {"task": ids, "_task": rows.copy()}
 
     def _start(self, rows: list[int], tasks: list[Task], seeds: list[int]) -> None:
-        for row, task in zip(rows, tasks, strict=True):
-            restart(self._records, row, task.start, task.target)
-            self._tasks[row] = task
-            self._texts["dialog"][row] = task.dialog
-            self._texts["instruction"][row] = task.instruction
+        self._load(rows, TaskBatch.of(tasks))
+
+    def _load(self, rows: list[int], tasks: TaskBatch) -> None:
+        restart(self._records, np.array(rows, np.intp), tasks.grids)
+        self._tasks.replace(rows, tasks.entries)
+        self._copies = None
 
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
-        arrays = (self._records, self._read_controls(actions), rows)
+        ends = np.empty((2, self.num_envs), bool)
+        self._copies = self._copier.new_arrays()
+        if self._read_controls is None:
+            controls, choices = DISCRETE_CONTROLS, actions
+        else:
+            controls, choices = (
+                self._read_controls(actions),
+                np.arange(self.num_envs, dtype=np.int64),
+            )
+        arrays = (self._records, controls, choices, rows, ends, self._copies)
         self._threads.start(step_rows, arrays, self.num_envs // _STEPS_PER_THREAD)()
-        return self.states.terminated.copy(), self.states.truncated.copy()
+        return ends[0], ends[1]
 
     def _observe(self) -> dict[str, Any]:
-        observation: dict[str, Any] = {key: texts.observe() for key, texts in self._texts.items()}
-        finish_drawing = None
+        observation, copies, self._copies = self._tasks.observe(), self._copies, None
         if self._options.render:
-            observation["pov"], finish_drawing = self._start_drawing(self._options.image_shape)
-        columns = columns_of(self.states)
-        for key, field in self._observed.items():
-            observation[key] = columns[field].copy()
-        if finish_drawing:
-            finish_drawing()
+            observation["pov"] = self._views(self._records)
+        if copies is None:
+            copy_fields(self._records, copies := self._copier.new_arrays())
+        for key, position in self._copier.positions:
+            observation[key] = copies[position]
         return observation
 
-    def _final_info(self, rows: Mask) -> Info:
-        indices = rows.nonzero()[0]
-        scores = np.zeros((len(Score._fields), self.num_envs))
-        scores[:, indices] = score_table(self._records, indices).T
-        metrics = dict(zip(Score._fields, scores, strict=True))
-        return outcomes(metrics[self._options.scored_metric], metrics, rows)
+    def _final_observations(self, rows: list[int]) -> list[Any]:
+        records = self._records[rows]
+        batch = {key: [each[row] for row in rows] for key, each in self._tasks.observe().items()}
+        if self._options.render:
+            batch["pov"] = list(self._views(records))
+        for key, field in observed_fields(self._options).items():
+            batch[key] = list(records[field].copy())
+        return [{key: part[index] for key, part in batch.items()} for index in range(len(rows))]
 
-    def _start_drawing(self, shape: tuple[int, int, int]) -> tuple[Image, Callable[[], None]]:
-        images = np.empty((self.num_envs, *shape), np.uint8)
-        shares = min(images.size // _BYTES_DRAWN_PER_THREAD, self.num_envs)
-        return images, self._threads.start(draw_rows, (self._records, images), shares)
+    def _final_info(self, rows: Mask) -> Info:
+        scores = score_table(self._records, rows.nonzero()[0])
+        metrics = {name: scores[index] for index, name in enumerate(Score._fields)}
+        score = metrics[self._options.scored_metric].copy()
+        return masked({"score": score, "metrics": masked(metrics, rows)}, rows)
+
+    def _views(self, records: Records) -> Image:
+        draw = draw_planes if self._options.channels_first else draw_rows
+        return self._draw(draw, records, self._options.image_shape)
+
+    def _draw(self, draw: Callable[..., None], records: Records, shape: tuple[int, ...]) -> Image:
+        images = np.empty((len(records), *shape), np.uint8)
+        shares = min(images.size // _BYTES_DRAWN_PER_THREAD, len(records))
+        self._threads.start(draw, (records, images), shares)()
+        return images

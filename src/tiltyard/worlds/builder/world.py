@@ -34,6 +34,7 @@ class BuilderWorld(World[Options, Task]):
     tracks = Path(__file__).with_name("tracks")
     baselines = BASELINES
     rewards = rewards.BUILT_IN
+    _later_options = ("flat_actions", "frame_skip", "channels_first")
 
     def spaces(self, seat: str, choices: Choices) -> Spaces:
         options = self.options_with(choices)

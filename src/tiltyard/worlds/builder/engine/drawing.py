@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiltyard.core.jit import Cursor, claim, helper, kernel
+from tiltyard.worlds.builder.engine.canvas import Canvas, new_canvas, paint_span, unpack
 from tiltyard.worlds.builder.engine.layout import (
     BOTTOM,
     FLOOR_RADIUS,
@@ -30,7 +31,6 @@ from tiltyard.worlds.builder.engine.layout import (
 from tiltyard.worlds.builder.engine.physics import RADIANS, in_zone, sight
 
 Image = NDArray[np.uint8]
-Canvas = NDArray[np.uint32]
 # In row v, an edge admits the columns from slope * v + left to slope * v + right.
 _Edge = tuple[float, float, float]
 
@@ -84,17 +84,36 @@ class Camera(NamedTuple):
 def draw_rows(records: Records, images: Image, cursor: Cursor) -> None:
     """Draw each record's view into its image, of shape (height, width, 3)."""
     _, height, width, _ = images.shape
-    canvas = np.empty(height * width, np.uint32)
+    canvas = new_canvas(width, height)
     while True:
         index = claim(cursor, 1)
         if index >= len(records):
             return
-        episode: Record = records[index]
-        eye = (episode.x, episode.y, episode.z)
-        camera = camera_at(eye, episode.yaw, episode.pitch, width, height)
-        _draw_floor(canvas, camera)
-        _draw_blocks(canvas, camera, episode.grid)
-        _unpack(canvas, images[index].reshape(-1))
+        _draw_view(records[index], canvas, width, height)
+        unpack(canvas, images[index].ravel())
+
+
+@kernel
+def draw_planes(records: Records, images: Image, cursor: Cursor) -> None:
+    """Do as `draw_rows` does, for images of shape (3, height, width)."""
+    _, _, height, width = images.shape
+    canvas = new_canvas(width, height)
+    while True:
+        index = claim(cursor, 1)
+        if index >= len(records):
+            return
+        _draw_view(records[index], canvas, width, height)
+        for channel in range(3):
+            plane = images[index, channel].ravel()
+            for pixel in range(len(plane)):
+                plane[pixel] = np.uint8(canvas[pixel] >> 8 * channel)
+
+
+@kernel
+def _draw_view(episode: Record, canvas: Canvas, width: int, height: int) -> None:
+    camera = camera_at((episode.x, episode.y, episode.z), episode.yaw, episode.pitch, width, height)
+    _draw_floor(canvas, camera)
+    _draw_blocks(canvas, camera, episode.grid)
 
 
 @helper
@@ -159,13 +178,21 @@ def _far_to_near(turn: int, size: int, eye: int) -> int:
 
 
 @helper
+def _has_blocks(grid: Grid, layer: int) -> bool:
+    cells, occupied = grid[layer].ravel(), False
+    for cell in range(WIDTH * WIDTH):
+        occupied |= cells[cell] != 0
+    return occupied
+
+
+@helper
 def _draw_blocks(canvas: Canvas, camera: Camera, grid: Grid) -> None:
     eye_layer = min(max(round(camera.eye[1]) - BOTTOM, 0), HEIGHT - 1)
     eye_row = min(max(round(camera.eye[0]) + RADIUS, 0), WIDTH - 1)
     eye_column = min(max(round(camera.eye[2]) + RADIUS, 0), WIDTH - 1)
     for layer_turn in range(HEIGHT):
         layer = _far_to_near(layer_turn, HEIGHT, eye_layer)
-        for row_turn in range(WIDTH):
+        for row_turn in range(WIDTH if _has_blocks(grid, layer) else 0):
             row = _far_to_near(row_turn, WIDTH, eye_row)
             occupied = 0
             for column in range(WIDTH):
@@ -238,19 +265,9 @@ def _draw_face(
         start, stop = int(low), int(high)
         for edge in inner:
             low, high = _narrow(low, high, edge, v)
-        offset = v * camera.width
-        if low >= high:
-            _fill(canvas, offset + start, offset + stop, rim)
-            continue
-        _fill(canvas, offset + start, offset + int(low), rim)
-        _fill(canvas, offset + int(low), offset + int(high), fill)
-        _fill(canvas, offset + int(high), offset + stop, rim)
-
-
-@helper
-def _fill(canvas: Canvas, start: int, stop: int, paint: int) -> None:
-    for pixel in range(np.uintp(start), np.uintp(stop)):
-        canvas[pixel] = paint
+        inside = (int(low), int(high)) if low < high else (start, start)
+        row = v * camera.width
+        paint_span(canvas, row + start, row + inside[0], row + inside[1], row + stop, fill, rim)
 
 
 @helper
@@ -276,7 +293,9 @@ def _edge(line: Vector) -> _Edge:
 @helper
 def _narrow(low: float, high: float, edge: _Edge, v: int) -> tuple[float, float]:
     slope, left, right = edge
-    return max(low, slope * v + left), min(high, slope * v + right)
+    least, most = slope * v + left, slope * v + right
+    # Unlike `max` and `min`, which mind NaN, each of these is one instruction.
+    return least if least > low else low, most if most < high else high
 
 
 @helper
@@ -295,12 +314,3 @@ def _rows_of_face(camera: Camera, centre: Vector, axis: int, side: int) -> tuple
     if corners_behind:
         return 0, 0 if corners_behind == 4 else camera.height
     return max(int(top), 0), min(int(bottom), camera.height)
-
-
-@helper
-def _unpack(canvas: Canvas, channels: Image) -> None:
-    for pixel in range(len(channels) // 3):
-        paint = canvas[pixel]
-        channels[3 * pixel] = np.uint8(paint)
-        channels[3 * pixel + 1] = np.uint8(paint >> 8)
-        channels[3 * pixel + 2] = np.uint8(paint >> 16)

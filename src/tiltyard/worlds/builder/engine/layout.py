@@ -38,6 +38,7 @@ class Record:
     flying: bool
     select_and_place: bool
     max_steps: int
+    frame_skip: int
 
     # The agent.
     x: float
@@ -47,8 +48,10 @@ class Record:
     pitch: float
     rise: float
     substeps: int
+    resting: bool  # Standing still is known to change nothing.
     colour: int
     steps: int
+    steps_taken: int
     complete: bool
     terminated: bool
     truncated: bool

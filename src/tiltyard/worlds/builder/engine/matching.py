@@ -7,7 +7,6 @@ The counts are updated as blocks change, at a cost that grows with the wanted ed
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tiltyard.core.jit import helper, kernel
 from tiltyard.worlds.builder.engine.layout import (
@@ -15,15 +14,12 @@ from tiltyard.worlds.builder.engine.layout import (
     ROTATIONS,
     SHIFTS,
     WIDTH,
-    Floats,
     Grid,
     Record,
-    Records,
 )
 
-_LAST = WIDTH - 1
-UNMOVED = _LAST * SHIFTS + _LAST
-_EPSILON_2022 = 1e-10
+LAST = WIDTH - 1
+UNMOVED = LAST * SHIFTS + LAST
 
 
 @helper
@@ -35,14 +31,15 @@ def _codes(start: int, now: int, legacy: bool) -> tuple[int, int]:
 
 
 @helper
-def _rotate(row: int, column: int) -> tuple[int, int]:
-    return column, _LAST - row
+def rotate(row: int, column: int) -> tuple[int, int]:
+    """Return where a quarter turn takes a cell."""
+    return column, LAST - row
 
 
 @helper
-def _layer_differs(first: Grid, second: Grid, layer: int) -> bool:
+def layer_differs(first: Grid, second: Grid, layer: int) -> bool:
     """Compare without branches, so that the many layers with no edit cost little."""
-    ones, others, difference = first[layer].reshape(-1), second[layer].reshape(-1), False
+    ones, others, difference = first[layer].ravel(), second[layer].ravel(), False
     for cell in range(WIDTH * WIDTH):
         difference |= ones[cell] != others[cell]
     return difference
@@ -52,10 +49,10 @@ def _layer_differs(first: Grid, second: Grid, layer: int) -> bool:
 def begin_matching(episode: Record) -> None:
     """List the edits from `start` to `target`, and count none as made."""
     count = 0
-    low_row, high_row, low_column, high_column = _LAST, 0, _LAST, 0
+    low_row, high_row, low_column, high_column = LAST, 0, LAST, 0
     for layer in range(HEIGHT):
         episode.layer_starts[layer] = count
-        if not _layer_differs(episode.start, episode.target, layer):
+        if not layer_differs(episode.start, episode.target, layer):
             continue
         for row in range(WIDTH):
             for column in range(WIDTH):
@@ -74,16 +71,11 @@ def begin_matching(episode: Record) -> None:
                         count += 1
     episode.layer_starts[HEIGHT] = episode.wanted = count
     for limits in episode.shift_limits:
-        limits[0], limits[1] = high_row - _LAST, low_row
-        limits[2], limits[3] = high_column - _LAST, low_column
-        low_row, high_column, high_row, low_column = _rotate(low_row, low_column) + _rotate(
+        limits[0], limits[1] = high_row - LAST, low_row
+        limits[2], limits[3] = high_column - LAST, low_column
+        low_row, high_column, high_row, low_column = rotate(low_row, low_column) + rotate(
             high_row, high_column
         )
-    _forget_edits(episode)
-
-
-@helper
-def _forget_edits(episode: Record) -> None:
     episode.matches[:] = 0
     episode.built = episode.best_match = 0
 
@@ -100,26 +92,26 @@ def _tally(episode: Record, layer: int, row: int, column: int, code: int, change
             continue
         wanted_row, wanted_column = episode.edits[index, 1] + 0, episode.edits[index, 2] + 0
         for rotation in range(ROTATIONS):
-            limits = episode.shift_limits[rotation]
-            down, across = wanted_row - row, wanted_column - column
-            if limits[0] <= down <= limits[1] and limits[2] <= across <= limits[3]:
-                alignment = (rotation * SHIFTS + down + _LAST) * SHIFTS + across + _LAST
+            alignment = alignment_index(episode, rotation, wanted_row - row, wanted_column - column)
+            if alignment >= 0:
                 best_has_fallen |= change < 0 and episode.matches[alignment] == episode.best_match
                 episode.matches[alignment] += change
                 episode.best_match = max(episode.best_match, episode.matches[alignment])
-            wanted_row, wanted_column = _rotate(wanted_row, wanted_column)
+            wanted_row, wanted_column = rotate(wanted_row, wanted_column)
     if best_has_fallen:
-        episode.best_match = episode.matches[_best_alignment(episode)]
+        best = np.int16(0)
+        for alignment in range(len(episode.matches)):
+            best = max(best, episode.matches[alignment])
+        episode.best_match = int(best)
 
 
 @helper
-def _best_alignment(episode: Record) -> int:
-    """Return the first alignment with the most matches, or the unmoved one if none has any."""
-    best, most = UNMOVED, 0
-    for alignment in range(len(episode.matches)):
-        if episode.matches[alignment] > most:
-            best, most = alignment, episode.matches[alignment]
-    return best
+def alignment_index(episode: Record, rotation: int, down: int, across: int) -> int:
+    """Return the index of a rotation and shift, or -1 if it moves a wanted edit off the zone."""
+    limits = episode.shift_limits[rotation]
+    if limits[0] <= down <= limits[1] and limits[2] <= across <= limits[3]:
+        return (rotation * SHIFTS + down + LAST) * SHIFTS + across + LAST
+    return -1
 
 
 @kernel
@@ -139,45 +131,3 @@ def set_cell(episode: Record, layer: int, row: int, column: int, colour: int) ->
 def f1_of(matched: int, wanted: int, built: int) -> float:
     """Return the harmonic mean of precision and recall. Nothing wanted and nothing done is 1."""
     return 2 * matched / (wanted + built) if wanted + built else 1.0
-
-
-@kernel
-def _tally_grid(episode: Record, relative_to_start: np.bool_) -> None:
-    _forget_edits(episode)
-    for layer in range(HEIGHT):
-        if relative_to_start and not _layer_differs(episode.start, episode.grid, layer):
-            continue
-        for row in range(WIDTH):
-            for column in range(WIDTH):
-                start = episode.start[layer, row, column] if relative_to_start else 0
-                if episode.grid[layer, row, column] != start:
-                    for code in _codes(start, episode.grid[layer, row, column], episode.legacy):
-                        _tally(episode, layer, row, column, code, 1)
-
-
-@kernel
-def score_records(
-    records: Records, rows: NDArray[np.intp], scratch: Records, scores: Floats
-) -> None:
-    """Write the fields of `Score` for the three grids of each of the given records."""
-    for index in range(len(rows)):
-        scratch[0] = records[rows[index]]
-        episode, score = scratch[0], scores[index]
-        episode.legacy = False
-        begin_matching(episode)
-        _tally_grid(episode, np.bool_(True))
-        matched, wanted, built = episode.best_match, episode.wanted, episode.built
-        score[0] = f1_of(matched, wanted, built)
-        score[1] = matched / built if built else score[0]
-        score[2] = matched / wanted if wanted else score[0]
-        score[3] = f1_of(episode.matches[UNMOVED], wanted, built)
-
-        # The competition chose its alignment on the whole final grid, not on what had changed.
-        episode.legacy = True
-        begin_matching(episode)
-        _tally_grid(episode, np.bool_(False))
-        alignment = _best_alignment(episode)
-        _tally_grid(episode, np.bool_(True))
-        of_wanted = episode.matches[alignment] / (episode.wanted + _EPSILON_2022)
-        of_built = episode.matches[alignment] / (episode.built + _EPSILON_2022)
-        score[4] = 2 * of_wanted * of_built / (of_wanted + of_built + _EPSILON_2022)

@@ -31,6 +31,24 @@ BORDER, LOWEST, HIGHEST = 7, -3, 10
 SIGHT_SAMPLES, SAMPLES_PER_CELL = 40, 5
 NOWHERE = (0, -100, 0)
 
+# Discrete actions leave every angle at a multiple of 5 degrees, so a table spares most sines.
+_TABLE_START = -180
+_COS_SIN = np.array(
+    [
+        (math.cos(angle * RADIANS), math.sin(angle * RADIANS))
+        for angle in range(_TABLE_START, 550, 5)
+    ]
+)
+
+
+@helper
+def cos_sin(degrees: float) -> tuple[float, float]:
+    """Return the cosine and sine of an angle, to the last bit as `math` does."""
+    row = int((degrees - _TABLE_START) * 0.2)
+    if 0 <= row < len(_COS_SIN) and _TABLE_START + 5 * row == degrees:
+        return float(_COS_SIN[row, 0]), float(_COS_SIN[row, 1])
+    return math.cos(degrees * RADIANS), math.sin(degrees * RADIANS)
+
 
 @helper
 def nearest(value: float) -> int:
@@ -41,7 +59,7 @@ def nearest(value: float) -> int:
 @helper
 def in_zone(x: int, y: int, z: int) -> bool:
     """Return whether blocks can stand in a cell."""
-    return abs(x) <= RADIUS and abs(z) <= RADIUS and BOTTOM <= y <= TOP
+    return -RADIUS <= x <= RADIUS and -RADIUS <= z <= RADIUS and BOTTOM <= y <= TOP
 
 
 @helper
@@ -62,9 +80,9 @@ def is_solid(grid: Grid, x: int, y: int, z: int) -> bool:
 @helper
 def sight(yaw: float, pitch: float) -> Vector:
     """Return the unit vector along which the agent looks."""
-    level = math.cos(pitch * RADIANS)
-    heading = (yaw - 90) * RADIANS
-    return math.cos(heading) * level, math.sin(pitch * RADIANS), math.sin(heading) * level
+    level, climb = cos_sin(pitch)
+    east, south = cos_sin(yaw - 90)
+    return east * level, climb, south * level
 
 
 @helper
@@ -78,7 +96,9 @@ def aim(grid: Grid, eye: Vector, yaw: float, pitch: float) -> tuple[Cell, Cell]:
         cell = (nearest(x), nearest(y), nearest(z))
         if is_solid(grid, cell[0], cell[1], cell[2]):
             return cell, front
-        if (abs(cell[0]) > RADIUS and x * dx >= 0) or (abs(cell[2]) > RADIUS and z * dz >= 0):
+        if not in_zone(cell[0], cell[1], cell[2]) and (
+            (abs(cell[0]) > RADIUS and x * dx >= 0) or (abs(cell[2]) > RADIUS and z * dz >= 0)
+        ):
             break  # It has left the zone for good, so no click could change a thing.
         front = cell
         x, y, z = x + dx, y + dy, z + dz
@@ -99,12 +119,21 @@ def heading(back: float, right: float, yaw: float, pitch: float, flying: bool) -
     """Return the unit vector along which the controls move the agent, or zeros."""
     if back == 0 and right == 0:
         return 0.0, 0.0, 0.0
-    # Adding 0 turns -0.0 into 0.0, which atan2 would tell apart.
-    angle = (yaw + math.atan2(back + 0.0, right + 0.0) * DEGREES) * RADIANS
+    east, south = cos_sin(yaw + _bearing(back, right))
     if not flying or right != 0:
-        return math.cos(angle), 0.0, math.sin(angle)
-    level, climb = math.cos(pitch * RADIANS), math.sin(pitch * RADIANS)
-    return math.cos(angle) * level, -climb if back > 0 else climb, math.sin(angle) * level
+        return east, 0.0, south
+    level, climb = cos_sin(pitch)
+    return east * level, -climb if back > 0 else climb, south * level
+
+
+@helper
+def _bearing(back: float, right: float) -> float:
+    """Return the degrees from the agent's right to its motion. The axes need no `atan2`."""
+    if right == 0:
+        return 90.0 if back > 0 else -90.0
+    if back == 0:
+        return 0.0 if right > 0 else 180.0
+    return math.atan2(back, right) * DEGREES
 
 
 @helper
@@ -136,15 +165,16 @@ def move(
 def _collide(grid: Grid, x: float, y: float, z: float) -> tuple[Vector, bool]:
     """Push the body out of its six neighbours. Return it, and whether it hit floor or ceiling."""
     cell_x, cell_y, cell_z = nearest(x), nearest(y), nearest(z)
+    off_x, off_y, off_z = x - np.rint(x), y - np.rint(y), z - np.rint(z)
     # The body can lean into only one side of each axis.
-    side_x, side_y, side_z = _leaning(x - cell_x), _leaning(y - cell_y), _leaning(z - cell_z)
+    side_x, side_y, side_z = _leaning(off_x), _leaning(off_y), _leaning(off_z)
     stopped = side_y != 0 and _stops_body(grid, cell_x, cell_y + side_y, cell_z)
     if stopped:
-        y -= ((y - cell_y) * side_y - BODY_PADDING) * side_y
+        y -= off_y - math.copysign(BODY_PADDING, off_y)
     if side_x != 0 and _stops_body(grid, cell_x + side_x, cell_y, cell_z):
-        x -= ((x - cell_x) * side_x - BODY_PADDING) * side_x
+        x -= off_x - math.copysign(BODY_PADDING, off_x)
     if side_z != 0 and _stops_body(grid, cell_x, cell_y, cell_z + side_z):
-        z -= ((z - cell_z) * side_z - BODY_PADDING) * side_z
+        z -= off_z - math.copysign(BODY_PADDING, off_z)
     return (x, y, z), stopped
 
 

@@ -1,25 +1,24 @@
 """The start of an episode, and one step of it."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import Cursor, claim, helper, kernel
+from tiltyard.core.jit import Cursor, bare_kernel, claim, copy_array, helper, kernel, prefetch
 from tiltyard.worlds.builder.engine.layout import (
     BACK,
     BOTTOM,
     BREAK,
+    CELLS,
     COLOUR,
     END,
     FULL_STOCK,
-    HEIGHT,
     LIFT,
+    NUM_COLOURS,
     PITCH,
     PLACE,
     RADIUS,
+    RECORD,
     RIGHT,
-    WIDTH,
     YAW,
     Floats,
     Grid,
@@ -28,7 +27,6 @@ from tiltyard.worlds.builder.engine.layout import (
 )
 from tiltyard.worlds.builder.engine.matching import begin_matching, f1_of, set_cell
 from tiltyard.worlds.builder.engine.physics import (
-    DEGREES,
     JUMP_SPEED,
     aim,
     body_blocks,
@@ -36,30 +34,42 @@ from tiltyard.worlds.builder.engine.physics import (
     in_zone,
     is_solid,
     move,
-    sight,
 )
+from tiltyard.worlds.builder.engine.readings import Copies, copy_row
+
+Mask = NDArray[np.bool_]
 
 _ROWS_PER_CLAIM = 64
+# Most steps touch a record only up to the end of its grid.
+_BYTES_OF_A_STEP = dict(RECORD.fields or {})["start"][1]
 
 
 @kernel
-def restart(records: Records, index: int, start: Grid, target: Grid) -> None:
-    """Begin an episode in one record."""
-    episode: Record = records[index]
-    episode.inventory[:] = FULL_STOCK
-    for layer in range(HEIGHT):
-        for row in range(WIDTH):
-            for column in range(WIDTH):
-                colour = start[layer, row, column]
-                episode.start[layer, row, column] = episode.grid[layer, row, column] = colour
-                episode.target[layer, row, column] = target[layer, row, column]
-                if colour and (episode.legacy or episode.inventory[colour - 1] > 0):
-                    episode.inventory[colour - 1] -= 1
+def restart(records: Records, rows: NDArray[np.intp], grids: Grid) -> None:
+    """Begin an episode in each given row. `grids` has a start and a target for each of them."""
+    for index in range(len(rows)):
+        episode: Record = records[rows[index]]
+        copy_array(grids[index, 0], episode.grid)
+        copy_array(grids[index, 0], episode.start)
+        copy_array(grids[index, 1], episode.target)
+        _begin(episode)
+
+
+@helper
+def _begin(episode: Record) -> None:
+    start = episode.start
+    cells = start.ravel()
+    for colour in range(NUM_COLOURS):
+        standing = np.int16(0)  # Narrow numbers are counted many at a time.
+        for cell in range(CELLS):
+            standing = np.int16(standing + (cells[cell] == np.int8(colour + 1)))
+        stock = FULL_STOCK - int(standing)
+        episode.inventory[colour] = stock if episode.legacy else max(stock, 0)
     begin_matching(episode)
-    episode.matched = episode.steps = 0
+    episode.matched = episode.steps = episode.steps_taken = 0
     episode.f1 = f1_of(0, episode.wanted, 0)
     episode.f1_change = episode.right_placements = episode.wrong_placements = 0.0
-    episode.complete = episode.terminated = episode.truncated = False
+    episode.complete = episode.terminated = episode.truncated = episode.resting = False
 
     height = 0
     while not episode.legacy and (
@@ -74,27 +84,57 @@ def restart(records: Records, index: int, start: Grid, target: Grid) -> None:
         episode.compass[0] = 0
 
 
-@kernel
-def step_rows(records: Records, controls: Floats, rows: NDArray[np.bool_], cursor: Cursor) -> None:
-    """Advance each marked record by its row of controls."""
+@bare_kernel
+def step_rows(
+    records: Records,
+    controls: Floats,
+    choices: NDArray[np.int64],
+    rows: Mask,
+    ends: Mask,
+    copies: Copies,
+    cursor: Cursor,
+) -> None:
+    """Advance each marked record, and copy from all while they are in the processor's cache.
+
+    Record i takes the controls in row `choices[i]`. The two rows of `ends` get `terminated` and
+    `truncated`, and `copies` is as for `copy_fields`.
+    """
     while True:
         first = claim(cursor, _ROWS_PER_CLAIM)
         if first >= len(records):
             return
         for index in range(first, min(first + _ROWS_PER_CLAIM, len(records))):
+            episode: Record = records[index]
+            if index + 1 < len(records):
+                prefetch(records[index + 1], _BYTES_OF_A_STEP)
             if rows[index]:
-                _step(records[index], controls[index])
+                _act(episode, controls[choices[index]])
+            ends[0, index], ends[1, index] = episode.terminated, episode.truncated
+            copy_row(episode, copies, index)
 
 
-@kernel
+@bare_kernel
 def step_first(records: Records, controls: Floats) -> tuple[bool, bool]:
     """Advance the first record, and return `terminated` and `truncated`."""
     episode: Record = records[0]
-    _step(episode, controls)
+    _act(episode, controls)
     return episode.terminated, episode.truncated
 
 
-@kernel
+@bare_kernel
+def _act(episode: Record, controls: Floats) -> None:
+    """Take `frame_skip` steps, or fewer if the episode ends, and sum their progress."""
+    f1_before, steps_before = episode.f1, episode.steps
+    episode.right_placements = episode.wrong_placements = 0.0
+    for _ in range(episode.frame_skip):
+        _step(episode, controls)
+        if episode.terminated or episode.truncated:
+            break
+    episode.f1_change, episode.steps_taken = episode.f1 - f1_before, episode.steps - steps_before
+    _show_pose(episode)
+
+
+@helper
 def _step(episode: Record, controls: Floats) -> None:
     if controls[LIFT] != 0 and episode.rise == 0:
         episode.rise = JUMP_SPEED * controls[LIFT]
@@ -110,23 +150,29 @@ def _step(episode: Record, controls: Floats) -> None:
     if breaks != places:
         _click(episode, places)
 
-    eye = (episode.x, episode.y, episode.z)
-    direction = heading(controls[BACK], controls[RIGHT], episode.yaw, episode.pitch, episode.flying)
-    eye, episode.rise, episode.substeps = move(
-        episode.grid, eye, direction, episode.rise, episode.substeps, episode.flying
-    )
-    episode.x, episode.y, episode.z = eye
+    _move(episode, controls[BACK], controls[RIGHT])
     if episode.yaw > 360:
         episode.yaw -= 360
     elif episode.yaw < 0:
         episode.yaw += 360
-    _show_pose(episode)
 
     _note_progress(episode, built_before)
     episode.complete = episode.matched == episode.wanted and (episode.legacy or episode.f1 == 1)
     episode.steps += 1
     episode.terminated = episode.complete or controls[END] != 0
     episode.truncated = episode.steps >= episode.max_steps and not episode.terminated
+
+
+@helper
+def _move(episode: Record, back: float, right: float) -> None:
+    stands_still = back == 0 and right == 0
+    if stands_still and episode.resting and episode.rise == 0:
+        return
+    eye, rise, substeps = (episode.x, episode.y, episode.z), episode.rise, episode.substeps
+    direction = heading(back, right, episode.yaw, episode.pitch, episode.flying)
+    moved = move(episode.grid, eye, direction, rise, substeps, episode.flying)
+    (episode.x, episode.y, episode.z), episode.rise, episode.substeps = moved
+    episode.resting = stands_still and rise == 0 and moved == (eye, rise, substeps)
 
 
 @kernel
@@ -141,19 +187,19 @@ def _click(episode: Record, places: bool) -> None:
     if places and (episode.inventory[colour - 1] <= 0 or body_blocks(eye, front)):
         return
     episode.inventory[colour - 1] += -1 if places else 1
+    episode.resting = False
     set_cell(episode, layer, row, column, colour if places else 0)
 
 
 @helper
 def _note_progress(episode: Record, built_before: int) -> None:
-    matched_before, f1_before = episode.matched, episode.f1
     # Under the 2022 rules a recolouring leaves `built` as it was, and so goes unnoticed.
-    if episode.built != built_before:
-        episode.matched = episode.best_match
-        episode.f1 = f1_of(episode.matched, episode.wanted, episode.built)
-    episode.f1_change = episode.f1 - f1_before
-    episode.right_placements = episode.matched - matched_before
-    episode.wrong_placements = 0 if episode.right_placements else episode.built - built_before
+    if episode.built == built_before:
+        return
+    gain, episode.matched = episode.best_match - episode.matched, episode.best_match
+    episode.f1 = f1_of(episode.matched, episode.wanted, episode.built)
+    episode.right_placements += gain
+    episode.wrong_placements += 0 if gain else episode.built - built_before
 
 
 @helper
@@ -162,43 +208,3 @@ def _show_pose(episode: Record) -> None:
     pose = episode.pose
     pose[0], pose[1], pose[2] = episode.x, episode.y, episode.z
     pose[3], pose[4] = episode.pitch, episode.yaw
-
-
-@kernel
-def distances_to_work(records: Records) -> Floats:
-    """Return each eye's distance to the nearest of the task's cells that is not yet right."""
-    distances = np.zeros(len(records))
-    for index in range(len(records)):
-        episode: Record = records[index]
-        least = math.inf
-        for edit in episode.edits[: episode.wanted]:
-            layer, row, column = edit[0], edit[1], edit[2]
-            if episode.grid[layer, row, column] != episode.target[layer, row, column]:
-                dx, dz = row - RADIUS - episode.x, column - RADIUS - episode.z
-                dy = layer + BOTTOM - episode.y
-                least = min(least, dx * dx + dy * dy + dz * dz)
-        if least < math.inf:
-            distances[index] = math.sqrt(least)
-    return distances
-
-
-@kernel
-def angles_to_work(records: Records) -> Floats:
-    """Return the least angle from each line of sight to the lowest cells that are not yet right."""
-    angles = np.zeros(len(records))
-    for index in range(len(records)):
-        episode: Record = records[index]
-        ahead = sight(episode.yaw, episode.pitch)
-        lowest, closest = HEIGHT, -1.0
-        for edit in episode.edits[: episode.wanted]:
-            layer, row, column = edit[0], edit[1], edit[2]
-            colour = episode.grid[layer, row, column]
-            if layer <= lowest and colour != episode.target[layer, row, column]:
-                dx, dz = row - RADIUS - episode.x, column - RADIUS - episode.z
-                dy = layer + BOTTOM - episode.y - (0.0 if colour else 0.5)
-                length = math.sqrt(dx * dx + dy * dy + dz * dz)
-                along = dx * ahead[0] + dy * ahead[1] + dz * ahead[2]
-                lowest, closest = layer, max(closest, along / length if length else 1.0)
-        if lowest < HEIGHT:
-            angles[index] = math.acos(min(closest, 1.0)) * DEGREES
-    return angles

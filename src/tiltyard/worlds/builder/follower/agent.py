@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from tiltyard.core.errors import InputError
 from tiltyard.worlds.builder.actions import final_action
-from tiltyard.worlds.builder.controller import Action, Controller
+from tiltyard.worlds.builder.controller import Action, Controller, SkipGuard
 from tiltyard.worlds.builder.follower.perception import Vision
 from tiltyard.worlds.builder.follower.prediction import Predictor
 
@@ -81,6 +81,7 @@ class Follower:
         self._perceive.reset()
         self._action: Any = None
         self._is_building = False
+        self._guard = SkipGuard("the follower")
 
     def act(self, observation: Observation) -> Any:
         """Return the next action."""
@@ -92,4 +93,5 @@ class Follower:
                 self._is_building = True
             action = self._build.act(seen)
         self._action = self._final_action if action is None else action
+        self._guard.check(observation, self._action)
         return self._action

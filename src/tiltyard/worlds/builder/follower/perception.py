@@ -45,7 +45,11 @@ class Vision:
 
     def see(self, observation: Mapping[str, Any], action: Action | None) -> dict[str, Any]:
         """Return the observation that an action led to, with estimates of `grid` and `agentPos`."""
-        tracker, view = self._tracker, np.array(observation["pov"], np.uint8)
+        tracker, view = self._tracker, np.asarray(observation["pov"])
+        has_channels_first = view.shape[-1] != 3
+        view = np.array(
+            np.moveaxis(view, 0, -1) if has_channels_first else view, np.uint8, order="C"
+        )
         stock, self._stock = self._stock, np.array(observation["inventory"], float)
         if action is not None:
             tracker.turn(action)
