@@ -12,13 +12,13 @@ from tiltyard.core.world import SEAT, Episode, Outcome, Panels
 from tiltyard.worlds.builder.actions import action_space, controls_reader, no_op
 from tiltyard.worlds.builder.engine.drawing import Image, draw_planes, draw_rows
 from tiltyard.worlds.builder.engine.layout import RECORD, Records
-from tiltyard.worlds.builder.engine.stepping import restart, step_first
+from tiltyard.worlds.builder.engine.stepping import step_first
 from tiltyard.worlds.builder.observations import observed_fields
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
-from tiltyard.worlds.builder.task_batch import stacked_grids
+from tiltyard.worlds.builder.task_batch import begin_tasks, entry_of
 from tiltyard.worlds.states import columns_of
 
 PICTURE_SHAPE = (256, 256, 3)
@@ -51,7 +51,7 @@ class BuilderEpisode(Episode):
         """Begin again."""
         self._tasks[0] = task
         self._over = False
-        restart(self._records, _FIRST_ROW, stacked_grids([task]))
+        begin_tasks(self._records, _FIRST_ROW, [entry_of(task)])
 
     def advance(self, action: Any) -> tuple[bool, bool]:
         """Take a checked action, and return `terminated` and `truncated`."""
@@ -70,12 +70,12 @@ class BuilderEpisode(Episode):
         self.advance(actions[SEAT])
 
     def observe(self, seat: str) -> dict[str, Any]:
-        task, arrays, options = self._tasks[0], self._state._arrays, self._options
+        task, copiers, options = self._tasks[0], self._state._copiers, self._options
         observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
         if (form := options.text_form) != "text":
             observation = {key: as_numbers(text, form).copy() for key, text in observation.items()}
         for key, field in self._observed:
-            observation[key] = arrays[field].copy()
+            observation[key] = copiers[field]()
         if options.render:
             observation["pov"] = self._draw(options.image_shape, options.channels_first)
         return observation

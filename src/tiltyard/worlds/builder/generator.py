@@ -13,10 +13,12 @@ from tiltyard.worlds.builder.generation.phrases import MAX_UTTERANCE
 from tiltyard.worlds.builder.generation.scene import MAX_CELLS, SCENE
 from tiltyard.worlds.builder.generation.turns import converse
 from tiltyard.worlds.builder.generation.twister import Seeds
-from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS, Task, checked_text, trusted_task
-from tiltyard.worlds.builder.task_batch import Entry, TaskBatch
+from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS, Task, checked_text
+from tiltyard.worlds.builder.task_batch import Entry, split_grids, task_of
 
 _ID_PREFIX = "generated-"
+# With only one, each episode that ends in its first steps would force a small refill.
+_TASKS_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,9 @@ class TaskGenerator:
 
     def task(self, seed: int, task_id: str) -> Task:
         """Internal. Return the task that belongs to a seed, on any platform."""
-        ((_, dialog, instruction, _),), grids = self._batch(np.array([seed], np.uint64), [task_id])
-        return trusted_task(task_id, dialog, instruction, grids[0, 0], grids[0, 1])
+        return task_of(self._entries(np.array([seed], np.uint64), [task_id])[0])
 
-    def _batch(self, seeds: Seeds, ids: list[str]) -> TaskBatch:
+    def _entries(self, seeds: Seeds, ids: list[str]) -> list[Entry]:
         grids = np.empty((len(seeds), 2, *SHAPE), np.int8)
         text = np.empty(len(seeds) * (self.max_turns + 1) * MAX_UTTERANCE, np.uint8)
         limits = int(min(self.max_blocks, 2 * MAX_CELLS)), int(self.max_turns)
@@ -56,43 +57,45 @@ class TaskGenerator:
         dialogs, instructions = texts[::2], texts[1::2]
         if self.max_turns * MAX_UTTERANCE > MAX_DIALOG_CHARACTERS:
             checked_text("dialog", max(dialogs, key=len), MAX_DIALOG_CHARACTERS)
-        return TaskBatch(list(zip(ids, dialogs, instructions, repeat(None))), grids)
+        return list(zip(ids, dialogs, instructions, split_grids(grids), repeat(None)))
 
 
 class TasksAhead:
-    """The next generated task of each row of a batch. Making many at once costs far less for each.
+    """The next generated tasks of each row of a batch. Many at once cost far less for each.
 
     It draws early from the rows' generators, which must be PCG64 and serve nothing else.
     """
 
     def __init__(self, make: TaskGenerator, size: int) -> None:
         self._make = make
-        self._entries: dict[int, Entry] = {}
-        self._empty = list(range(size))
-        self._grids = np.empty((size, 2, *SHAPE), np.int8)
+        self._queues: list[list[Entry]] = [[] for _ in range(size)]
+        # Each row, once for each task that its queue lacks.
+        self._lacking = list(range(size)) * _TASKS_AHEAD
 
     def forget(self, rows: Iterable[int]) -> None:
         """Drop the tasks of rows that have new generators."""
         for row in rows:
-            if self._entries.pop(row, None):
-                self._empty.append(row)
+            self._lacking += [row] * len(self._queues[row])
+            self._queues[row].clear()
 
-    def take(self, rows: list[int], generators: Mapping[int, np.random.Generator]) -> TaskBatch:
+    def take(self, rows: list[int], generators: Mapping[int, np.random.Generator]) -> list[Entry]:
         """Return what the `TaskGenerator` would make of each of these rows' generators."""
-        if not all(map(self._entries.__contains__, rows)):
-            self._refill(generators)
-        self._empty += rows
-        return TaskBatch(list(map(self._entries.pop, rows)), self._grids.take(rows, axis=0))
+        entries = []
+        for row in rows:
+            if not (queue := self._queues[row]):
+                self._refill(generators)
+            entries.append(queue.pop(0))
+        self._lacking += rows
+        return entries
 
     def _refill(self, generators: Mapping[int, np.random.Generator]) -> None:
-        rows = self._empty
         # `integers(2**63)` gives the upper 63 bits of one word too, at ten times the cost.
-        numbers = [generators[row].bit_generator.random_raw() >> 1 for row in rows]
+        numbers = [generators[row].bit_generator.random_raw() >> 1 for row in self._lacking]
         seeds = np.array(numbers, np.uint64)
         ids = [_ID_PREFIX + digits for digits in seeds.astype(">u8").tobytes().hex(" ", 8).split()]
-        entries, self._grids[rows] = self._make._batch(seeds, ids)
-        self._entries.update(zip(rows, entries, strict=True))
-        self._empty = []
+        for row, entry in zip(self._lacking, self._make._entries(seeds, ids), strict=True):
+            self._queues[row].append(entry)
+        self._lacking = []
 
 
 def generate_tasks(

@@ -80,9 +80,10 @@ class State(RecordState):
         return counts if self._row is None else counts.item(self._row)
 
     @cached_property
-    def _arrays(self) -> dict[str, Any]:
-        """One row's views of the fields that are arrays."""
-        return {name: rows[self._row] for name, rows in self._columns.items() if rows.ndim > 1}
+    def _copiers(self) -> dict[str, Callable[[], Any]]:
+        """For each field that is an array, the quickest call that copies this row of it."""
+        columns = self._columns.items()
+        return {name: rows[self._row].__copy__ for name, rows in columns if rows.ndim > 1}
 
     def _measure(self, kernel: Callable[[Records], Floats]) -> Any:
         if self._row is None:

@@ -95,9 +95,7 @@ class Task:
 
 
 def trusted_task(id: str, dialog: str, instruction: str, start: Grid, target: Grid) -> Task:
-    """Return a task of parts that need no checks. It copies the grids."""
-    start, target = start.copy(), target.copy()
-    start.flags.writeable = target.flags.writeable = False
+    """Return a task of parts that need no checks. The grids must be read-only."""
     task = object.__new__(Task)
     vars(task).update(
         dialog=dialog,

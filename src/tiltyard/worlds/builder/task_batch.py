@@ -1,52 +1,63 @@
 """Tasks in the form in which a batch begins many at once, and builds no `Task` until asked."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tiltyard.core.text import TextBatch, TextForm
-from tiltyard.worlds.builder.engine.layout import SHAPE, Grid, Records
+from tiltyard.worlds.builder.engine.layout import CELLS, SHAPE, Grid, Records
+from tiltyard.worlds.builder.engine.stepping import restart
 from tiltyard.worlds.builder.task import Task, trusted_task
 
-Entry = tuple[str, str, str, Task | None]
-"""A task's id, dialog and instruction, and the `Task` itself if there is one yet."""
+Entry = tuple[str, str, str, bytes, Task | None]
+"""A task's id, dialog, instruction, start and target together, and its `Task` if there is one."""
+
+_BOTH_GRIDS = np.dtype(f"V{2 * CELLS}")
 
 
-def stacked_grids(tasks: Sequence[Task]) -> Grid:
-    """Return the tasks' starts and targets, in the shape (tasks, 2, 9, 11, 11)."""
-    buffers: list[Any] = [grid for task in tasks for grid in (task.start, task.target)]
-    # Joining buffers takes a fraction of the time of `np.stack`.
-    return np.ndarray((len(tasks), 2, *SHAPE), np.int8, bytearray().join(buffers))
+def entry_of(task: Task) -> Entry:
+    """Return the entry of a task."""
+    return (
+        task.id,
+        task.dialog,
+        task.instruction,
+        task.start.tobytes() + task.target.tobytes(),
+        task,
+    )
 
 
-class TaskBatch(NamedTuple):
-    """Some tasks, with their grids as from `stacked_grids`."""
+def task_of(entry: Entry) -> Task:
+    """Return the task of an entry."""
+    id, dialog, instruction, grids, task = entry
+    return task or trusted_task(id, dialog, instruction, *np.ndarray((2, *SHAPE), np.int8, grids))
 
-    entries: list[Entry]
-    grids: Grid
 
-    @classmethod
-    def of(cls, tasks: Sequence[Task]) -> Self:
-        """Return a batch of these tasks."""
-        entries: list[Entry] = [(task.id, task.dialog, task.instruction, task) for task in tasks]
-        return cls(entries, stacked_grids(tasks))
+def split_grids(grids: Grid) -> list[bytes]:
+    """Return the grids of each entry, given an array of the shape (tasks, 2, 9, 11, 11)."""
+    contents: list[bytes] = np.frombuffer(grids, _BOTH_GRIDS).tolist()
+    return contents
+
+
+def begin_tasks(records: Records, rows: NDArray[np.intp], entries: list[Entry]) -> None:
+    """Begin an episode in each of the given records."""
+    content = b"".join([entry[3] for entry in entries])
+    restart(records, rows, np.ndarray((len(entries), 2, *SHAPE), np.int8, content))
 
 
 class CurrentTasks(Sequence[Task]):
-    """The task of each row of a batch, whose records hold the grids."""
+    """The task of each row of a batch."""
 
-    def __init__(self, records: Records, text_form: TextForm) -> None:
-        self._records = records
-        self._entries: list[Entry | None] = [None] * len(records)
-        self._dialogs = TextBatch(text_form, len(records))
-        self._instructions = TextBatch(text_form, len(records))
+    def __init__(self, size: int, text_form: TextForm) -> None:
+        self._entries: list[Entry | None] = [None] * size
+        self._dialogs, self._instructions = TextBatch(text_form, size), TextBatch(text_form, size)
 
     def replace(self, rows: list[int], entries: list[Entry]) -> None:
         """Note the tasks that some rows have begun."""
         for row, entry in zip(rows, entries, strict=True):
             self._entries[row] = entry
-            _, self._dialogs[row], self._instructions[row], _ = entry
+            self._dialogs[row], self._instructions[row] = entry[1], entry[2]
 
     def observe(self) -> dict[str, Any]:
         """Return the texts of an observation."""
@@ -58,9 +69,5 @@ class CurrentTasks(Sequence[Task]):
     def __getitem__(self, row: Any) -> Any:
         if (entry := self._entries[row]) is None:
             return None
-        id, dialog, instruction, task = entry
-        if task is None:
-            record = self._records[row]
-            task = trusted_task(id, dialog, instruction, record["start"], record["target"])
-            self._entries[row] = id, dialog, instruction, task
+        self._entries[row] = (*entry[:4], task := task_of(entry))
         return task

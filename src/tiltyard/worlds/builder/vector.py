@@ -15,7 +15,7 @@ from tiltyard.worlds.builder.actions import DISCRETE_CONTROLS, action_space, con
 from tiltyard.worlds.builder.engine.drawing import Image, draw_planes, draw_rows
 from tiltyard.worlds.builder.engine.layout import Records
 from tiltyard.worlds.builder.engine.readings import Copies, copy_fields
-from tiltyard.worlds.builder.engine.stepping import restart, step_rows
+from tiltyard.worlds.builder.engine.stepping import step_rows
 from tiltyard.worlds.builder.env import METADATA
 from tiltyard.worlds.builder.episode import PICTURE_SHAPE, new_records
 from tiltyard.worlds.builder.observations import FieldCopier, observation_space, observed_fields
@@ -25,7 +25,7 @@ from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
-from tiltyard.worlds.builder.task_batch import CurrentTasks, TaskBatch
+from tiltyard.worlds.builder.task_batch import CurrentTasks, Entry, begin_tasks, entry_of
 
 # Waking a thread takes about as long as this much work, so smaller shares do not pay.
 _STEPS_PER_THREAD = 1024
@@ -69,7 +69,7 @@ class BuilderVectorEnv(BatchedEnv):
         self._copier = FieldCopier(settings, num_envs)
         # What the last step has copied from the records, until it is observed or out of date.
         self._copies: Copies | None = None
-        self._tasks = CurrentTasks(self._records, settings.text_form)
+        self._tasks = CurrentTasks(num_envs, settings.text_form)
         self.states = State(self._records, self._tasks)
 
     def _pictures(self) -> Image:
@@ -83,23 +83,23 @@ class BuilderVectorEnv(BatchedEnv):
                 self._ahead.forget(row for row in indices if seeds[row] is not None)
         if (wanted := options.get("task")) is not None:
             each = by_row("task", wanted, self.num_envs)
-            tasks = TaskBatch.of([self._sampler.find(each[row]) for row in indices])
+            entries = [entry_of(self._sampler.find(each[row])) for row in indices]
         elif self._ahead:
-            tasks = self._ahead.take(indices, self._generators)
+            entries = self._ahead.take(indices, self._generators)
         else:
-            tasks = TaskBatch.of([self._sampler.draw(self._generators[row]) for row in indices])
-        self._load(indices, tasks)
+            entries = [entry_of(self._sampler.draw(self._generators[row])) for row in indices]
+        self._load(indices, entries)
         ids = np.empty(self.num_envs, object)
-        for row, entry in zip(indices, tasks.entries, strict=True):
+        for row, entry in zip(indices, entries, strict=True):
             ids[row] = entry[0]
         return {"task": ids, "_task": rows.copy()}
 
     def _start(self, rows: list[int], tasks: list[Task], seeds: list[int]) -> None:
-        self._load(rows, TaskBatch.of(tasks))
+        self._load(rows, list(map(entry_of, tasks)))
 
-    def _load(self, rows: list[int], tasks: TaskBatch) -> None:
-        restart(self._records, np.array(rows, np.intp), tasks.grids)
-        self._tasks.replace(rows, tasks.entries)
+    def _load(self, rows: list[int], entries: list[Entry]) -> None:
+        begin_tasks(self._records, np.array(rows, np.intp), entries)
+        self._tasks.replace(rows, entries)
         self._copies = None
 
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
