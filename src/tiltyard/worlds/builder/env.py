@@ -64,4 +64,5 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
         return {"task": task.id}
 
     def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
-        return self._paid(*self._episode.advance(action))
+        terminated, truncated = self._episode.advance(action)
+        return self._paid(terminated, truncated)

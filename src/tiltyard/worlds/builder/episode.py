@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,17 @@ class BuilderEpisode(Episode):
         self._tasks = [task]
         self._state = State(self._records, self._tasks, 0)
         self._read_controls = controls_reader(options)
-        self._observed = list(observed_fields(options).items())
         self.restart(task)
+
+    @cached_property
+    def _observed(self) -> list[tuple[str, Any]]:
+        """Each key of the observation that copies a field, with a view of that field."""
+        columns = columns_of(self._state)
+        return [(key, columns[field][0]) for key, field in observed_fields(self._options).items()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Copies of the views would no longer follow the record.
+        return {name: value for name, value in vars(self).items() if name != "_observed"}
 
     def restart(self, task: Task) -> None:
         """Begin again."""
@@ -70,12 +80,12 @@ class BuilderEpisode(Episode):
         self.advance(actions[SEAT])
 
     def observe(self, seat: str) -> dict[str, Any]:
-        task, copiers, options = self._tasks[0], self._state._copiers, self._options
+        task, options = self._tasks[0], self._options
         observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
         if (form := options.text_form) != "text":
             observation = {key: as_numbers(text, form).copy() for key, text in observation.items()}
-        for key, field in self._observed:
-            observation[key] = copiers[field]()
+        for key, view in self._observed:
+            observation[key] = view.copy()
         if options.render:
             observation["pov"] = self._draw(options.image_shape, options.channels_first)
         return observation

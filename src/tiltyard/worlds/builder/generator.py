@@ -19,6 +19,7 @@ from tiltyard.worlds.builder.task_batch import Entry, split_grids, task_of
 _ID_PREFIX = "generated-"
 # With only one, each episode that ends in its first steps would force a small refill.
 _TASKS_AHEAD = 2
+_TASKS_AT_ONCE = 64  # More would outgrow the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -89,13 +90,14 @@ class TasksAhead:
         return entries
 
     def _refill(self, generators: Mapping[int, np.random.Generator]) -> None:
-        # `integers(2**63)` gives the upper 63 bits of one word too, at ten times the cost.
-        numbers = [generators[row].bit_generator.random_raw() >> 1 for row in self._lacking]
-        seeds = np.array(numbers, np.uint64)
-        ids = [_ID_PREFIX + digits for digits in seeds.astype(">u8").tobytes().hex(" ", 8).split()]
-        for row, entry in zip(self._lacking, self._make._entries(seeds, ids), strict=True):
-            self._queues[row].append(entry)
-        self._lacking = []
+        while rows := self._lacking[:_TASKS_AT_ONCE]:
+            # `integers(2**63)` gives the upper 63 bits of one word too, at ten times the cost.
+            numbers = [generators[row].bit_generator.random_raw() >> 1 for row in rows]
+            seeds = np.array(numbers, np.uint64)
+            ids = [_ID_PREFIX + each for each in seeds.astype(">u8").tobytes().hex(" ", 8).split()]
+            for row, entry in zip(rows, self._make._entries(seeds, ids), strict=True):
+                self._queues[row].append(entry)
+            del self._lacking[:_TASKS_AT_ONCE]
 
 
 def generate_tasks(

@@ -1,7 +1,6 @@
 """The true state of one episode or of a batch, as rewards read it."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,12 +77,6 @@ class State(RecordState):
         """How many of the edits made match wanted ones, with no shift and no turn."""
         counts = self._columns["matches"][:, UNMOVED]
         return counts if self._row is None else counts.item(self._row)
-
-    @cached_property
-    def _copiers(self) -> dict[str, Callable[[], Any]]:
-        """For each field that is an array, the quickest call that copies this row of it."""
-        columns = self._columns.items()
-        return {name: rows[self._row].__copy__ for name, rows in columns if rows.ndim > 1}
 
     def _measure(self, kernel: Callable[[Records], Floats]) -> Any:
         if self._row is None:

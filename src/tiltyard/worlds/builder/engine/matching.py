@@ -38,21 +38,21 @@ def rotate(row: int, column: int) -> tuple[int, int]:
 
 @helper
 def layer_differs(first: Grid, second: Grid, layer: int) -> bool:
-    """Compare without branches, so that the many layers with no edit cost little."""
-    ones, others, difference = first[layer].ravel(), second[layer].ravel(), False
-    for cell in range(WIDTH * WIDTH):
-        difference |= ones[cell] != others[cell]
+    """Compare two raveled grids without branches, so that layers with no edit cost little."""
+    start, difference = np.uintp(layer * WIDTH * WIDTH), False
+    for cell in range(np.uintp(WIDTH * WIDTH)):
+        difference |= first[start + cell] != second[start + cell]
     return difference
 
 
 @kernel
 def begin_matching(episode: Record) -> None:
     """List the edits from `start` to `target`, and count none as made."""
-    count = 0
+    count, starts, targets = 0, episode.start.ravel(), episode.target.ravel()
     low_row, high_row, low_column, high_column = LAST, 0, LAST, 0
     for layer in range(HEIGHT):
         episode.layer_starts[layer] = count
-        if not layer_differs(episode.start, episode.target, layer):
+        if not layer_differs(starts, targets, layer):
             continue
         for row in range(WIDTH):
             for column in range(WIDTH):

@@ -38,7 +38,7 @@ def _recount(episode: Record, scratch: Record) -> None:
     copy_array(episode.target, scratch.target)
     begin_matching(scratch)
     for layer in range(HEIGHT):
-        if layer_differs(episode.start, episode.grid, layer):
+        if layer_differs(episode.start.ravel(), episode.grid.ravel(), layer):
             for cell in range(WIDTH * WIDTH):  # LLVM would unroll nested loops, for seconds.
                 row, column = divmod(cell, WIDTH)
                 colour = episode.grid[layer, row, column]
