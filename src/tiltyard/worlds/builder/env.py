@@ -64,5 +64,8 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
         return {"task": task.id}
 
     def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
-        terminated, truncated = self._episode.advance(action)
-        return self._paid(terminated, truncated)
+        # This is `_paid` written out, since each call costs a single step some per cent.
+        episode, reward = self._episode, self._reward
+        terminated, truncated = episode.advance(action)
+        earned = reward.extract(episode._state, terminated or truncated, truncated)
+        return earned, terminated, truncated, reward.terms() if reward.names else {}

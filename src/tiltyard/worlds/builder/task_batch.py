@@ -69,5 +69,6 @@ class CurrentTasks(Sequence[Task]):
     def __getitem__(self, row: Any) -> Any:
         if (entry := self._entries[row]) is None:
             return None
-        self._entries[row] = (*entry[:4], task := task_of(entry))
+        task = task_of(entry)
+        self._entries[row] = (*entry[:4], task)
         return task
