@@ -70,5 +70,5 @@ class CurrentTasks(Sequence[Task]):
         if (entry := self._entries[row]) is None:
             return None
         task = task_of(entry)
-        self._entries[row] = (*entry[:4], task)
+        self._entries[row] = task.id, task.dialog, task.instruction, entry[3], task
         return task
