@@ -16,7 +16,7 @@ from tiltyard.worlds.builder.grids import COLOURS
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.state import State
 
-STEP_SECONDS = 0.05
+_STEP_SECONDS = 0.05
 
 _STYLE = {"colours": [fill for fill, _ in BLOCK_RGB], "radius": RADIUS}
 # In the order of the discrete actions.
@@ -41,7 +41,7 @@ _REPEATING = ["KeyQ", "KeyW", "KeyS", "KeyA", "KeyD", "Space", _DESCEND.code]
 _REPEATING += [key.code for key in _KEYS if key.code.startswith("Arrow")]
 
 
-def scene(state: State, options: Options, view: Image, step_seconds: float) -> Scene:
+def scene(state: State, options: Options, view: Image) -> Scene:
     """Return the dialog, the view, and the structure beside the target."""
     task, marks = state.task, mark_edits(state)
     agent = (round(state.x, 2), round(state.y - BOTTOM, 2), round(state.z, 2), "agent", state.yaw)
@@ -63,7 +63,7 @@ def scene(state: State, options: Options, view: Image, step_seconds: float) -> S
             "Target": draw_structure(task.target),
             "Result": draw_structure(state.grid, marks),
         },
-        step_seconds=step_seconds,
+        step_seconds=_STEP_SECONDS * options.frame_skip,
         spoilers=() if options.target_in_obs else ("Target", "Result", "F1"),
     )
 

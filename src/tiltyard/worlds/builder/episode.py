@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -11,25 +12,27 @@ from tiltyard.core.jit import new_cursor
 from tiltyard.core.text import as_numbers
 from tiltyard.core.world import SEAT, Episode, Outcome, Panels
 from tiltyard.worlds.builder.actions import action_space, controls_reader, no_op
-from tiltyard.worlds.builder.engine.drawing import Image, draw_rows
+from tiltyard.worlds.builder.engine.drawing import Image, draw_planes, draw_rows
 from tiltyard.worlds.builder.engine.layout import RECORD, Records
-from tiltyard.worlds.builder.engine.stepping import restart, step_first
+from tiltyard.worlds.builder.engine.stepping import step_first
 from tiltyard.worlds.builder.observations import observed_fields
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
+from tiltyard.worlds.builder.task_batch import begin_tasks, entry_of
 from tiltyard.worlds.states import columns_of
 
 PICTURE_SHAPE = (256, 256, 3)
 
+_FIRST_ROW = np.zeros(1, np.intp)
 _DIGESTED_NUMBERS = ("x", "y", "z", "yaw", "pitch", "rise", "substeps", "colour", "steps")
 
 
 def new_records(options: Options, count: int) -> Records:
     """Return the engine's records for that many episodes, none of them begun."""
     records = np.zeros(count, RECORD)
-    for name in ("legacy", "flying", "select_and_place", "max_steps"):
+    for name in ("legacy", "flying", "select_and_place", "max_steps", "frame_skip"):
         records[name] = getattr(options, name)
     return records
 
@@ -48,14 +51,23 @@ class BuilderEpisode(Episode):
         self._tasks = [task]
         self._state = State(self._records, self._tasks, 0)
         self._read_controls = controls_reader(options)
-        self._observed = list(observed_fields(options).items())
         self.restart(task)
+
+    @cached_property
+    def _observed(self) -> list[tuple[str, Any]]:
+        """Each key of the observation that copies a field, with a view of that field."""
+        columns = columns_of(self._state)
+        return [(key, columns[field][0]) for key, field in observed_fields(self._options).items()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Copies of the views would no longer follow the record.
+        return {name: value for name, value in vars(self).items() if name != "_observed"}
 
     def restart(self, task: Task) -> None:
         """Begin again."""
         self._tasks[0] = task
         self._over = False
-        restart(self._records, 0, task.start, task.target)
+        begin_tasks(self._records, _FIRST_ROW, [entry_of(task)])
 
     def advance(self, action: Any) -> tuple[bool, bool]:
         """Take a checked action, and return `terminated` and `truncated`."""
@@ -74,14 +86,14 @@ class BuilderEpisode(Episode):
         self.advance(actions[SEAT])
 
     def observe(self, seat: str) -> dict[str, Any]:
-        task, columns = self._tasks[0], columns_of(self._state)
+        task, options = self._tasks[0], self._options
         observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
-        if (form := self._options.text_form) != "text":
+        if (form := options.text_form) != "text":
             observation = {key: as_numbers(text, form).copy() for key, text in observation.items()}
-        for key, field in self._observed:
-            observation[key] = columns[field][0].copy()
-        if self._options.render:
-            observation["pov"] = self._draw(self._options.image_shape)
+        for key, view in self._observed:
+            observation[key] = view.copy()
+        if options.render:
+            observation["pov"] = self._draw(options.image_shape, options.channels_first)
         return observation
 
     def state(self, seat: str) -> State:
@@ -97,17 +109,14 @@ class BuilderEpisode(Episode):
         return hashlib.blake2b(content, digest_size=8).digest()
 
     def outcome(self, seat: str) -> Outcome:
-        metrics = Score(*score_table(self._records, [0])[0].tolist())._asdict()
+        metrics = Score(*score_table(self._records, _FIRST_ROW)[:, 0].tolist())._asdict()
         return Outcome(metrics[self._options.scored_metric], metrics)
 
     def picture(self) -> Image:
         return self._draw(PICTURE_SHAPE)
 
     def panels(self, seat: str) -> Panels:
-        display = _display()
-        scene: Panels = display.scene(
-            self._state, self._options, self.picture(), display.STEP_SECONDS
-        )
+        scene: Panels = _display().scene(self._state, self._options, self.picture())
         return scene
 
     def action_name(self, seat: str, action: Any) -> str:
@@ -116,7 +125,8 @@ class BuilderEpisode(Episode):
     def _controls(self, seat: str) -> Any:
         return _display().controls(self._options, action_space(self._options))
 
-    def _draw(self, shape: tuple[int, int, int]) -> Image:
+    def _draw(self, shape: tuple[int, int, int], channels_first: bool = False) -> Image:
         image = np.empty(shape, np.uint8)
-        draw_rows(self._records, image[None], new_cursor())
+        draw = draw_planes if channels_first else draw_rows
+        draw(self._records, image[None], new_cursor())
         return image
