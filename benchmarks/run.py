@@ -43,6 +43,7 @@ PARTS = {
     "judge": lambda _: [],
     "ray": lambda _: [],
     "scaling": lambda _: [],
+    "viewer": lambda _: [],
 }
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from judging import backend, image, judge, make_package, output, track  # noqa: F401
+from browsing import browser, visit  # noqa: F401
+from judging import auction, backend, image, judge, make_package, output, track  # noqa: F401
 from tiltyard.worlds import builder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +90,10 @@ def judge(request, tmp_path, track):
 @pytest.fixture
 def output(tmp_path):
     return tmp_path / "run/output"
+
+
+@pytest.fixture
+def auction(tmp_path):
+    text = (Path(__file__).parent / "plugin/auction.toml").read_text()
+    (tmp_path / "auction.toml").write_text(text.replace("count = 3", "count = 12"))
+    return tmp_path / "auction.toml"

@@ -40,7 +40,7 @@ class Scale(NamedTuple):
 def histogram(result: Result) -> dict[str, Any]:
     """Return the bars of the episodes' scores, and their scale."""
     scores = [episode.score for episode in result.episodes]
-    scale = Scale.of(scores)
+    scale = Scale.of([*scores, *(result.interval or ())])
     counts, edges = np.histogram([scale(each) for each in scores], _BINS, (0, 100))
     bounds = scale.low + edges / 100 * (scale.high - scale.low)
     bars = zip(edges.tolist(), counts.tolist(), bounds.tolist(), bounds[1:].tolist(), strict=False)

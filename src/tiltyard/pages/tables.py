@@ -60,11 +60,11 @@ def episodes_table(
 ) -> Table:
     """Return the table of some of a run's episodes."""
     columns = [Column("Task", [each.task for each in episodes])]
-    columns += _context(episodes, has_seats=result.opponent is not None)
     statuses = ("inexact" if each.inexact else each.status for each in episodes)
     columns += [
-        Column.of_few("Status", statuses, filters=True),
         Column("Score", [each.score for each in episodes]),
+        Column.of_few("Status", statuses, filters=True),
+        *_context(episodes, has_seats=result.opponent is not None),
         Column("Steps", [each.steps for each in episodes]),
     ]
     columns += (

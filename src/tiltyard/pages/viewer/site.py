@@ -183,7 +183,7 @@ class Site:
                     "failed": run and len(run.episodes) - run.statuses.get("ok", 0),
                     "label": status.label,
                     "tone": status.tone,
-                    "reason": "".join(status.reasons[:1]),
+                    "reason": "".join(status.reasons[:1]).rpartition("\n")[2],
                 }
             )
         compare = link(here, COMPARISON) if self._is_served else None
