@@ -16,7 +16,7 @@ RUNS = {
     "builder": "follower",
     "atari-pong": "scripted",
     "trifinger": "grasp",
-    "milp-branching": "scip",
+    "milp-branching": "default",
 }
 EPISODES = 100_000
 

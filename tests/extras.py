@@ -11,6 +11,7 @@ MODULES = {
     "minari": "minari",
     "rllib": "tree",
     "sb3": "stable_baselines3",
+    "server": "django",
     "trifinger": "mujoco",
 }
 

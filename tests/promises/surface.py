@@ -151,8 +151,9 @@ def files_and_options():
 
 def flags():
     main = typer.main.get_command(app)
-    for name, command in {"": main, **main.commands}.items():
-        for each in command.params:
+    inner = {f"contest {name}": each for name, each in main.commands["contest"].commands.items()}
+    for name, command in {"": main, **main.commands, **inner}.items():
+        for each in (each for each in command.params if each.name != "until_input_closes"):
             form = "flag" if getattr(each, "is_flag", False) else "value"
             traits = ["required"] * each.required + ["many"] * (each.multiple or each.nargs < 0)
             default = [f"= {each.default}"] if each.default and not each.required else []

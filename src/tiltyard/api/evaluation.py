@@ -2,14 +2,14 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tiltyard.api.request import Request
-from tiltyard.core.errors import InputError, WorldError
+from tiltyard.core.errors import InputError, PackageError, WorldError
 from tiltyard.core.files import legible
 from tiltyard.core.progress import Meter
 from tiltyard.core.seeds import master_seed, secret_seed
@@ -148,7 +148,8 @@ class Evaluation:
         root = package.resolve()
         others = [other for other in self._packages if not root.is_relative_to(other.resolve())]
         secrets = [path.absolute() for path in (*self._secrets, *others)]
-        entrant = self.batch.do(jobs.unpack(package.absolute(), secrets, plays))
+        with _blaming_the_package():
+            entrant = self.batch.do(jobs.unpack(package.absolute(), secrets, plays))
         if plays:
             self.batch.pool.share(self.batch, entrant)
         return entrant
@@ -158,7 +159,8 @@ class Evaluation:
         who = "the baseline " * (entrant.kind == "baseline") + entrant.name
         who = f"the policy.py of {legible(source)}" if isinstance(source, Path) else who
         try:
-            self.batch.do(jobs.start(entrant, list(seats)))
+            with _blaming_the_package():
+                self.batch.do(jobs.start(entrant, list(seats)))
         except InputError as error:
             error.args = (f"{who} {error}",)
             raise
@@ -199,6 +201,16 @@ class Evaluation:
         if isinstance(opponent, str) and (opponent in track.world.baselines or not path.exists()):
             return baseline_entrant(track, opponent, {})
         return path
+
+
+@contextmanager
+def _blaming_the_package() -> Iterator[None]:
+    try:
+        yield
+    except WorldError:
+        raise
+    except InputError as error:
+        raise PackageError(str(error)) from None
 
 
 def _describe_image(path: Path) -> Image:

@@ -12,7 +12,7 @@ from tiltyard.api.replays import load_if_given, naming, writing
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
 from tiltyard.core.progress import Meter, Progress
-from tiltyard.core.track import Track
+from tiltyard.core.track import Track, load_track
 from tiltyard.judge.episode.log import read_log
 from tiltyard.judge.episode.playback import render
 from tiltyard.judge.episode.replay import replaying
@@ -53,7 +53,7 @@ def view(
     path, target = Path(log).expanduser(), Path(output_dir).expanduser()
     if not path.is_dir():
         return _write_episode(path, target, load_if_given(track))
-    with Index(path, load_if_given(track)) as index:
+    with Index(path, [load_track(track)] if track else []) as index:
         site = Site(index, is_served=False, reveals=reveal, plays=playback)
         return [_write_site(site, target, progress)]
 
@@ -62,7 +62,7 @@ def view(
 def serving(folder: Path, track: StrPath | None, port: int) -> Iterator[str]:
     """Serve the viewer of a folder on loopback, and give its address."""
     with (
-        Index(folder, load_if_given(track)) as index,
+        Index(folder, [load_track(track)] if track else []) as index,
         listening(partial(answer, Site(index, is_served=True, reveals=True)), port) as address,
     ):
         threading.Thread(target=index.warm_up, daemon=True).start()

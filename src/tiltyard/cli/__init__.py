@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from tiltyard import __version__
-from tiltyard.cli import playing, reading, starting, watching
+from tiltyard.cli import contest, playing, reading, starting, watching
 from tiltyard.cli.terminal import show_text
 from tiltyard.core.errors import InputError, TiltyardError
 
@@ -29,6 +29,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         starting.doctor,
     ),
     "Judge": (playing.evaluate, playing.tournament, reading.verify, starting.seal),
+    "Contests": (contest.serve, contest.submit),
     "Results": (
         watching.view,
         reading.compare,
@@ -40,6 +41,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
+app.add_typer(contest.app, name="contest", rich_help_panel="Contests")
 
 
 def _show_version(wanted: bool) -> None:

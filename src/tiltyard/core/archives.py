@@ -42,7 +42,7 @@ class FileTree:
     What macOS adds to an archive is left out.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, max_files: int = MAX_TREE_FILES) -> None:
         self.path, self._files = path, ExitStack()
         self._archive: zipfile.ZipFile | tarfile.TarFile | None = None
         self._members: dict[str, Any] = {}
@@ -57,8 +57,8 @@ class FileTree:
                     )
                 if not name.endswith("/") and not _is_macos_litter(name):
                     self._members[name] = member
-                if len(self._members) > MAX_TREE_FILES:
-                    raise InputError(f"holds more than {MAX_TREE_FILES:,} files")
+                if len(self._members) > max_files:
+                    raise InputError(f"holds more than {max_files:,} files")
             unless_listed.pop_all()
 
     def __enter__(self) -> Self:

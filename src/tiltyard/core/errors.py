@@ -38,6 +38,10 @@ class ActionError(InputError):
     """An action lies outside the action space, or is illegal in the present state."""
 
 
+class PackageError(InputError):
+    """A submission cannot be unpacked or started. It has seen no task."""
+
+
 class WorldError(InputError):
     """An organiser's environment is faulty. This is never charged to a policy."""
 

@@ -1,4 +1,4 @@
-"""Fills a template. Each page holds its own style and script, and may load no other."""
+"""Fills a template. A page holds its own style and script, unless a server gives that."""
 
 import base64
 import hashlib
@@ -17,9 +17,26 @@ _SCRIPTS = ("dom", "table", "chart", "blocks", "tree", "stage", "player", "game"
 
 def render(template: str, **values: object) -> bytes:
     """Return a page. All of the values stay text."""
-    defaults = {"trail": (), "data": None, "is_served": False, "status": None}
+    defaults = {
+        "trail": (),
+        "data": None,
+        "is_served": False,
+        "status": None,
+        "script_address": None,
+    }
     page = _environment().get_template(template).render(defaults | values)
     return page.encode(errors="backslashreplace")
+
+
+def style() -> str:
+    """Return the style of all pages."""
+    return (_FOLDER / "assets/page.css").read_text(encoding="utf-8")
+
+
+def script() -> str:
+    """Return the script of all pages."""
+    parts = ((_FOLDER / f"assets/{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
+    return "\n".join(['"use strict";', *parts])
 
 
 def _range_text(interval: Interval) -> str:
@@ -42,12 +59,11 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {"score": format_score, "range": _range_text, "count": "{:,}".format}
     environment.filters |= {"json": _script_json}
-    style, *scripts = (
-        (_FOLDER / "assets" / name).read_text(encoding="utf-8")
-        for name in ("page.css", *(f"{name}.js" for name in _SCRIPTS))
-    )
-    script = "\n".join(['"use strict";', *scripts])
     # The browser runs the script of this hash, and no other.
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    environment.globals |= {"style": Markup(style), "script": Markup(script), "script_hash": digest}
+    digest = base64.b64encode(hashlib.sha256(script().encode()).digest()).decode()
+    environment.globals |= {
+        "style": Markup(style()),
+        "script": Markup(script()),
+        "script_hash": digest,
+    }
     return environment

@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 import shutil
+import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -99,6 +100,15 @@ def install_needs(package: Path, entrant: Entrant, stage: Stage) -> Entrant:
         with blaming(package):
             build_workspace(stage)
     return entrant
+
+
+def write_zip(folder: Path, target: IO[bytes]) -> None:
+    """Pack the files of a folder that the judge would take from it."""
+    entry = SCRIPT_FILE if has_script(folder) else POLICY_FILE
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, chunks in _folder_files(folder, entry, ()):
+            with archive.open(name, "w", force_zip64=True) as member:
+                member.writelines(chunks)
 
 
 def has_script(package: Path) -> bool:

@@ -36,7 +36,9 @@ class Policy:
 
 def write_submission(folder: Path, track: Track) -> list[Path]:
     """Write a random policy and its settings, and return the files. Replaces nothing."""
-    files = {folder / name: text for name, text in _files(folder.resolve().name, track).items()}
+    files = {
+        folder / name: text for name, text in starter_files(folder.resolve().name, track).items()
+    }
     for path in filter(Path.exists, files):
         raise InputError(f"{path} exists. Choose another folder")
     try:
@@ -48,13 +50,14 @@ def write_submission(folder: Path, track: Track) -> list[Path]:
     return list(files)
 
 
-def _files(name: str, track: Track) -> dict[str, str]:
+def starter_files(name: str | None, track: Track) -> dict[str, str]:
+    """Return the texts of a first submission, by their files' names."""
     world, choices = track.world, track.choose({})
     if track.rules.script:
         assert isinstance(world, ScriptedWorld)
         return {SCRIPT_FILE: world.script_template.read_text(encoding="utf-8")}
     observations, actions = map(_outline, world.spaces(world.seats[0], choices))
-    settings = [f"name = {_toml(name)}", "", "[options]"]
+    settings = [*([f"name = {_toml(name)}", ""] if name else []), "[options]"]
     for key, values in track.choices.items():
         settings.append(f"{key} = {_toml(choices[key])}  # {' or '.join(map(_toml, values))}")
     return {

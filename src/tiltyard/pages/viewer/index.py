@@ -1,7 +1,7 @@
 """Keeps the folders of a viewer, audits them in the background, and draws their episodes."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -34,11 +34,11 @@ class Index:
 
     Args:
         root: The folder to show.
-        track: Vouches for the code of an organiser's environment.
+        tracks: They vouch for the code of organisers' environments.
     """
 
-    def __init__(self, root: Path, track: Track | None) -> None:
-        self.root, self._track = root.resolve(), track
+    def __init__(self, root: Path, tracks: Sequence[Track]) -> None:
+        self.root, self._tracks = root.resolve(), tracks
         self._folders: dict[tuple[str, ...], Folder] = {}
         self._checked: dict[Folder, object] = {}
         self._busy: set[Folder] = set()
@@ -152,9 +152,10 @@ class Index:
 
     @contextmanager
     def _batch(self, pool: Pool, findings: Findings) -> Iterator[Batch]:
-        track = self._track
-        if findings.plan and not findings.plan.rules.names_code:
-            track = None
+        rules = findings.plan and findings.plan.rules
+        own = (each for each in self._tracks if each.rules == rules)
+        track = next(own, None) or next(iter(self._tracks), None)
+        track = None if rules and not rules.names_code else track
         with pool.batch(lambda _: None, None) as batch:
             batch.context = batch.context._replace(track=track)
             with self._changed:

@@ -1,0 +1,50 @@
+"""What the templates can use."""
+
+import datetime as dt
+from typing import Any
+
+from django import template
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+
+from tiltyard.results.statistics import format_score
+from tiltyard.server.startup import current
+
+register = template.Library()
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+def contest(request: HttpRequest) -> dict[str, Any]:
+    """Give each page the contest's settings."""
+    return {"contest": current().config}
+
+
+@register.filter
+def score(value: float | None) -> str:
+    """Return a score with the digits that people compare."""
+    return "" if value is None else format_score(value)
+
+
+@register.filter
+def interval(bounds: tuple[float, float] | None) -> str:
+    """Return an interval in words."""
+    return " to ".join(map(format_score, bounds or ()))
+
+
+@register.filter
+def when(time: dt.datetime) -> SafeString:
+    """Return a time in UTC, which the page's script shows in the visitor's zone."""
+    time = time.astimezone(dt.UTC)
+    return format_html(
+        '<time datetime="{}">{}</time>',
+        time.isoformat(timespec="seconds"),
+        f"{time:%Y-%m-%d %H:%M} UTC",
+    )
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    """Return Markdown as HTML. Any HTML within it stays text."""
+    return SafeString(_markdown.render(text))

@@ -1,0 +1,197 @@
+"""Brings the phases in the database in line with `contest.toml`. No rule changes in silence."""
+
+import hashlib
+import io
+import shutil
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from tiltyard import api
+from tiltyard.core.errors import InputError, unknown
+from tiltyard.core.files import MEGABYTE, blaming, read_text
+from tiltyard.core.track import Track, load_track
+from tiltyard.judge.entrants.starter import starter_files
+from tiltyard.server import standings, submissions, tracks
+from tiltyard.server.config import CONFIG_FILE, DATABASE_FILE, VERSIONS, Contest, PhaseConfig
+from tiltyard.server.models import Action, Installation, Phase, Submission, Version, exclusively
+from tiltyard.server.startup import DATABASE_VARIABLE
+
+_SETTINGS = ("opens", "closes", "scored_per_day", "attempts_per_day", "rank")
+_README = """\
+This is a submission that runs as it is. Change policy.py, and keep its weights in this folder.
+
+Try it on your own machine:  tiltyard evaluate --package . --track {track} --output-dir ../run
+Send it:                     tiltyard submit . --server URL --token TOKEN --wait
+
+You can also zip this folder, and upload it in the browser.
+"""
+
+
+class _Copy(NamedTuple):
+    """The fields of a `Version` that its tracks decide."""
+
+    fingerprint: str
+    seal: str
+    track: str
+    trial_track: str
+
+
+def key_hash(contest: Contest) -> str:
+    """Return what ties a database to a contest."""
+    return hashlib.sha256(contest.secrets.key.encode()).hexdigest()
+
+
+def require_own_database(contest: Contest) -> None:
+    """Raise `InputError` if the database is empty, or another contest's."""
+    if not (found := Installation.objects.first()) or found.key_hash != key_hash(contest):
+        raise InputError(
+            f"the database is not that of {contest.folder}. Set {DATABASE_VARIABLE} as it was for "
+            f"`contest init`, or bring {DATABASE_FILE} back. To change databases, restore a backup"
+        )
+
+
+def description(contest: Contest) -> str:
+    """Return the organiser's Markdown."""
+    if not (name := contest.config.description):
+        return ""
+    with blaming(contest.path(name)):
+        return read_text(contest.path(name), MEGABYTE)
+
+
+def apply_config(contest: Contest) -> None:
+    """Make the phases those of the file. Nothing changes unless all of them are sound."""
+    description(contest)
+    with blaming(contest.folder / CONFIG_FILE):
+        wanted = {each.name: (each, _copy_tracks(contest, each)) for each in contest.config.phases}
+        with exclusively():
+            for phase in Phase.objects.exclude(name__in=wanted):
+                if Submission.objects.filter(version__phase=phase).exists():
+                    raise InputError(f"the phase {phase.name} has submissions. Put it back")
+                phase.delete()
+            for position, (config, copy) in enumerate(wanted.values()):
+                _apply_phase(position, config, copy)
+
+
+def find_phase(name: str | None) -> Phase:
+    """Return the phase of that name or, without one, the first that has begun and not closed."""
+    phases = {phase.name: phase for phase in Phase.objects.all()}
+    if name is not None and name not in phases:
+        raise InputError(unknown("phase", name, phases))
+    running = (each for each in phases.values() if each.has_begun and not each.is_closed)
+    if not (phase := phases[name] if name else next(running, None)):
+        raise InputError(f"no phase is open. Pass --phase with one of: {', '.join(phases)}")
+    return phase
+
+
+def close(phase: Phase, actor: str) -> None:
+    """End a phase now. What is queued is still judged."""
+    with exclusively():
+        if Phase.objects.filter(pk=phase.pk, closed_at=None).update(closed_at=timezone.now()):
+            Action.objects.create(actor=actor, text=f"closed the phase {phase.name}")
+
+
+def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
+    values = {name: getattr(config, name) for name in _SETTINGS}
+    values["source"] = Phase.objects.filter(name=config.source).first()
+    before = Phase.objects.filter(name=config.name).first()
+    changes = [
+        f"`{name.replace('source', 'from')}` changed "
+        f"from {_shown(getattr(before, name))} to {_shown(value)}"
+        for name, value in values.items()
+        if before and getattr(before, name) != value
+    ]
+    phase, _ = Phase.objects.update_or_create(
+        name=config.name, defaults=values | {"position": position}
+    )
+    old = phase.version
+    if old and old.fingerprint != copy.fingerprint:
+        changes.append(
+            "the trial or the track's wording changed, and the scores stand"
+            if old.seal == copy.seal
+            else "the track changed, so each team's ranked submission is judged again"
+        )
+    if old and not changes:
+        return
+    if old and not Submission.objects.filter(version__phase=phase).exists():
+        old.delete()
+        old, changes = None, []
+    number, change = old.number + 1 if old else 1, "; ".join(changes)
+    phase.version = Version.objects.create(
+        phase=phase, number=number, change=change, **copy._asdict()
+    )
+    phase.save()
+    if old:
+        Action.objects.create(
+            actor=CONFIG_FILE, text=f"made version {number} of {phase.name}: {change}"
+        )
+        if old.seal != copy.seal:
+            submissions.carry_over(phase)
+        standings.update_all(phase)
+
+
+def _shown(value: object) -> str:
+    return value.name if isinstance(value, Phase) else "none" if value is None else str(value)
+
+
+def _copy_tracks(contest: Contest, config: PhaseConfig) -> _Copy:
+    """Copy a phase's tracks and seal them, unless that has been done for these very files."""
+    with blaming(f"track of the phase {config.name}"):
+        given, track = tracks.find_track(config.track, contest.folder)
+        wanted = {
+            "scored": (tracks.hidden_table(given, track, contest.seed_of(config.name)), track)
+        }
+    with blaming(f"trial_track of the phase {config.name}"):
+        if config.trial_track:
+            wanted["trial"] = tracks.find_track(config.trial_track, contest.folder)
+            _require_public(wanted["trial"][1], track)
+        elif not config.source and (derived := tracks.trial_table(given, track)):
+            wanted["trial"] = derived, track
+    with blaming(f"the phase {config.name}"):
+        prints = [tracks.fingerprint(*each) for each in wanted.values()]
+        fingerprint = hashlib.sha256("".join(prints).encode()).hexdigest()[:24]
+        known = Version.objects.filter(fingerprint=fingerprint).first()
+        if known and known.starter_kit.is_file():
+            return _Copy(fingerprint, known.seal, known.track, known.trial_track)
+        shutil.rmtree(folder := contest.folder / VERSIONS / fingerprint, ignore_errors=True)
+        paths = {
+            name: tracks.copy_track(*each, folder / name, "track.toml")
+            for name, each in wanted.items()
+        }
+        seals = {name: api.seal(path) for name, path in paths.items()}
+        for each in map(load_track, paths.values()):
+            if len(each.world.seats) > 1 and not each.opponent:
+                raise InputError(f"{each.name} has several seats. Give the track an `opponent`")
+        _write_starter_kit(Version(fingerprint=fingerprint).starter_kit, paths)
+    names = {name: path.relative_to(contest.folder).as_posix() for name, path in paths.items()}
+    return _Copy(fingerprint, seals["scored"], names["scored"], names.get("trial", ""))
+
+
+def _require_public(trial: Track, scored: Track) -> None:
+    shares_tasks = trial.tasks_path and (trial.tasks_path, trial.split) == (
+        scored.tasks_path,
+        scored.split,
+    )
+    if trial.rules.hidden or shares_tasks:
+        raise InputError(
+            "it is hidden, or has the tasks of `track`, and teams can watch its episodes. "
+            "Give a track with other, public tasks"
+        )
+
+
+def _write_starter_kit(target: Path, paths: dict[str, Path]) -> None:
+    """The organiser's own code stays out of it, and so does a trial that needs that."""
+    track = load_track(paths["scored"])
+    has_trial = "trial" in paths and not load_track(paths["trial"]).rules.names_code
+    kit = io.BytesIO()
+    with zipfile.ZipFile(kit, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in starter_files(None, track).items():
+            archive.writestr(name, text)
+        archive.writestr(
+            "README.txt", _README.format(track="trial/track.toml" if has_trial else "TRACK")
+        )
+        for path in sorted(paths["trial"].parent.rglob("*")) if has_trial else ():
+            archive.write(path, Path("trial", path.relative_to(paths["trial"].parent)))
+    target.write_bytes(kit.getvalue())

@@ -1,0 +1,128 @@
+"""Runs the site on Cheroot, with a process beside it that judges."""
+
+import logging
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from cheroot import wsgi
+from django.core.handlers.wsgi import WSGIHandler
+
+from tiltyard.core.errors import InputError, show
+from tiltyard.core.files import MEGABYTE
+from tiltyard.core.writing import OccupiedError, locked
+from tiltyard.server import phases
+from tiltyard.server.config import UPLOADS, Contest
+from tiltyard.server.uploads import UNFINISHED_PREFIX
+from tiltyard.server.worker import require_sandbox
+
+THREADS = 48
+_IDLE_SECONDS, _RESTART_SECONDS, _MAX_HEADER_BYTES = 30, 1, 65_536
+
+log = logging.getLogger(__name__)
+
+
+class _Body:
+    """A request's body that raises if it ends early, where Django would take it for whole."""
+
+    def __init__(self, stream: Any, length: int) -> None:
+        self._stream, self._left = stream, length
+
+    def read(self, size: int = -1) -> bytes:
+        size = self._left if size < 0 else min(size, self._left)
+        return self._counted(self._stream.read(size), size)
+
+    def readline(self, size: int = -1) -> bytes:
+        return self._counted(self._stream.readline(self._left if size < 0 else size), size)
+
+    def discard(self) -> None:
+        """Read what a refusal has left. Cheroot would read it at once, into memory."""
+        with suppress(OSError):
+            while self._left:
+                self.read(MEGABYTE)
+
+    def _counted(self, data: bytes, wanted: int) -> bytes:
+        if wanted and self._left and not data:
+            raise ConnectionError("the request was cut short")
+        self._left -= len(data)
+        return data
+
+
+def _application() -> Callable[..., Iterable[bytes]]:
+    django = WSGIHandler()
+
+    def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        length = environ.get("CONTENT_LENGTH") or ""
+        environ["wsgi.input"] = body = _Body(
+            environ["wsgi.input"], int(length) if length.isdecimal() else 0
+        )
+        response = django(environ, start_response)
+        body.discard()
+        return response
+
+    return application
+
+
+def serve(
+    contest: Contest, host: str, port: int, workers: int, announce: Callable[[str], None]
+) -> None:
+    """Apply `contest.toml`, call `announce` with the site's address, and serve until stopped."""
+    if workers < 0 or not 0 <= port < 2**16:
+        raise InputError("--workers must be at least 0, and --port from 1 to 65535")
+    if workers:
+        require_sandbox(contest)
+    try:
+        with locked(contest.folder, ".serve.lock"):
+            phases.apply_config(contest)
+            for path in (contest.folder / UPLOADS).glob(f"{UNFINISHED_PREFIX}*"):
+                path.unlink()
+            _listen(contest, host, port, workers, announce)
+    except OccupiedError:
+        raise InputError(f"{contest.folder} is being served. Stop that server first") from None
+
+
+def _listen(
+    contest: Contest, host: str, port: int, workers: int, announce: Callable[[str], None]
+) -> None:
+    server = wsgi.Server(
+        (host, port),
+        _application(),
+        THREADS,
+        request_queue_size=256,
+        timeout=_IDLE_SECONDS,
+        shutdown_timeout=2,
+    )
+    server.max_request_header_size = _MAX_HEADER_BYTES
+    try:
+        server.prepare()
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {show(host)}, port {port}: {error}. Pass another --port"
+        ) from None
+    stop = threading.Event()
+    keeper = threading.Thread(target=_keep_worker, args=(contest, workers, stop))
+    keeper.start()
+    try:
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{server.bind_addr[1]}/")
+        server.serve()
+    finally:
+        stop.set()
+        server.stop()
+        keeper.join()
+
+
+def _keep_worker(contest: Contest, workers: int, stop: threading.Event) -> None:
+    """Start the worker again if it dies. It stops when its input closes, even if we are killed."""
+    command = [sys.executable, "-m", "tiltyard", "contest", "work", str(contest.folder)]
+    command += [f"--workers={workers}", "--until-input-closes"]
+    while workers and not stop.is_set():
+        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+            while worker.poll() is None and not stop.wait(0.2):
+                pass
+        if not stop.wait(_RESTART_SECONDS):
+            log.error(
+                "The worker ended with the status %s, and is started again.", worker.returncode
+            )

@@ -1,0 +1,221 @@
+"""What happens to a submission but for its judging: quotas, acceptance, and later decisions."""
+
+import datetime as dt
+import math
+from http import HTTPStatus
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db.models import Q
+from django.utils import timezone
+
+from tiltyard.server import standings
+from tiltyard.server.models import (
+    PENDING,
+    Action,
+    Phase,
+    Standing,
+    Status,
+    Submission,
+    Team,
+    exclusively,
+)
+from tiltyard.server.refusals import RefusedError, require_text
+from tiltyard.server.uploads import Upload
+
+MAX_KEY_CHARACTERS = 200
+
+
+class Quota(NamedTuple):
+    """What a team has left today. It renews at midnight, UTC."""
+
+    scored: int
+    attempts: int
+    renews: dt.datetime
+
+
+def quota(phase: Phase, team: Team) -> Quota:
+    """Count the team's uploads, and those that its members made in other teams.
+
+    One that is pending holds a scored run until its verdict. A fault of the judge spends nothing.
+    """
+    today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    uploads = Submission.objects.filter(version__phase=phase, created__gte=today, origin=None)
+    ours = uploads.filter(Q(team=team) | Q(charged__member__team=team))
+    statuses = list(dict(ours.values_list("id", "status")).values())
+    attempts = sum(each != Status.JUDGE_FAILED for each in statuses)
+    scored = sum(each in (*PENDING, Status.JUDGED) for each in statuses)
+    left = max(phase.scored_per_day - scored, 0), max(phase.attempts_per_day - attempts, 0)
+    return Quota(*left, today + dt.timedelta(days=1))
+
+
+def open_phase(name: str | None = None) -> Phase | None:
+    """Return the first phase that takes uploads now, if it has that name."""
+    phases = (each for each in Phase.objects.select_related("version") if each.takes_uploads)
+    return next((each for each in phases if name in (None, each.name)), None)
+
+
+def repeated(team: Team, key: str | None) -> Submission | None:
+    """Return the submission that an earlier try of a request has made."""
+    if key is not None:
+        require_text("an Idempotency-Key", key, MAX_KEY_CHARACTERS)
+    return team.submissions.filter(key=key).first() if key else None
+
+
+def admitting_phase(team: Team, name: str | None) -> Phase:
+    """Return the phase to which a team may upload now, or raise `RefusedError`."""
+    if team.disqualified:
+        raise RefusedError(HTTPStatus.FORBIDDEN, f"Your team is disqualified: {team.disqualified}")
+    if not (phase := open_phase(name)):
+        message = "That phase is not open for uploads." if name else "No phase is open for uploads."
+        raise RefusedError(HTTPStatus.FORBIDDEN, message)
+    left = quota(phase, team)
+    if not (left.scored and left.attempts):
+        spent = (
+            f"{phase.scored_per_day} scored runs"
+            if left.attempts
+            else f"{phase.attempts_per_day} attempts"
+        )
+        message = (
+            f"Your team has used its {spent} for today. They renew at {left.renews:%H:%M} UTC."
+        )
+        wait = math.ceil((left.renews - timezone.now()).total_seconds())
+        raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message, wait)
+    return phase
+
+
+def accept(team: Team, upload: Upload, key: str | None, phase_name: str | None) -> Submission:
+    """Check the quota, store the upload and queue it, all or nothing."""
+    with exclusively():
+        team.refresh_from_db()
+        if earlier := repeated(team, key):
+            if earlier.sha256 != upload.sha256:
+                message = "That Idempotency-Key came with another file. Use a new key."
+                raise RefusedError(HTTPStatus.CONFLICT, message)
+            return earlier
+        phase = admitting_phase(team, phase_name)
+        assert phase.version
+        upload.keep()
+        submission = team.submissions.create(
+            version=phase.version, sha256=upload.sha256, file_name=upload.name, key=key or None
+        )
+        submission.charged.set(User.objects.filter(member__team=team))
+        Standing.objects.get_or_create(phase=phase, team=team)
+        return submission
+
+
+def cancel(submission: Submission, organiser: str | None) -> None:
+    """Stop a pending submission. It has spent an attempt, and no scored run."""
+    message = f"{'The organiser' if organiser else 'Your team'} has cancelled it."
+    if submission.origin_id and not organiser:
+        raise RefusedError(HTTPStatus.FORBIDDEN, "Only an organiser can stop what is judged again.")
+    with exclusively():
+        pending = Submission.objects.filter(pk=submission.pk, status__in=PENDING)
+        if not pending.update(status=Status.CANCELLED, message=message, worker=None):
+            raise RefusedError(HTTPStatus.CONFLICT, "It already has its verdict.")
+        if organiser:
+            Action.objects.create(actor=organiser, text=f"cancelled {_named(submission)}")
+
+
+def choose(submission: Submission) -> None:
+    """Make a submission its team's final one."""
+    with exclusively():
+        phase, team = Phase.objects.get(versions=submission.version_id), submission.team_id
+        if not phase.takes_uploads:
+            raise RefusedError(HTTPStatus.FORBIDDEN, "The phase has closed, so the choice stands.")
+        if not standings.candidates(phase, team).filter(pk=submission.pk).exists():
+            raise RefusedError(
+                HTTPStatus.CONFLICT, "Choose one that has a score under today's rules."
+            )
+        ours = Submission.objects.filter(team=team, version__phase=phase)
+        ours.update(is_chosen=Q(pk=submission.pk))
+        standings.update(phase, team)
+
+
+def disqualify(submission: Submission, reason: str, organiser: str) -> None:
+    """Take a submission off the board or, without a reason, put it back."""
+    with exclusively():
+        uploaded = {
+            "team": submission.team_id,
+            "created": submission.created,
+            "sha256": submission.sha256,
+        }
+        Submission.objects.filter(**uploaded).update(disqualified=reason)
+        for phase in Phase.objects.filter(standing__team=submission.team_id):
+            standings.update(phase, submission.team_id)
+        text = (
+            f"disqualified {_named(submission)}: {reason}"
+            if reason
+            else f"reinstated {_named(submission)}"
+        )
+        Action.objects.create(actor=organiser, text=text)
+
+
+def judge_again(submission: Submission, organiser: str) -> Submission:
+    """Queue the same upload under the phase's present rules."""
+    with exclusively():
+        submission.refresh_from_db()
+        if submission.is_pending or submission.is_replaced or _is_repeating(submission):
+            raise RefusedError(HTTPStatus.CONFLICT, "It is being judged, or has been judged again.")
+        Action.objects.create(actor=organiser, text=f"had {_named(submission)} judged again")
+        return _repeat(submission, Phase.objects.get(versions=submission.version_id))
+
+
+def carry_over(phase: Phase) -> None:
+    """Judge under a phase's new track all that ranked, was chosen or is pending."""
+    ours = Submission.objects.filter(version__phase=phase)
+    ranked = Standing.objects.filter(phase=phase).values("ranked")
+    for submission in list(
+        ours.filter(Q(pk__in=ranked) | Q(is_chosen=True, is_replaced=False)).reverse()
+    ):
+        if not _is_repeating(submission):
+            _repeat(submission, phase)
+    ours.filter(status__in=PENDING).update(version=phase.version, status=Status.QUEUED, worker=None)
+
+
+def seed_finals() -> None:
+    """Queue each team's choice in every final phase whose source has closed and been judged."""
+    for phase in Phase.objects.filter(is_seeded=False).exclude(source=None):
+        if waiting_reason(phase):
+            continue
+        with exclusively():
+            if not Phase.objects.filter(pk=phase.pk, is_seeded=False).update(is_seeded=True):
+                continue
+            assert phase.source
+            for standing in Standing.objects.filter(phase=phase.source, team__disqualified=""):
+                chosen = standings.candidates(phase.source, standing.team_id).filter(is_chosen=True)
+                if final := chosen.first() or standing.ranked:
+                    _repeat(final, phase)
+
+
+def waiting_reason(final: Phase) -> str | None:
+    """Return why a final phase cannot begin yet."""
+    assert final.source
+    if not final.source.is_closed:
+        return f"It begins once the phase {final.source.name} has closed."
+    if final.opens and final.opens > timezone.now():
+        return "It has not opened yet."
+    if Submission.objects.filter(version__phase=final.source, status__in=PENDING).exists():
+        return f"It begins once all submissions of {final.source.name} are judged."
+    return None
+
+
+def _is_repeating(submission: Submission) -> bool:
+    return submission.repeats.filter(
+        status__in=PENDING, version__phase=submission.version.phase
+    ).exists()
+
+
+def _repeat(submission: Submission, phase: Phase) -> Submission:
+    assert phase.version
+    kept = ("team", "sha256", "file_name", "created", "disqualified")
+    Standing.objects.get_or_create(phase=phase, team=submission.team)
+    return Submission.objects.create(
+        version=phase.version,
+        origin=submission,
+        **{name: getattr(submission, name) for name in kept},
+    )
+
+
+def _named(submission: Submission) -> str:
+    return f"submission {submission.pk} of {submission.team.name}"
