@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from browsing import browser, visit  # noqa: F401
+from hosting import new_database, open_server, postgres, server  # noqa: F401
 from judging import auction, backend, image, judge, make_package, output, track  # noqa: F401
 from tiltyard.worlds import builder
 

@@ -117,7 +117,7 @@ def release(worker: int, *, has_died: bool) -> None:
         ours = Submission.objects.filter(worker=worker, status=Status.RUNNING)
         fatal = {"message": _OUR_FAULT, "fault": "its worker died again and again", "worker": None}
         ours.filter(deaths__gte=MAX_DEATHS).update(status=Status.JUDGE_FAILED, **fatal)
-        ours.update(status=Status.QUEUED, worker=None, deaths=F("deaths") + has_died)
+        ours.update(status=Status.QUEUED, worker=None, deaths=F("deaths") + int(has_died))
         Worker.objects.filter(pk=worker).delete()
     Path(lock_of(worker).lock_file).unlink(missing_ok=True)
 

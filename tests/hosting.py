@@ -1,0 +1,292 @@
+"""A real contest server on loopback, and the people who use it."""
+
+import glob
+import io
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+import zipfile
+from contextlib import contextmanager
+
+import pytest
+import requests
+
+import tiltyard
+from extras import require
+from quick import verify
+
+TRACK = """
+world = "gymnasium"
+forfeit = 0
+[tasks]
+count = 6
+[options]
+id = "CartPole-v1"
+"""
+PASSWORD = "a long and rare password"
+PUSH, LEAN = "return 0", "return int(observation[2] > 0)"
+"""The bodies of `act` in a poor policy, and in a better one."""
+
+
+def package(act=PUSH, top=""):
+    source = f"""import os, time
+{top}
+class Policy:
+    def __init__(self, observation_space, action_space): ...
+    def reset(self, seed, seat): self.seed = seed
+    def act(self, observation):
+        {act}
+"""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("policy.py"), source)
+    return packed.getvalue()
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+@contextmanager
+def postgres_cluster():
+    """Run PostgreSQL, and give a function that makes an empty database."""
+    import psycopg
+
+    initdb = shutil.which("initdb") or max(
+        glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=""
+    )
+    if not initdb:
+        pytest.skip("needs PostgreSQL")
+    owner, port = "postgres" if os.geteuid() == 0 else None, free_port()  # It refuses root.
+    with tempfile.TemporaryDirectory() as data:
+        if owner:
+            shutil.chown(data, owner)
+        quiet = {"user": owner, "cwd": data, "check": True, "stdout": subprocess.DEVNULL}
+        subprocess.run([initdb, "-D", data, *"-U tests -A trust -E UTF8 -N".split()], **quiet)
+        control = [initdb.removesuffix("initdb") + "pg_ctl", "-D", data]
+        subprocess.run([*control, "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "start"], **quiet)
+
+        def new_database():
+            address, name = f"postgresql://tests@127.0.0.1:{port}", f"d{uuid.uuid4().hex}"
+            with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
+                connection.execute(f"CREATE DATABASE {name}")
+            return f"{address}/{name}"
+
+        try:
+            yield new_database
+        finally:
+            subprocess.run([*control, "-m", "immediate", "stop"], **quiet)
+
+
+class Server:
+    """A contest's folder, and the processes that serve it."""
+
+    def __init__(self, home, database=""):
+        self.home, self.folder, self.port = home, home / "contest", free_port()
+        self.address = f"http://127.0.0.1:{self.port}"
+        self.environment = os.environ | {"TILTYARD_DATABASE_URL": database}
+        self.processes = []
+        home.mkdir(exist_ok=True)
+
+    def command(self, *arguments, status=0):
+        line = [sys.executable, "-m", "tiltyard", *map(str, arguments)]
+        done = subprocess.run(
+            line, env=self.environment, capture_output=True, text=True, timeout=200
+        )
+        assert done.returncode == status, done.stderr
+        assert not status or "Traceback" not in done.stderr
+        return done
+
+    def init(self, track=TRACK):
+        (self.home / "rules.toml").write_text(track)
+        done = self.command("contest", "init", self.folder, "--track", self.home / "rules.toml")
+        self.first_link = re.search(r"/password/\S+", done.stdout)[0]
+        return self
+
+    def edit(self, old, new, name="contest.toml"):
+        text = (self.folder / name).read_text()
+        assert old in text
+        (self.folder / name).write_text(text.replace(old, new, 1))
+        return self
+
+    def add_final_phase(self):
+        final = '[[phases]]\nname = "final"\ntrack = "tracks/hidden.toml"\nfrom = "development"\n'
+        return self.edit("# Once the first", f"{final}# Once the first")
+
+    def spawn(self, *arguments, wrapper=()):
+        with (self.home / "log").open("a") as log:
+            line = [*wrapper, sys.executable, "-m", "tiltyard", *map(str, arguments)]
+            options = {"env": self.environment, "stdout": log, "stderr": log}
+            self.processes.append(subprocess.Popen(line, start_new_session=True, **options))
+        return self.processes[-1]
+
+    def serve(self, workers=1, wrapper=()):
+        arguments = ("serve", self.folder, f"--port={self.port}", f"--workers={workers}")
+        self.site = self.spawn(*arguments, wrapper=wrapper)
+        until(self._is_up)
+        return self
+
+    def work(self):
+        return self.spawn("contest", "work", self.folder, "--workers=1")
+
+    def _is_up(self):
+        assert self.site.poll() is None, (self.home / "log").read_text()
+        try:
+            return self.get("/healthz").ok
+        except requests.ConnectionError:
+            return False
+
+    def stop(self):
+        for process in self.processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGTERM)
+        for process in self.processes:
+            process.wait(60)
+        log = self.home / "log"
+        assert not log.exists() or "Traceback" not in log.read_text(), log.read_text()
+        return self
+
+    def get(self, path, **options):
+        return requests.get(self.address + path, timeout=60, **options)
+
+    def board(self, phase=""):
+        found = self.get(f"/api/v1/board?phase={phase}").json()["standings"]
+        return [(row["rank"], row["name"], row["score"]) for row in found]
+
+    def audit(self, record):
+        """Verify a submission's run against the published seal."""
+        seal = self.get(f"/api/v1/board?phase={record['phase']}").json()["hash"]
+        tracks = self.folder.glob("versions/*/scored/track.toml")
+        track = next(each for each in tracks if tiltyard.seal(each) == seal)
+        result = verify(self.folder / f"runs/{record['id']}/scored", track=track, track_hash=seal)
+        assert (result.verified, result.score) == (True, record["score"])
+        return result
+
+    def add_team(self, name):
+        return Team(self, self.command("contest", "add-team", self.folder, name).stdout.strip())
+
+    def organiser(self):
+        person = Person(self)
+        person.post(self.first_link, new_password1=PASSWORD, new_password2=PASSWORD)
+        return person
+
+    def participant(self, name, invitation=None):
+        """Sign up, and found a team of the same name."""
+        person = Person(self)
+        if invitation:
+            person.get(invitation)
+        person.post("/account/sign-up/", username=name, password1=PASSWORD, password2=PASSWORD)
+        return person.found(name)
+
+
+class Team:
+    """A script with a team's token."""
+
+    def __init__(self, server, token):
+        self.server, self.token = server, token
+        self.headers = {"Authorization": f"Bearer {token}"}
+
+    def send(self, content=None, key=None):
+        return requests.post(
+            f"{self.server.address}/api/v1/submissions",
+            files={"package": ("agent.zip", content or package())},
+            headers=self.headers | {"Idempotency-Key": key},
+            timeout=60,
+        )
+
+    def upload(self, content=None, key=None):
+        response = self.send(content, key)
+        assert response.status_code == 201, response.text
+        return response.json()["id"]
+
+    def record(self, number):
+        return self.server.get(f"/api/v1/submissions/{number}", headers=self.headers).json()
+
+    def records(self):
+        return self.server.get("/api/v1/submissions", headers=self.headers).json()["items"]
+
+    def verdict(self, number):
+        until(lambda: self.record(number)["status"] not in ("queued", "running"))
+        return self.record(number)
+
+    def judged(self, content=None):
+        return self.verdict(self.upload(content))
+
+
+class Person:
+    """Someone with cookies. In a team, they also have `script`."""
+
+    def __init__(self, server):
+        self.server, self.cookies = server, {"csrftoken": "x" * 32}
+
+    def ask(self, method, path, **options):
+        address = path if path.startswith("http") else self.server.address + path
+        headers = {"X-CSRFToken": self.cookies["csrftoken"]} | options.pop("headers", {})
+        options |= {"cookies": self.cookies, "headers": headers, "allow_redirects": False}
+        response = requests.request(method, address, timeout=60, **options)
+        self.cookies |= response.cookies.get_dict()
+        return response
+
+    def get(self, path):
+        return self.ask("GET", path)
+
+    def post(self, path, status=302, **fields):
+        response = self.ask("POST", path, data=fields)
+        assert response.status_code == status, response.text
+        return response
+
+    def found(self, name):
+        self.post("/team/create/", name=name)
+        return self.make_token()
+
+    def make_token(self):
+        page = self.post("/tokens/create/", 200, label="laptop").text
+        self.script = Team(self.server, re.search(r"tt_\w+", page)[0])
+        return self
+
+    def quota(self):
+        left = re.findall(r"<b>(\d+) of \d+</b>", self.get("/submissions/").text)
+        return tuple(map(int, left))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require("server")
+    with postgres_cluster() as new_database:
+        yield new_database
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def new_database(request):
+    require("server")
+    return request.getfixturevalue("postgres") if request.param == "postgresql" else str
+
+
+@pytest.fixture
+def server(tmp_path, new_database):
+    """A contest on CartPole that is not served yet."""
+    yield (made := Server(tmp_path, new_database()).init())
+    made.stop()
+
+
+@pytest.fixture(scope="module")
+def open_server(tmp_path_factory, new_database):
+    """A contest that a module's tests share, and that anyone may join."""
+    made = Server(tmp_path_factory.mktemp("contest"), new_database()).init()
+    yield made.edit('"invitation" ', '"open" ').edit("upload_mb = 500", "upload_mb = 2")
+    made.stop()
