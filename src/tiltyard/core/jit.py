@@ -43,7 +43,7 @@ def _compiled(function: FunctionT, counts_references: bool) -> FunctionT:
     source = Path(function.__code__.co_filename)
     function.__qualname__ += "_" + _folder_hash(source.parent)
     options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": counts_references}
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(no_cfunc_wrapper=True, **options)(function)
     if not numba.config.DISABLE_JIT:
         _borrow_cache(source, function.__qualname__, Path(compiled.stats.cache_path))
     return cast(FunctionT, compiled)
@@ -53,6 +53,15 @@ def helper(function: FunctionT) -> FunctionT:
     """Let kernels call a function. Called from Python, it runs as plain Python."""
     compile_inline = numba.extending.register_jitable(error_model="numpy", forceinline=True)
     return cast(FunctionT, compile_inline(function))
+
+
+def subroutine(function: FunctionT) -> FunctionT:
+    """Do as `helper` does, for a function with so many callers that it is best not inlined.
+
+    A `kernel` would be compiled anew for each constant that it is given.
+    """
+    register = numba.extending.register_jitable(error_model="numpy", forceinline=False)
+    return cast(FunctionT, register(function))
 
 
 def new_cursor() -> Cursor:
@@ -73,9 +82,9 @@ def claim(typing_context: Any, cursor: Any, count: Any) -> Any:
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
 def copy_array(typing_context: Any, source: Any, copy: Any) -> Any:
-    """In a kernel, copy between contiguous arrays of one size and dtype, which do not overlap.
+    """In a kernel, copy a contiguous array to the start of another, of the same dtype.
 
-    Numba's own `copy[:] = source` is many times slower.
+    They must not overlap. Numba's own `copy[:] = source` is many times slower.
     """
     if not source.layout == copy.layout == "C" or source.dtype != copy.dtype:
         return None
@@ -86,6 +95,19 @@ def copy_array(typing_context: Any, source: Any, copy: Any) -> Any:
         cgutils.raw_memcpy(builder, written.data, read.data, read.nitems, read.itemsize)
 
     return numba.void(source, copy), generate
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def clear_array(typing_context: Any, array: Any) -> Any:
+    """In a kernel, fill a contiguous array with zeros. It compiles and runs faster than `fill`."""
+    if array.layout != "C":
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cleared = context.make_array(array)(context, builder, arguments[0])
+        cgutils.memset(builder, cleared.data, builder.mul(cleared.nitems, cleared.itemsize), 0)
+
+    return numba.void(array), generate
 
 
 @numba.extending.intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]

@@ -67,22 +67,30 @@ class TextBatch:
     """One text for each row of a batch, in the form in which it is observed."""
 
     def __init__(self, form: TextForm, size: int) -> None:
-        self._form = form
-        self._rows: Any = (
-            [""] * size if form == "text" else np.tile(as_numbers("", form), (size, 1))
-        )
+        self._rows: Any = [""] * size if form == "text" else _NumberRows(form, size)
         self._frozen: tuple[str, ...] | None = None
 
-    def __setitem__(self, row: int, text: str) -> None:
-        self._rows[row] = text if self._form == "text" else as_numbers(text, self._form)
+    def edit(self) -> Any:
+        """Return the rows, so that `rows[index] = text` can set some before the next `observe`."""
         self._frozen = None
+        return self._rows
 
     def observe(self) -> Any:
         """Return all rows: a tuple of texts, or a new array."""
-        if self._form != "text":
-            return self._rows.copy()
-        self._frozen = self._frozen or tuple(self._rows)
+        if self._frozen is None:
+            if isinstance(self._rows, _NumberRows):
+                return self._rows.numbers.copy()
+            self._frozen = tuple(self._rows)
         return self._frozen
+
+
+class _NumberRows:
+    def __init__(self, form: TextForm, size: int) -> None:
+        self._form = form
+        self.numbers = np.tile(as_numbers("", form), (size, 1))
+
+    def __setitem__(self, row: int, text: str) -> None:
+        self.numbers[row] = as_numbers(text, self._form)
 
 
 @utils.batch_space.register(AnyText)

@@ -44,6 +44,13 @@ class RowThreads:
             return work
         return partial(_finish, work, [self._executor().submit(work) for _ in range(helpers)])
 
+    def run(self, kernel: Callable[..., None], arguments: tuple[Any, ...], shares: int) -> None:
+        """Do as `start` does, and join in at once."""
+        if shares < 2 or self.num_threads < 2:
+            kernel(*arguments, new_cursor())
+        else:
+            self.start(kernel, arguments, shares)()
+
     def each(self, function: Callable[[int], None], rows: list[int]) -> None:
         """Call a function, which spends its time outside the GIL, on each row."""
         shared = iter(rows)
@@ -52,7 +59,7 @@ class RowThreads:
             for row in shared:
                 function(row)
 
-        self.start(work, (), len(rows))()
+        self.run(work, (), len(rows))
 
     def _executor(self) -> ThreadPoolExecutor:
         # Threads do not survive a fork.

@@ -80,6 +80,9 @@ class BatchReward:
         self._batched: dict[int, Any] = {
             slot: leaf for slot, leaf in program.leaves.items() if _is_batched(leaf)
         }
+        self._resetting = [
+            leaf for leaf in self._batched.values() if hasattr(leaf, "before_reset_batch")
+        ]
         # A row's parts are copied together, so that they share among themselves as before.
         scalar_parts = (
             {slot: leaf for slot, leaf in program.leaves.items() if slot not in self._batched},
@@ -100,9 +103,8 @@ class BatchReward:
         """Prepare for the episodes that begin in the marked rows. The others keep their memory."""
         for recurrence in self._recurrences.values():
             recurrence.forget(rows)
-        for leaf in self._batched.values():
-            if hasattr(leaf, "before_reset_batch"):
-                leaf.before_reset_batch(states, rows)
+        for leaf in self._resetting:
+            leaf.before_reset_batch(states, rows)
         if self._row_leaves:
             for row in np.flatnonzero(rows).tolist():
                 for leaf in self._row_leaves[row].values():

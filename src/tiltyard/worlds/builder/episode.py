@@ -20,7 +20,7 @@ from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
-from tiltyard.worlds.builder.task_batch import begin_tasks, entry_of
+from tiltyard.worlds.builder.task_batch import begin_tasks
 from tiltyard.worlds.states import columns_of
 
 PICTURE_SHAPE = (256, 256, 3)
@@ -67,7 +67,7 @@ class BuilderEpisode(Episode):
         """Begin again."""
         self._tasks[0] = task
         self._over = False
-        begin_tasks(self._records, _FIRST_ROW, [entry_of(task)])
+        begin_tasks(self._records, _FIRST_ROW, [task])
 
     def advance(self, action: Any) -> tuple[bool, bool]:
         """Take a checked action, and return `terminated` and `truncated`."""

@@ -1,24 +1,25 @@
 """Endless tasks, each with an instruction that determines its target."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 
 from tiltyard.core.errors import require_count
 from tiltyard.core.seeds import checked_seed
-from tiltyard.worlds.builder.engine.layout import SHAPE
-from tiltyard.worlds.builder.generation.phrases import MAX_UTTERANCE
+from tiltyard.worlds.builder.engine.layout import SHAPE, Grid, Records
+from tiltyard.worlds.builder.engine.stepping import restart
+from tiltyard.worlds.builder.generation.phrases import ID_PREFIX, MAX_UTTERANCE
 from tiltyard.worlds.builder.generation.scene import MAX_CELLS, SCENE
 from tiltyard.worlds.builder.generation.turns import converse
-from tiltyard.worlds.builder.generation.twister import Seeds
 from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS, Task, checked_text
-from tiltyard.worlds.builder.task_batch import Entry, split_grids, task_of
+from tiltyard.worlds.builder.task_batch import Entry, Rows, task_of
 
-_ID_PREFIX = "generated-"
+_Generators = Mapping[int, np.random.Generator]
+
 # With only one, each episode that ends in its first steps would force a small refill.
 _TASKS_AHEAD = 2
+_SEEDS_AHEAD = 64
 _TASKS_AT_ONCE = 64  # More would outgrow the processor's cache.
 
 
@@ -43,22 +44,25 @@ class TaskGenerator:
 
     def __call__(self, generator: np.random.Generator) -> Task:
         seed = int(generator.integers(2**63))
-        return self.task(seed, f"{_ID_PREFIX}{seed:016x}")
+        return self.task(seed, f"{ID_PREFIX}{seed:016x}")
 
     def task(self, seed: int, task_id: str) -> Task:
         """Internal. Return the task that belongs to a seed, on any platform."""
-        return task_of(self._entries(np.array([seed], np.uint64), [task_id])[0])
+        grids = np.empty((1, 2, *SHAPE), np.int8)
+        [(_, dialog, instruction, _)] = self._entries([seed], grids, [0])
+        return task_of(task_id, dialog, instruction, *grids[0])
 
-    def _entries(self, seeds: Seeds, ids: list[str]) -> list[Entry]:
-        grids = np.empty((len(seeds), 2, *SHAPE), np.int8)
-        text = np.empty(len(seeds) * (self.max_turns + 1) * MAX_UTTERANCE, np.uint8)
+    def _entries(self, seeds: list[int], grids: Grid, places: list[int]) -> Iterator[Entry]:
+        """Make a task of each seed, and write its start and target to its place in `grids`."""
+        text = np.empty(len(seeds) * (self.max_turns + 2) * MAX_UTTERANCE, np.uint8)
         limits = int(min(self.max_blocks, 2 * MAX_CELLS)), int(self.max_turns)
-        length = converse(seeds, *limits, np.empty(1, SCENE), grids, text)
+        numbers, where = np.array(seeds, np.uint64), np.array(places, np.intp)
+        length = converse(numbers, *limits, np.empty(1, SCENE), grids, where, text)
         texts = str(text.data[: length - 1], "ascii").split("\0")
-        dialogs, instructions = texts[::2], texts[1::2]
+        ids, dialogs, instructions = texts[::3], texts[1::3], texts[2::3]
         if self.max_turns * MAX_UTTERANCE > MAX_DIALOG_CHARACTERS:
             checked_text("dialog", max(dialogs, key=len), MAX_DIALOG_CHARACTERS)
-        return list(zip(ids, dialogs, instructions, split_grids(grids), repeat(None)))
+        return zip(ids, dialogs, instructions, places, strict=True)
 
 
 class TasksAhead:
@@ -70,34 +74,45 @@ class TasksAhead:
     def __init__(self, make: TaskGenerator, size: int) -> None:
         self._make = make
         self._queues: list[list[Entry]] = [[] for _ in range(size)]
-        # Each row, once for each task that its queue lacks.
-        self._lacking = list(range(size)) * _TASKS_AHEAD
+        self._seeds: list[list[int]] = [[] for _ in range(size)]  # The next is the last.
+        # Place p has a start and a target for the row p % size.
+        self._grids = np.empty((size * _TASKS_AHEAD, 2, *SHAPE), np.int8)
+        self._free_places = list(range(len(self._grids)))
 
     def forget(self, rows: Iterable[int]) -> None:
         """Drop the tasks of rows that have new generators."""
         for row in rows:
-            self._lacking += [row] * len(self._queues[row])
+            self._free_places += [entry[3] for entry in self._queues[row]]
             self._queues[row].clear()
+            self._seeds[row].clear()
 
-    def take(self, rows: list[int], generators: Mapping[int, np.random.Generator]) -> list[Entry]:
-        """Return what the `TaskGenerator` would make of each of these rows' generators."""
-        entries = []
-        for row in rows:
+    def begin(self, records: Records, rows: Rows, generators: _Generators) -> list[Entry]:
+        """Begin in each given record what the `TaskGenerator` would make of its generator."""
+        entries, places = [], []
+        for row in rows.tolist():
             if not (queue := self._queues[row]):
                 self._refill(generators)
-            entries.append(queue.pop(0))
-        self._lacking += rows
+            entries.append(entry := queue.pop(0))
+            places.append(entry[3])
+        restart(records, rows, self._grids, np.array(places, np.intp))
+        self._free_places += places
         return entries
 
-    def _refill(self, generators: Mapping[int, np.random.Generator]) -> None:
-        while rows := self._lacking[:_TASKS_AT_ONCE]:
-            # `integers(2**63)` gives the upper 63 bits of one word too, at ten times the cost.
-            numbers = [generators[row].bit_generator.random_raw() >> 1 for row in rows]
-            seeds = np.array(numbers, np.uint64)
-            ids = [_ID_PREFIX + each for each in seeds.astype(">u8").tobytes().hex(" ", 8).split()]
-            for row, entry in zip(rows, self._make._entries(seeds, ids), strict=True):
-                self._queues[row].append(entry)
-            del self._lacking[:_TASKS_AT_ONCE]
+    def _refill(self, generators: _Generators) -> None:
+        queues, stocks, size = self._queues, self._seeds, len(self._queues)
+        while places := self._free_places[:_TASKS_AT_ONCE]:
+            rows = [place % size for place in places]
+            seeds = [(stocks[row] or self._restock(row, generators)).pop() for row in rows]
+            entries = self._make._entries(seeds, self._grids, places)
+            for row, entry in zip(rows, entries, strict=True):
+                queues[row].append(entry)
+            del self._free_places[:_TASKS_AT_ONCE]
+
+    def _restock(self, row: int, generators: _Generators) -> list[int]:
+        # `integers(2**63)` gives the upper 63 bits of one word too, at many times the cost.
+        words = generators[row].bit_generator.random_raw(_SEEDS_AHEAD)
+        self._seeds[row] = (words[::-1] >> 1).tolist()
+        return self._seeds[row]
 
 
 def generate_tasks(

@@ -7,57 +7,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiltyard.core.text import TextBatch, TextForm
-from tiltyard.worlds.builder.engine.layout import CELLS, SHAPE, Grid, Records
+from tiltyard.worlds.builder.engine.layout import SHAPE, Grid, Records
 from tiltyard.worlds.builder.engine.stepping import restart
 from tiltyard.worlds.builder.task import Task, trusted_task
 
-Entry = tuple[str, str, str, bytes, Task | None]
-"""A task's id, dialog, instruction, start and target together, and its `Task` if there is one."""
-
-_BOTH_GRIDS = np.dtype(f"V{2 * CELLS}")
+Rows = NDArray[np.intp]
+Entry = tuple[str, str, str, Any]
+"""A task's id, dialog and instruction, and then its `Task`, or else the place of its grids."""
 
 
 def entry_of(task: Task) -> Entry:
     """Return the entry of a task."""
-    return (
-        task.id,
-        task.dialog,
-        task.instruction,
-        task.start.tobytes() + task.target.tobytes(),
-        task,
-    )
+    return task.id, task.dialog, task.instruction, task
 
 
-def task_of(entry: Entry) -> Task:
-    """Return the task of an entry."""
-    id, dialog, instruction, grids, task = entry
-    return task or trusted_task(id, dialog, instruction, *np.ndarray((2, *SHAPE), np.int8, grids))
+def task_of(id: str, dialog: str, instruction: str, start: Grid, target: Grid) -> Task:
+    """Return a generated task, which needs no checks, with its own copies of the grids."""
+    grids = np.ndarray((2, *SHAPE), np.int8, start.tobytes() + target.tobytes())
+    return trusted_task(id, dialog, instruction, *grids)
 
 
-def split_grids(grids: Grid) -> list[bytes]:
-    """Return the grids of each entry, given an array of the shape (tasks, 2, 9, 11, 11)."""
-    contents: list[bytes] = np.frombuffer(grids, _BOTH_GRIDS).tolist()
-    return contents
-
-
-def begin_tasks(records: Records, rows: NDArray[np.intp], entries: list[Entry]) -> None:
+def begin_tasks(records: Records, rows: Rows, tasks: list[Task]) -> None:
     """Begin an episode in each of the given records."""
-    content = b"".join([entry[3] for entry in entries])
-    restart(records, rows, np.ndarray((len(entries), 2, *SHAPE), np.int8, content))
+    parts: list[Any] = [grid for task in tasks for grid in (task.start, task.target)]
+    grids: Grid = np.ndarray((len(tasks), 2, *SHAPE), np.int8, bytearray().join(parts))
+    restart(records, rows, grids, np.arange(len(tasks)))
 
 
 class CurrentTasks(Sequence[Task]):
     """The task of each row of a batch."""
 
-    def __init__(self, size: int, text_form: TextForm) -> None:
-        self._entries: list[Entry | None] = [None] * size
+    def __init__(self, records: Records, text_form: TextForm) -> None:
+        self._records, size = records, len(records)
+        self._entries: list[Entry] = [("", "", "", None)] * size
         self._dialogs, self._instructions = TextBatch(text_form, size), TextBatch(text_form, size)
 
-    def replace(self, rows: list[int], entries: list[Entry]) -> None:
-        """Note the tasks that some rows have begun."""
+    def replace(self, rows: list[int], entries: list[Entry]) -> NDArray[np.object_]:
+        """Note the tasks that some rows have begun. Return their ids, with None in other rows."""
+        ids = np.empty(len(self._entries), object)
+        dialogs, instructions = self._dialogs.edit(), self._instructions.edit()
         for row, entry in zip(rows, entries, strict=True):
-            self._entries[row] = entry
-            self._dialogs[row], self._instructions[row] = entry[1], entry[2]
+            ids[row], dialogs[row], instructions[row], _ = self._entries[row] = entry
+        return ids
 
     def observe(self) -> dict[str, Any]:
         """Return the texts of an observation."""
@@ -67,8 +58,9 @@ class CurrentTasks(Sequence[Task]):
         return len(self._entries)
 
     def __getitem__(self, row: Any) -> Any:
-        if (entry := self._entries[row]) is None:
-            return None
-        task = task_of(entry)
-        self._entries[row] = task.id, task.dialog, task.instruction, entry[3], task
+        id, dialog, instruction, task = self._entries[row]
+        if isinstance(task, int):
+            record = self._records[row]
+            task = task_of(id, dialog, instruction, record["start"], record["target"])
+            self._entries[row] = entry_of(task)
         return task

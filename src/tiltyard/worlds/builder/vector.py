@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 
 from tiltyard.core.records import convert_keywords
 from tiltyard.core.world import Spaces
-from tiltyard.envs.batched import BatchedEnv, Mask, by_row, masked
+from tiltyard.envs.batched import BatchedEnv, Mask, by_row
 from tiltyard.envs.single import Info
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.builder.actions import DISCRETE_CONTROLS, action_space, controls_reader
@@ -25,11 +25,13 @@ from tiltyard.worlds.builder.sampling import Tasks, TaskSampler
 from tiltyard.worlds.builder.scoring import Score, score_table
 from tiltyard.worlds.builder.state import State
 from tiltyard.worlds.builder.task import Task
-from tiltyard.worlds.builder.task_batch import CurrentTasks, Entry, begin_tasks, entry_of
+from tiltyard.worlds.builder.task_batch import CurrentTasks, Entry, Rows, begin_tasks, entry_of
 
 # Waking a thread takes about as long as this much work, so smaller shares do not pay.
 _STEPS_PER_THREAD = 1024
 _BYTES_DRAWN_PER_THREAD = 16 * 64 * 64 * 3
+
+_METRIC_KEYS = [(index, name, f"_{name}") for index, name in enumerate(Score._fields)]
 
 
 class BuilderVectorEnv(BatchedEnv):
@@ -69,38 +71,37 @@ class BuilderVectorEnv(BatchedEnv):
         self._copier = FieldCopier(settings, num_envs)
         # What the last step has copied from the records, until it is observed or out of date.
         self._copies: Copies | None = None
-        self._tasks = CurrentTasks(num_envs, settings.text_form)
+        self._tasks = CurrentTasks(self._records, settings.text_form)
         self.states = State(self._records, self._tasks)
 
     def _pictures(self) -> Image:
         return self._draw(draw_rows, self._records, PICTURE_SHAPE)
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
-        indices = rows.nonzero()[0].tolist()
+        where = rows.nonzero()[0]
+        indices = where.tolist()
         if seeds is not self._no_seeds or not self._generators:
             self._row_generators(indices, seeds)
             if self._ahead:
                 self._ahead.forget(row for row in indices if seeds[row] is not None)
         if (wanted := options.get("task")) is not None:
             each = by_row("task", wanted, self.num_envs)
-            entries = [entry_of(self._sampler.find(each[row])) for row in indices]
+            entries = self._load(where, [self._sampler.find(each[row]) for row in indices])
         elif self._ahead:
-            entries = self._ahead.take(indices, self._generators)
+            entries = self._ahead.begin(self._records, where, self._generators)
         else:
-            entries = [entry_of(self._sampler.draw(self._generators[row])) for row in indices]
-        self._load(indices, entries)
-        ids = np.empty(self.num_envs, object)
-        for row, entry in zip(indices, entries, strict=True):
-            ids[row] = entry[0]
-        return {"task": ids, "_task": rows.copy()}
+            tasks = [self._sampler.draw(self._generators[row]) for row in indices]
+            entries = self._load(where, tasks)
+        self._copies = None
+        return {"task": self._tasks.replace(indices, entries), "_task": rows.copy()}
 
     def _start(self, rows: list[int], tasks: list[Task], seeds: list[int]) -> None:
-        self._load(rows, list(map(entry_of, tasks)))
-
-    def _load(self, rows: list[int], entries: list[Entry]) -> None:
-        begin_tasks(self._records, np.array(rows, np.intp), entries)
-        self._tasks.replace(rows, entries)
+        self._tasks.replace(rows, self._load(np.array(rows, np.intp), tasks))
         self._copies = None
+
+    def _load(self, rows: Rows, tasks: list[Task]) -> list[Entry]:
+        begin_tasks(self._records, rows, tasks)
+        return list(map(entry_of, tasks))
 
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
         ends = np.empty((2, self.num_envs), bool)
@@ -113,7 +114,7 @@ class BuilderVectorEnv(BatchedEnv):
                 np.arange(self.num_envs, dtype=np.int64),
             )
         arrays = (self._records, controls, choices, rows, ends, self._copies)
-        self._threads.start(step_rows, arrays, self.num_envs // _STEPS_PER_THREAD)()
+        self._threads.run(step_rows, arrays, self.num_envs // _STEPS_PER_THREAD)
         return ends[0], ends[1]
 
     def _observe(self) -> dict[str, Any]:
@@ -136,10 +137,12 @@ class BuilderVectorEnv(BatchedEnv):
         return [{key: part[index] for key, part in batch.items()} for index in range(len(rows))]
 
     def _final_info(self, rows: Mask) -> Info:
-        scores = score_table(self._records, rows.nonzero()[0])
-        metrics = {name: scores[index] for index, name in enumerate(Score._fields)}
+        # In a large batch most steps end some episode, and `masked` would take twice as long.
+        scores, metrics = score_table(self._records, rows.nonzero()[0]), {}
+        for index, name, mask_name in _METRIC_KEYS:
+            metrics[name], metrics[mask_name] = scores[index], rows.copy()
         score = metrics[self._options.scored_metric].copy()
-        return masked({"score": score, "metrics": masked(metrics, rows)}, rows)
+        return {"score": score, "metrics": metrics, "_score": rows.copy(), "_metrics": rows.copy()}
 
     def _views(self, records: Records) -> Image:
         draw = draw_planes if self._options.channels_first else draw_rows
@@ -148,5 +151,5 @@ class BuilderVectorEnv(BatchedEnv):
     def _draw(self, draw: Callable[..., None], records: Records, shape: tuple[int, ...]) -> Image:
         images = np.empty((len(records), *shape), np.uint8)
         shares = min(images.size // _BYTES_DRAWN_PER_THREAD, len(records))
-        self._threads.start(draw, (records, images), shares)()
+        self._threads.run(draw, (records, images), shares)
         return images

@@ -8,7 +8,7 @@ The counts are updated as blocks change, at a cost that grows with the wanted ed
 
 import numpy as np
 
-from tiltyard.core.jit import helper, kernel
+from tiltyard.core.jit import clear_array, helper, kernel, subroutine
 from tiltyard.worlds.builder.engine.layout import (
     HEIGHT,
     ROTATIONS,
@@ -76,11 +76,11 @@ def begin_matching(episode: Record) -> None:
         low_row, high_column, high_row, low_column = rotate(low_row, low_column) + rotate(
             high_row, high_column
         )
-    episode.matches[:] = 0
+    clear_array(episode.matches)
     episode.built = episode.best_match = 0
 
 
-@kernel
+@subroutine
 def _tally(episode: Record, layer: int, row: int, column: int, code: int, change: int) -> None:
     """Count an edit as made (+1) or undone (-1)."""
     if code == 0:

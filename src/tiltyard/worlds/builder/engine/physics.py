@@ -171,9 +171,10 @@ def _collide(grid: Grid, x: float, y: float, z: float) -> tuple[Vector, bool]:
     stopped = side_y != 0 and _stops_body(grid, cell_x, cell_y + side_y, cell_z)
     if stopped:
         y -= off_y - math.copysign(BODY_PADDING, off_y)
-    if side_x != 0 and _stops_body(grid, cell_x + side_x, cell_y, cell_z):
+    # The rarer condition comes first, since the processor predicts it better.
+    if _stops_body(grid, cell_x + side_x, cell_y, cell_z) and side_x != 0:
         x -= off_x - math.copysign(BODY_PADDING, off_x)
-    if side_z != 0 and _stops_body(grid, cell_x, cell_y, cell_z + side_z):
+    if _stops_body(grid, cell_x, cell_y, cell_z + side_z) and side_z != 0:
         z -= off_z - math.copysign(BODY_PADDING, off_z)
     return (x, y, z), stopped
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import copy_array, helper, kernel
+from tiltyard.core.jit import clear_array, copy_array, helper, kernel
 from tiltyard.worlds.builder.engine.layout import (
     CELLS,
     HEIGHT,
@@ -102,7 +102,7 @@ def _edit_2022(episode: Record, index: int) -> tuple[int, int, int, int]:
 @helper
 def _alignment_2022(episode: Record, counts: NDArray[np.int16]) -> int:
     """Return the first alignment that best matches the whole grid, and not just what changed."""
-    counts[:] = 0
+    clear_array(counts)
     best, most = UNMOVED, 0
     for index in range(episode.wanted):
         layer, row, column, code = _edit_2022(episode, index)

@@ -45,13 +45,16 @@ _BYTES_OF_A_STEP = dict(RECORD.fields or {})["start"][1]
 
 
 @kernel
-def restart(records: Records, rows: NDArray[np.intp], grids: Grid) -> None:
-    """Begin an episode in each given row. `grids` has a start and a target for each of them."""
+def restart(
+    records: Records, rows: NDArray[np.intp], grids: Grid, places: NDArray[np.intp]
+) -> None:
+    """Begin an episode in record `rows[i]`, with the start and target in `grids[places[i]]`."""
     for index in range(len(rows)):
         episode: Record = records[rows[index]]
-        copy_array(grids[index, 0], episode.grid)
-        copy_array(grids[index, 0], episode.start)
-        copy_array(grids[index, 1], episode.target)
+        task = grids[places[index]]
+        copy_array(task[0], episode.grid)
+        copy_array(task[0], episode.start)
+        copy_array(task[1], episode.target)
         _begin(episode)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import helper
+from tiltyard.core.jit import copy_array, helper
 from tiltyard.worlds.builder.grids import COLOURS
 from tiltyard.worlds.builder.task import ARCHITECT
 
@@ -22,17 +22,21 @@ SENTENCE, VERB, COLOUR, LENGTH, SIDE, WAY, TURN = range(7)
 PLACE, FIRST, SECOND, FAR, WIDE, BEARING = range(7, 13)
 ANCHOR, LEVEL, OLD_COLOUR, OLD_NOUN = range(13, 17)
 
-# Phrases are stored in ASCII and end with a zero. The bytes above ASCII stand for the slots.
-_FIRST_SLOT = 128
-_defined: list[bytes] = []
+# A phrase is stored as pieces: some text, and then the slot that follows it, or else the end.
+_NO_SLOT = -1
+_pieces: list[tuple[str, int]] = []
+_first_pieces: list[int] = []
 
 
 def _define(*texts: str) -> int:
     """Give consecutive numbers to phrases, and return the first."""
     for text in texts:
-        coded = re.sub(r"{(\w+)}", lambda slot: chr(_FIRST_SLOT + _SLOT_NAMES.index(slot[1])), text)
-        _defined.append(coded.encode("latin-1") + b"\0")
-    return len(_defined) - len(texts)
+        parts = re.split(r"{(\w+)}", text)
+        _first_pieces.append(len(_pieces))
+        _pieces.extend(
+            zip(parts[::2], [*map(_SLOT_NAMES.index, parts[1::2]), _NO_SLOT], strict=True)
+        )
+    return len(_first_pieces) - len(texts)
 
 
 _OLD = "the {old_colour} {old_noun}"
@@ -77,26 +81,44 @@ CORNER = _define("the {second}ernmost of the {first}ernmost blocks of " + _OLD)
 
 _UTTERANCE = _define(ARCHITECT + "{sentence}.")
 MAX_UTTERANCE = 256
-"""More bytes than any utterance has."""
+"""More bytes than any utterance has, with a piece's padding."""
 
-_TEXT = np.frombuffer(b"".join(_defined), np.uint8)
-_STARTS = np.cumsum([0, *map(len, _defined)])
+_PIECE_BYTES = max(len(text) for text, _ in _pieces)
+_STARTS = np.array(_first_pieces)
+_TEXTS = np.array([[*text.encode().ljust(_PIECE_BYTES)] for text, _ in _pieces], np.uint8)
+_LENGTHS = np.array([len(text) for text, _ in _pieces], np.int8)
+_NEXT_SLOTS = np.array([slot for _, slot in _pieces], np.int8)
+
+ID_PREFIX = "generated-"
+_ID_START = np.frombuffer(ID_PREFIX.encode(), np.uint8)
+_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
+
+
+@helper
+def write_id(seed: np.uint64, text: Bytes, end: int) -> int:
+    """Append the prefix, the seed in 16 hexadecimal digits and a zero, and return the new end."""
+    for index in range(len(_ID_START)):
+        text[np.uintp(end + index)] = _ID_START[index]
+    end += len(_ID_START)
+    for index in range(16):
+        text[np.uintp(end + index)] = _DIGITS[seed >> np.uint64(60 - 4 * index) & np.uint64(15)]
+    text[end + 16] = 0
+    return end + 17
 
 
 @helper
 def write_utterance(slots: Slots, text: Bytes, end: int) -> int:
     """Append the utterance to the text, and return the new end."""
     # Phrases nest four deep, so one integer holds the places to return to, 16 bits for each.
-    at, returns = _STARTS[_UTTERANCE], 0
+    piece, returns = _STARTS[_UTTERANCE], 0
     while True:
-        byte = _TEXT[np.uintp(at)]
-        at += 1
-        if 0 < byte < _FIRST_SLOT:
-            text[np.uintp(end)] = byte
-            end += 1
-        elif byte:
-            at, returns = _STARTS[slots[byte - _FIRST_SLOT]], returns << 16 | at
+        copy_array(_TEXTS[piece], text[end:])  # A copy of a fixed size needs no branch.
+        end += _LENGTHS[piece]
+        slot = _NEXT_SLOTS[piece]
+        if slot != _NO_SLOT:
+            returns = returns << 16 | piece + 1
+            piece = _STARTS[slots[slot]]
         elif returns:
-            at, returns = returns & 0xFFFF, returns >> 16
+            piece, returns = returns & 0xFFFF, returns >> 16
         else:
             return end

@@ -1,6 +1,6 @@
 """Where a new shape starts. Each function returns a cell, and describes it in the slots."""
 
-from tiltyard.core.jit import helper, kernel
+from tiltyard.core.jit import helper, subroutine
 from tiltyard.worlds.builder.engine.layout import BOTTOM, RADIUS, TOP, Cell
 from tiltyard.worlds.builder.generation import phrases
 from tiltyard.worlds.builder.generation.scene import (
@@ -86,7 +86,7 @@ def _corner(scene: Scene, colour: int, on_top: bool) -> Cell:
     return _outermost(scene, colour, level, first, second)[0]
 
 
-@kernel
+@subroutine
 def _outermost(scene: Scene, colour: int, level: int, way: int, other: int) -> tuple[Cell, bool]:
     """Return a level's furthest cell in one direction, and whether it is alone there.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import helper, kernel, record_dtype
+from tiltyard.core.jit import helper, record_dtype, subroutine
 from tiltyard.worlds.builder.engine.layout import BOTTOM, NUM_COLOURS, RADIUS, SHAPE, Cell, Grid
 from tiltyard.worlds.builder.generation import phrases
 from tiltyard.worlds.builder.generation.phrases import Slots
@@ -27,6 +27,7 @@ class Scene:
     keys: Annotated[Words, np.uint32, (2, LANES)]
     lane: int
     word: int
+    number: float  # The next random number. Drawn early, it holds up no branch.
 
     # The colours in use, oldest first.
     count: int
@@ -43,10 +44,11 @@ class Scene:
 SCENE = record_dtype(Scene)
 
 
-@kernel
+@subroutine
 def below(scene: Scene, count: int) -> int:
     """Return a random number from 0 to `count - 1`."""
-    number, scene.word = uniform(scene.twisters, scene.lane, scene.word)
+    number = scene.number
+    scene.number, scene.word = uniform(scene.twisters, scene.lane, scene.word)
     return int(number * count)
 
 
@@ -70,7 +72,7 @@ def cell_of(scene: Scene, colour: int, index: int) -> Cell:
     return cell[0] + 0, cell[1] + 0, cell[2] + 0
 
 
-@kernel
+@subroutine
 def pick_shape(scene: Scene) -> int:
     """Return the colour of a random shape, and name that shape in the slots."""
     colour: int = scene.colours[below(scene, scene.count)] + 0
@@ -79,7 +81,7 @@ def pick_shape(scene: Scene) -> int:
     return colour
 
 
-@kernel
+@subroutine
 def pick_free_colour(scene: Scene) -> int:
     """Return a random colour that no shape has, and name it in the slots. There must be one."""
     colour, to_pass = 0, below(scene, NUM_COLOURS - scene.count)
@@ -105,7 +107,7 @@ def build(scene: Scene, colour: int, noun: int, size: int) -> None:
     _paint(scene, colour, 0, colour)
 
 
-@kernel
+@subroutine
 def cut(scene: Scene, colour: int, size: int) -> None:
     """Keep only so many of a shape's first cells. With none, the shape is gone."""
     _paint(scene, colour, size, 0)

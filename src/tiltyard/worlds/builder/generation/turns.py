@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import bare_kernel, copy_array, helper
+from tiltyard.core.jit import bare_kernel, clear_array, copy_array, helper
 from tiltyard.worlds.builder.engine.layout import BOTTOM, NUM_COLOURS, RADIUS, Grid
 from tiltyard.worlds.builder.engine.physics import in_zone
 from tiltyard.worlds.builder.generation import phrases
-from tiltyard.worlds.builder.generation.phrases import Bytes, write_utterance
+from tiltyard.worlds.builder.generation.phrases import Bytes, write_id, write_utterance
 from tiltyard.worlds.builder.generation.places import absolute_place, relative_place
 from tiltyard.worlds.builder.generation.scene import (
     BLOCK,
@@ -27,7 +27,7 @@ from tiltyard.worlds.builder.generation.scene import (
     pick_shape,
     shifted,
 )
-from tiltyard.worlds.builder.generation.twister import LANES, Seeds, seed_twisters
+from tiltyard.worlds.builder.generation.twister import LANES, Seeds, seed_twisters, uniform
 
 _NOUNS = np.array([BLOCK, BLOCK, TOWER, TOWER, ROW, ROW, WALL, SQUARE, L_SHAPE])
 _ADDITIONS_IN_EIGHT = 5
@@ -41,6 +41,7 @@ def converse(
     max_turns: int,
     scenes: NDArray[np.void],
     grids: Grid,
+    places: NDArray[np.intp],
     text: Bytes,
 ) -> int:
     """Make a task for each seed, and return the length of the text.
@@ -50,8 +51,9 @@ def converse(
         max_blocks: As for `TaskGenerator`.
         max_turns: Likewise.
         scenes: One record of the dtype `SCENE` to work in.
-        grids: Gets each task's start and target, in the shape (tasks, 2, 9, 11, 11).
-        text: Gets each task's dialog and instruction, with a zero after each.
+        grids: Gets each task's start and target, in the shape (places, 2, 9, 11, 11).
+        places: Where in `grids` each task goes.
+        text: Gets each task's id, dialog and instruction, with a zero after each.
     """
     scene: Scene = scenes[0]
     end = 0
@@ -59,22 +61,21 @@ def converse(
         scene.lane = task % LANES
         if scene.lane == 0:
             seed_twisters(seeds[task : task + LANES], scene.twisters, scene.keys)
-        scene.word = scene.count = 0
-        scene.sizes.fill(0)
-        scene.grid.fill(0)
-        last_start = end
+        scene.count = 0
+        scene.number, scene.word = uniform(scene.twisters, scene.lane, 0)
+        clear_array(scene.sizes)
+        clear_array(scene.grid)
+        last_start = end = write_id(seeds[task], text, end)
         for turns_left in range(below(scene, max_turns), -1, -1):
             if not turns_left:
-                copy_array(scene.grid, grids[task, 0])
+                copy_array(scene.grid, grids[places[task], 0])
             while not _try_move(scene, max_blocks):
                 pass
             last_start, end = end, write_utterance(scene.slots, text, end) + 1
             text[end - 1] = _NEWLINE if turns_left else 0
-        copy_array(scene.grid, grids[task, 1])
-        instruction, again = text[last_start:end], text[end:]
-        for index in range(len(instruction)):
-            again[index] = instruction[index]
-        end += len(instruction)
+        copy_array(scene.grid, grids[places[task], 1])
+        copy_array(text[last_start:end], text[end:])
+        end += end - last_start
     return end
 
 

@@ -17,7 +17,7 @@ Seeds = NDArray[np.uint64]
 Words = NDArray[np.uint32]
 
 WORDS, _MIDDLE = 624, 397
-LANES = 32
+LANES = 64
 
 
 def _unkeyed_state() -> Words:
