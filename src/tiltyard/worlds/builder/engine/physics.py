@@ -4,8 +4,11 @@ Exact ties are common, so the order of every floating-point operation here is pa
 """
 
 import math
+from typing import Any
 
+import numba
 import numpy as np
+from llvmlite import ir
 
 from tiltyard.core.jit import helper
 from tiltyard.worlds.builder.engine.layout import (
@@ -50,10 +53,22 @@ def cos_sin(degrees: float) -> tuple[float, float]:
     return math.cos(degrees * RADIANS), math.sin(degrees * RADIANS)
 
 
-@helper
 def nearest(value: float) -> int:
-    """Return the nearest integer, with ties to even."""
-    return int(np.rint(value))
+    """Return the nearest integer, with ties to even. Kernels can call it too."""
+    return round(value)
+
+
+@numba.extending.type_callable(nearest)  # type: ignore[untyped-decorator]
+def _type_nearest(context: Any) -> Any:
+    return lambda value: numba.int64
+
+
+@numba.extending.lower_builtin(nearest, numba.float64)  # type: ignore[untyped-decorator]
+def _lower_nearest(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    # This is one instruction on x86, and Numba's `round` is two.
+    kind = ir.FunctionType(ir.IntType(64), [ir.DoubleType()])
+    function = builder.module.declare_intrinsic("llvm.llrint", [kind.return_type, *kind.args], kind)
+    return builder.call(function, arguments)
 
 
 @helper
