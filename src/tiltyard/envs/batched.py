@@ -141,14 +141,15 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
                 raise ResetNeededError("call reset before step, and again after a step has failed")
             actions = self._check(actions)
             stepping, info = self._everyone, {}
-            restarted = self._ended
-            if restarting := self._num_ended:
+            restarted = self._ended_rows
+            if restarting := len(restarted):
                 if self.autoreset_mode is AutoresetMode.DISABLED:
                     raise ResetNeededError(
-                        f"environments {show(np.flatnonzero(restarted).tolist())} have ended. "
+                        f"environments {show(restarted.tolist())} have ended. "
                         'Call reset(options={"reset_mask": mask}) first'
                     )
-                stepping, info = ~restarted, self._begin(restarted, self._no_seeds, {})
+                stepping, info = self._everyone.copy(), self._begin(self._ended, self._no_seeds, {})
+                stepping[restarted] = False
             self._started = False  # An error from here on ends the episodes.
             terminated, truncated = self._advance(actions, stepping)
             info |= self._running_info(self._everyone)
@@ -159,7 +160,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
                 rewards[restarted] = 0.0
             if self._reward.names and restarting < self.num_envs:
                 info |= masked(self._reward.terms(stepping), stepping)
-            if self._num_ended:
+            if len(self._ended_rows):
                 info |= self._final_info(ended)
                 if self._source:
                     info["score"][ended] = info["score"][ended].clip(self._source.forfeit.score)
@@ -179,7 +180,8 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
             self._threads.close()
 
     def _set_ended(self, rows: Mask) -> None:
-        self._ended, self._num_ended = rows, np.count_nonzero(rows)
+        # For a few rows, indices are several times as quick as a mask.
+        self._ended, self._ended_rows = rows, rows.nonzero()[0]
 
     def _follow(self, source: Source) -> None:
         """Play a track's episodes, in place of those that `_restart` would choose."""
@@ -208,7 +210,8 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
 
     def _begin(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
         restart = self._restart_on_track if self._source else self._restart
-        info = restart(rows, seeds, options) | self._running_info(rows)
+        info = restart(rows, seeds, options)
+        info |= self._running_info(rows)
         self._reward.before_reset(self.states, rows)
         return info
 

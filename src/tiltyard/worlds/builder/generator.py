@@ -1,6 +1,6 @@
 """Endless tasks, each with an instruction that determines its target."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +11,14 @@ from tiltyard.worlds.builder.engine.layout import SHAPE, Grid, Records
 from tiltyard.worlds.builder.engine.stepping import restart
 from tiltyard.worlds.builder.generation.phrases import ID_PREFIX, MAX_UTTERANCE
 from tiltyard.worlds.builder.generation.scene import MAX_CELLS, SCENE
+from tiltyard.worlds.builder.generation.streams import draw_seeds, stream_of
 from tiltyard.worlds.builder.generation.turns import converse
+from tiltyard.worlds.builder.generation.twister import Seeds
 from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS, Task, checked_text
 from tiltyard.worlds.builder.task_batch import Entry, Rows, task_of
 
-_Generators = Mapping[int, np.random.Generator]
-
 # With only one, each episode that ends in its first steps would force a small refill.
 _TASKS_AHEAD = 2
-_SEEDS_AHEAD = 64
 _TASKS_AT_ONCE = 64  # More would outgrow the processor's cache.
 
 
@@ -48,71 +47,65 @@ class TaskGenerator:
 
     def task(self, seed: int, task_id: str) -> Task:
         """Internal. Return the task that belongs to a seed, on any platform."""
-        grids = np.empty((1, 2, *SHAPE), np.int8)
-        [(_, dialog, instruction, _)] = self._entries([seed], grids, [0])
+        seeds, grids = np.array([seed], np.uint64), np.empty((1, 2, *SHAPE), np.int8)
+        [(_, dialog, instruction, _)] = self._entries(seeds, grids, np.zeros(1, np.intp))
         return task_of(task_id, dialog, instruction, *grids[0])
 
-    def _entries(self, seeds: list[int], grids: Grid, places: list[int]) -> Iterator[Entry]:
+    def _entries(self, seeds: Seeds, grids: Grid, places: Rows) -> Iterator[Entry]:
         """Make a task of each seed, and write its start and target to its place in `grids`."""
         text = np.empty(len(seeds) * (self.max_turns + 2) * MAX_UTTERANCE, np.uint8)
         limits = int(min(self.max_blocks, 2 * MAX_CELLS)), int(self.max_turns)
-        numbers, where = np.array(seeds, np.uint64), np.array(places, np.intp)
-        length = converse(numbers, *limits, np.empty(1, SCENE), grids, where, text)
+        length = converse(seeds, *limits, np.empty(1, SCENE), grids, places, text)
         texts = str(text.data[: length - 1], "ascii").split("\0")
         ids, dialogs, instructions = texts[::3], texts[1::3], texts[2::3]
         if self.max_turns * MAX_UTTERANCE > MAX_DIALOG_CHARACTERS:
             checked_text("dialog", max(dialogs, key=len), MAX_DIALOG_CHARACTERS)
-        return zip(ids, dialogs, instructions, places, strict=True)
+        return zip(ids, dialogs, instructions, places.tolist(), strict=True)
 
 
 class TasksAhead:
-    """The next generated tasks of each row of a batch. Many at once cost far less for each.
-
-    It draws early from the rows' generators, which must be PCG64 and serve nothing else.
-    """
+    """The next generated tasks of each row of a batch. Many at once cost far less for each."""
 
     def __init__(self, make: TaskGenerator, size: int) -> None:
         self._make = make
         self._queues: list[list[Entry]] = [[] for _ in range(size)]
-        self._seeds: list[list[int]] = [[] for _ in range(size)]  # The next is the last.
+        self._streams = np.zeros((size, 4), np.uint64)
+        self._followed: list[np.random.Generator | None] = [None] * size
         # Place p has a start and a target for the row p % size.
         self._grids = np.empty((size * _TASKS_AHEAD, 2, *SHAPE), np.int8)
         self._free_places = list(range(len(self._grids)))
 
-    def forget(self, rows: Iterable[int]) -> None:
-        """Drop the tasks of rows that have new generators."""
-        for row in rows:
+    def follow(self, row: int, generator: np.random.Generator) -> None:
+        """Draw a row's tasks from a copy of this PCG64 generator, unless that is so already."""
+        if generator is not self._followed[row]:
+            self._followed[row], self._streams[row] = generator, stream_of(generator)
             self._free_places += [entry[3] for entry in self._queues[row]]
             self._queues[row].clear()
-            self._seeds[row].clear()
 
-    def begin(self, records: Records, rows: Rows, generators: _Generators) -> list[Entry]:
+    def begin(self, records: Records, rows: Rows) -> list[Entry]:
         """Begin in each given record what the `TaskGenerator` would make of its generator."""
-        entries, places = [], []
+        entries: list[Entry] = []
+        places = rows.copy()
         for row in rows.tolist():
             if not (queue := self._queues[row]):
-                self._refill(generators)
-            entries.append(entry := queue.pop(0))
-            places.append(entry[3])
-        restart(records, rows, self._grids, np.array(places, np.intp))
-        self._free_places += places
+                self._refill()
+            entry = queue.pop(0)
+            places[len(entries)] = entry[3]
+            entries.append(entry)
+        restart(records, rows, self._grids, places)
+        self._free_places += places.tolist()
         return entries
 
-    def _refill(self, generators: _Generators) -> None:
-        queues, stocks, size = self._queues, self._seeds, len(self._queues)
-        while places := self._free_places[:_TASKS_AT_ONCE]:
-            rows = [place % size for place in places]
-            seeds = [(stocks[row] or self._restock(row, generators)).pop() for row in rows]
+    def _refill(self) -> None:
+        queues = self._queues
+        while self._free_places:
+            places = np.array(self._free_places[:_TASKS_AT_ONCE], np.intp)
+            rows, seeds = places % len(queues), np.empty(len(places), np.uint64)
+            draw_seeds(self._streams, rows, seeds)
             entries = self._make._entries(seeds, self._grids, places)
-            for row, entry in zip(rows, entries, strict=True):
+            for row, entry in zip(rows.tolist(), entries, strict=True):
                 queues[row].append(entry)
             del self._free_places[:_TASKS_AT_ONCE]
-
-    def _restock(self, row: int, generators: _Generators) -> list[int]:
-        # `integers(2**63)` gives the upper 63 bits of one word too, at many times the cost.
-        words = generators[row].bit_generator.random_raw(_SEEDS_AHEAD)
-        self._seeds[row] = (words[::-1] >> 1).tolist()
-        return self._seeds[row]
 
 
 def generate_tasks(

@@ -81,14 +81,15 @@ class BuilderVectorEnv(BatchedEnv):
         where = rows.nonzero()[0]
         indices = where.tolist()
         if seeds is not self._no_seeds or not self._generators:
-            self._row_generators(indices, seeds)
+            generators = self._row_generators(indices, seeds)
             if self._ahead:
-                self._ahead.forget(row for row in indices if seeds[row] is not None)
+                for row, generator in zip(indices, generators, strict=True):
+                    self._ahead.follow(row, generator)
         if (wanted := options.get("task")) is not None:
             each = by_row("task", wanted, self.num_envs)
             entries = self._load(where, [self._sampler.find(each[row]) for row in indices])
         elif self._ahead:
-            entries = self._ahead.begin(self._records, where, self._generators)
+            entries = self._ahead.begin(self._records, where)
         else:
             tasks = [self._sampler.draw(self._generators[row]) for row in indices]
             entries = self._load(where, tasks)
@@ -138,7 +139,7 @@ class BuilderVectorEnv(BatchedEnv):
 
     def _final_info(self, rows: Mask) -> Info:
         # In a large batch most steps end some episode, and `masked` would take twice as long.
-        scores, metrics = score_table(self._records, rows.nonzero()[0]), {}
+        scores, metrics = score_table(self._records, self._ended_rows), {}
         for index, name, mask_name in _METRIC_KEYS:
             metrics[name], metrics[mask_name] = scores[index], rows.copy()
         score = metrics[self._options.scored_metric].copy()
