@@ -106,18 +106,27 @@ def test_the_judge_plays_and_verifies_a_track_with_them(tmp_path):
     assert observation["pov"].shape == (2, 3, 64, 64)
 
 
-def test_the_oracle_declines_them_as_choices(tmp_path):
+@pytest.mark.parametrize("default", ["", "frame_skip = 4"])
+def test_the_oracle_declines_them_as_choices(tmp_path, default):
     choices = 'action_space = ["flying"]\nframe_skip = [4, 1]\nflat_actions = [true, false]'
-    track = track_file(tmp_path, "vector_state = true\ntarget_in_obs = true", choices)
+    track = track_file(tmp_path, f"vector_state = true\ntarget_in_obs = true\n{default}", choices)
     result = tiltyard.evaluate(baseline="oracle", track=track, output_dir=tmp_path, workers=1)
     assert result.score == 1
 
 
-def follow(**options):
+@pytest.mark.parametrize("baseline", ["oracle", "follower"])
+def test_the_planners_refuse_a_fixed_frame_skip_at_the_start(tmp_path, baseline):
+    options = "vector_state = true\ntarget_in_obs = true\nframe_skip = 2"
+    track = track_file(tmp_path, options, 'action_space = ["flying"]')
+    with pytest.raises(tiltyard.TiltyardError, match=f"the {baseline} .* leave frame_skip at 1"):
+        tiltyard.evaluate(baseline=baseline, track=track, output_dir=tmp_path / "run", workers=1)
+
+
+def follow(rebuild=lambda space: space, **options):
     tower = builder.to_grid([[2, -1, 2, "red"], [2, 0, 2, "red"]])
     task = builder.Task(dialog="Remove the red tower.", start=tower, target=builder.to_grid([]))
     env = builder.BuilderEnv(task, action_space="flying", max_steps=500, **options)
-    policy = Follower(env.observation_space, env.action_space)
+    policy = Follower(env.observation_space, rebuild(env.action_space))
     observation, info = env.reset()
     while "score" not in info:
         observation, *_, info = env.step(policy.act(observation))
@@ -133,6 +142,26 @@ def test_the_follower_sees_with_channels_first():
 def test_the_follower_refuses_the_others_by_name(option, sees):
     with pytest.raises(InputError, match=f"leave {next(iter(option))}"):
         follow(**option, **sees)
+
+
+@pytest.mark.parametrize("sees", [{}, {"vector_state": True}])
+def test_the_follower_notices_a_skip_that_its_spaces_do_not_show(sees):
+    with pytest.raises(InputError, match="leave frame_skip"):
+        follow(lambda space: gymnasium.spaces.Dict(space.spaces), frame_skip=2, **sees)
+
+
+def test_a_submission_plays_with_repeated_dict_actions(tmp_path):
+    (tmp_path / "agent").mkdir()
+    (tmp_path / "agent/policy.py").write_text(
+        "class Policy:\n"
+        "    def __init__(self, observation_space, action_space):\n"
+        "        self.act = lambda observation: action_space.sample()\n"
+    )
+    track = track_file(tmp_path, "frame_skip = 4\nmax_steps = 8", 'action_space = ["flying"]')
+    result = tiltyard.evaluate(
+        package=tmp_path / "agent", track=track, output_dir=tmp_path / "run", workers=1
+    )
+    assert {episode.status for episode in result.episodes} == {"ok"}
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "SAC"])

@@ -43,6 +43,10 @@ DISCRETE_CONTROLS = _discrete_controls()
 """The row of controls of each discrete action."""
 
 
+class RepeatedActions(spaces.Dict):
+    """A `Dict` like any other, whose class tells a planner that `frame_skip` is above 1."""
+
+
 def action_space(options: Options) -> spaces.Space[Any]:
     """Return the action space that the options ask for."""
     if options.flat_actions:
@@ -59,7 +63,7 @@ def action_space(options: Options) -> spaces.Space[Any]:
         parts["hotbar"] = spaces.Discrete(NUM_COLOURS + 1)
     if options.end_action:
         parts["end"] = spaces.Discrete(2)
-    return spaces.Dict(parts)
+    return RepeatedActions(parts) if options.frame_skip > 1 else spaces.Dict(parts)
 
 
 def no_op(space: spaces.Space[Any]) -> Any:

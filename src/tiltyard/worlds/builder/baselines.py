@@ -29,11 +29,13 @@ class Oracle:
     def __init__(self, observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> None:
         if not {"target_grid", "grid"} <= observation_space.keys():
             raise InputError("it must see the grid and the target. Use the track builder-oracle")
+        self._guard = SkipGuard("the oracle", action_space)
         self._controller = Controller(action_space)
         self.reset()
 
     def reset(self, seed: int | None = None, seat: str | None = None) -> None:
-        self._started, self._guard = False, SkipGuard("the oracle")
+        self._started = False
+        self._guard.reset()
 
     def act(self, observation: dict[str, Any]) -> Any:
         if not self._started:

@@ -13,6 +13,7 @@ from tiltyard.core.errors import InputError, ResetNeededError
 from tiltyard.worlds.builder.actions import (
     BREAK_BLOCK,
     PLACE_BLOCK,
+    RepeatedActions,
     final_action,
     no_op,
     require_flying,
@@ -130,13 +131,20 @@ class Controller:
 
 
 class SkipGuard:
-    """Stops a policy that plans single steps, once it sees that its actions are repeated.
+    """Stops a policy that plans single steps, if its actions are repeated.
 
-    The spaces do not tell `frame_skip`, but the compass then moves further than was asked.
+    The action space tells so at once, unless it was rebuilt, as it is in the sandbox. The compass
+    then shows it, by moving further than was asked.
     """
 
-    def __init__(self, who: str) -> None:
-        self._who = who
+    def __init__(self, who: str, action_space: spaces.Space[Any]) -> None:
+        self._refusal = f"{who} plans one step at a time: leave frame_skip at 1"
+        if isinstance(action_space, RepeatedActions):
+            raise InputError(self._refusal)
+        self.reset()
+
+    def reset(self) -> None:
+        """Begin an episode."""
         self._compass = self._turn = 0.0
 
     def check(self, observation: Mapping[str, Any], action: Any) -> None:
@@ -146,7 +154,7 @@ class SkipGuard:
         compass = float(observation["compass"][0])
         turned = (compass - self._compass + 180) % 360 - 180
         if abs(self._turn) > 0.1 and turned / self._turn > 1.5:
-            raise InputError(f"{self._who} plans one step at a time: leave frame_skip at 1")
+            raise InputError(self._refusal)
         self._compass, self._turn = compass, float(action["camera"][0])
 
 

@@ -84,16 +84,13 @@ class TasksAhead:
 
     def begin(self, records: Records, rows: Rows) -> list[Entry]:
         """Begin in each given record what the `TaskGenerator` would make of its generator."""
-        entries: list[Entry] = []
-        places = rows.copy()
-        for row in rows.tolist():
-            if not (queue := self._queues[row]):
-                self._refill()
-            entry = queue.pop(0)
-            places[len(entries)] = entry[3]
-            entries.append(entry)
-        restart(records, rows, self._grids, places)
-        self._free_places += places.tolist()
+        queues = [self._queues[row] for row in rows.tolist()]
+        if not all(queues):
+            self._refill()
+        entries = [queue.pop(0) for queue in queues]
+        places = [entry[3] for entry in entries]
+        restart(records, rows, self._grids, np.array(places, np.intp))
+        self._free_places += places
         return entries
 
     def _refill(self) -> None:

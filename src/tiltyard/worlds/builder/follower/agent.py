@@ -70,6 +70,7 @@ class Follower:
             raise InputError("the follower needs to see. Set render=True or vector_state=True")
         if not (predict or isinstance(observation_space["instruction"], spaces.Text)):
             raise InputError('the follower reads words. Set text_form="text"')
+        self._guard = SkipGuard("the follower", action_space)
         self._build = build or Controller(action_space)
         self._perceive = perceive or (_Given() if "grid" in keys else Vision(action_space))
         self._predict = predict or Predictor()
@@ -81,7 +82,7 @@ class Follower:
         self._perceive.reset()
         self._action: Any = None
         self._is_building = False
-        self._guard = SkipGuard("the follower")
+        self._guard.reset()
 
     def act(self, observation: Observation) -> Any:
         """Return the next action."""

@@ -113,7 +113,7 @@ def write_utterance(slots: Slots, text: Bytes, end: int) -> int:
     piece, returns = _STARTS[_UTTERANCE], 0
     while True:
         copy_array(_TEXTS[piece], text[end:])  # A copy of a fixed size needs no branch.
-        end += _LENGTHS[piece]
+        end += int(_LENGTHS[piece])
         slot = _NEXT_SLOTS[piece]
         if slot != _NO_SLOT:
             returns = returns << 16 | piece + 1
