@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import Cursor, bare_kernel, claim, copy_array, helper, kernel, prefetch
+from tiltyard.core.jit import Cursor, bare_kernel, claim, copy_array, helper, kernel, prefetch, subroutine
 from tiltyard.worlds.builder.engine.layout import (
     BACK,
     BOTTOM,
@@ -178,7 +178,7 @@ def _move(episode: Record, back: float, right: float) -> None:
     episode.resting = stands_still and rise == 0 and moved == (eye, rise, substeps)
 
 
-@kernel
+@subroutine
 def _click(episode: Record, places: bool) -> None:
     eye = (episode.x, episode.y, episode.z)
     hit, front = aim(episode.grid, eye, episode.yaw, episode.pitch)

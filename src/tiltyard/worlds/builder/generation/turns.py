@@ -69,24 +69,23 @@ def converse(
         for turns_left in range(below(scene, max_turns), -1, -1):
             if not turns_left:
                 copy_array(scene.grid, grids[places[task], 0])
-            while not _try_move(scene, max_blocks):
-                pass
+            has_moved = False
+            while not has_moved:
+                move = below(scene, 8 if scene.count else _ADDITIONS_IN_EIGHT) - _ADDITIONS_IN_EIGHT
+                if move < 0:
+                    has_moved = _add(scene, max_blocks)
+                elif move == 0:
+                    has_moved = _remove(scene, max_blocks)
+                elif move == 1:
+                    has_moved = _shorten(scene, max_blocks)
+                else:
+                    has_moved = _recolour(scene, max_blocks)
             last_start, end = end, write_utterance(scene.slots, text, end) + 1
             text[end - 1] = _NEWLINE if turns_left else 0
         copy_array(scene.grid, grids[places[task], 1])
         copy_array(text[last_start:end], text[end:])
         end += end - last_start
     return end
-
-
-@helper
-def _try_move(scene: Scene, max_blocks: int) -> bool:
-    move = below(scene, 8 if scene.count else _ADDITIONS_IN_EIGHT) - _ADDITIONS_IN_EIGHT
-    if move < 0:
-        return _add(scene, max_blocks)
-    if move == 0:
-        return _remove(scene, max_blocks)
-    return _shorten(scene, max_blocks) if move == 1 else _recolour(scene, max_blocks)
 
 
 @helper

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import bare_kernel, helper, repeated
+from tiltyard.core.jit import helper, repeated, subroutine
 
 Seeds = NDArray[np.uint64]
 Words = NDArray[np.uint32]
@@ -57,7 +57,7 @@ def _mix(typing: Any, row: Any, above: Any, word: Any, factor: Any, key: Any, st
     return numba.void(*kinds), generate
 
 
-@bare_kernel
+@subroutine
 def seed_twisters(seeds: Seeds, states: Words, keys: Words) -> None:
     """Fill a column of `states`, of the shape (WORDS, LANES), for each seed.
 
