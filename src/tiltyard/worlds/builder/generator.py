@@ -19,7 +19,7 @@ from tiltyard.worlds.builder.task_batch import Entry, Rows, task_of
 
 # With only one, each episode that ends in its first steps would force a small refill.
 _TASKS_AHEAD = 2
-_TASKS_AT_ONCE = 64  # More would outgrow the processor's cache.
+_TASKS_AT_ONCE = 256  # The texts of more would outgrow the processor's cache.
 
 
 @dataclass(frozen=True)

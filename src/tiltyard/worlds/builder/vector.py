@@ -78,7 +78,7 @@ class BuilderVectorEnv(BatchedEnv):
         return self._draw(draw_rows, self._records, PICTURE_SHAPE)
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
-        where = rows.nonzero()[0]
+        where = self._ended_rows if rows is self._ended else rows.nonzero()[0]
         indices = where.tolist()
         if seeds is not self._no_seeds or not self._generators:
             generators = self._row_generators(indices, seeds)

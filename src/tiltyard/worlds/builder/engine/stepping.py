@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import Cursor, bare_kernel, claim, copy_array, helper, kernel, prefetch, subroutine
+from tiltyard.core.jit import (
+    Cursor,
+    bare_kernel,
+    claim,
+    copy_array,
+    helper,
+    kernel,
+    prefetch,
+    subroutine,
+)
 from tiltyard.worlds.builder.engine.layout import (
     BACK,
     BOTTOM,
