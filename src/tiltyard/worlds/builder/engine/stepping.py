@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import Cursor, bare_kernel, claim, copy_array, helper, kernel, prefetch
+from tiltyard.core.jit import (
+    Cursor,
+    bare_kernel,
+    claim,
+    copy_array,
+    helper,
+    kernel,
+    prefetch,
+    subroutine,
+)
 from tiltyard.worlds.builder.engine.layout import (
     BACK,
     BOTTOM,
@@ -45,13 +54,16 @@ _BYTES_OF_A_STEP = dict(RECORD.fields or {})["start"][1]
 
 
 @kernel
-def restart(records: Records, rows: NDArray[np.intp], grids: Grid) -> None:
-    """Begin an episode in each given row. `grids` has a start and a target for each of them."""
+def restart(
+    records: Records, rows: NDArray[np.intp], grids: Grid, places: NDArray[np.intp]
+) -> None:
+    """Begin an episode in record `rows[i]`, with the start and target in `grids[places[i]]`."""
     for index in range(len(rows)):
         episode: Record = records[rows[index]]
-        copy_array(grids[index, 0], episode.grid)
-        copy_array(grids[index, 0], episode.start)
-        copy_array(grids[index, 1], episode.target)
+        task = grids[places[index]]
+        copy_array(task[0], episode.grid)
+        copy_array(task[0], episode.start)
+        copy_array(task[1], episode.target)
         _begin(episode)
 
 
@@ -175,7 +187,7 @@ def _move(episode: Record, back: float, right: float) -> None:
     episode.resting = stands_still and rise == 0 and moved == (eye, rise, substeps)
 
 
-@kernel
+@subroutine
 def _click(episode: Record, places: bool) -> None:
     eye = (episode.x, episode.y, episode.z)
     hit, front = aim(episode.grid, eye, episode.yaw, episode.pitch)
