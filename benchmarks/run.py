@@ -44,6 +44,7 @@ PARTS = {
     "ray": lambda _: [],
     "scaling": lambda _: [],
     "viewer": lambda _: [],
+    "server": lambda _: [],
 }
 
 

@@ -39,7 +39,7 @@ def visit(browser):
     yield open_page
     for page in pages:
         page.close()
-    assert events == []
+    assert not events, events
 
 
 def column(page, title, within="#table"):

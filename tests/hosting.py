@@ -1,6 +1,5 @@
 """A real contest server on loopback, and the people who use it."""
 
-import glob
 import io
 import os
 import re
@@ -14,6 +13,7 @@ import time
 import uuid
 import zipfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import requests
@@ -68,7 +68,7 @@ def postgres_cluster():
     import psycopg
 
     initdb = shutil.which("initdb") or max(
-        glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=""
+        Path("/usr/lib").glob("postgresql/*/bin/initdb"), default=""
     )
     if not initdb:
         pytest.skip("needs PostgreSQL")
@@ -77,8 +77,8 @@ def postgres_cluster():
         if owner:
             shutil.chown(data, owner)
         quiet = {"user": owner, "cwd": data, "check": True, "stdout": subprocess.DEVNULL}
-        subprocess.run([initdb, "-D", data, *"-U tests -A trust -E UTF8 -N".split()], **quiet)
-        control = [initdb.removesuffix("initdb") + "pg_ctl", "-D", data]
+        subprocess.run([initdb, "-D", data, "-Utests", "-Atrust", "-EUTF8", "-N"], **quiet)
+        control = [Path(initdb).with_name("pg_ctl"), "-D", data]
         subprocess.run([*control, "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "start"], **quiet)
 
         def new_database():

@@ -19,6 +19,7 @@ PAGES = sorted(ROOT.glob("docs/**/*.md"))
 BLOCK = re.compile(r"(?<!-->\n)^```(sh|python|toml)\n(?!>>>)(.*?)^```", re.MULTILINE | re.DOTALL)
 EXTRAS = {
     "atari": ["atari"],
+    "contest": ["server"],
     "from-ecole": ["milp"],
     "from-pettingzoo": ["atari"],
     "from-robot-challenge": ["trifinger"],

@@ -132,7 +132,7 @@ def test_a_bad_action_changes_nothing(actions, message):
         ("pong", {"obs_type": "ram", "screen_size": 84}, "screen_size is for pictures"),
         ("pong", {"frame_skip": 0}, "frame_skip = 0"),
         ("pong", {"sticky_actions": 25}, "sticky_actions = 25"),
-        ("pong", {"render_mode": "human"}, "unknown render_mode 'human'"),
+        ("pong", {"render_mode": "ansi"}, "unknown render_mode 'ansi'"),
         ("pong", {"reward_function": "RamByte(128)"}, "address is 128"),
     ],
 )

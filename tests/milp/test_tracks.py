@@ -257,9 +257,11 @@ def test_the_panels_show_the_bounds_closing():
     while episode.live:
         episode.step({"agent": act(episode.observe("agent"))})
     last = episode.panels("agent")
-    assert math.isnan(first.charts["Bounds over steps"]["primal"])
-    assert first.charts["Bounds over steps"]["dual"] < last.charts["Bounds over steps"]["dual"]
-    assert last.charts["Bounds over steps"]["dual"] == last.charts["Bounds over steps"]["primal"]
+    (_, primal, dual), (_, best, bound) = (
+        each.drawings["Bounds"].items[-1] for each in (first, last)
+    )
+    assert primal is None
+    assert dual < bound == best
     assert last.texts["Search"].startswith("Solved")
     picture = last.pictures["Bounds over work"][40:260, 90:578]
     band = np.all(picture == (0xE7, 0xEC, 0xFB), axis=2).sum(axis=0)

@@ -1,16 +1,18 @@
 """Stores what a user of this version would keep, for every later version to open.
 
-python tests/promises/store.py
+PYTHONPATH=tests python tests/promises/store.py
 
 It plays the tracks in `stored/VERSION/inputs`. Never run it on a version that has been released.
 """
 
 import json
+import tempfile
 from pathlib import Path
 
 import gymnasium
 
 import tiltyard
+from hosting import LEAN, Server, package
 from tiltyard.worlds import trifinger
 
 FOLDER = Path(__file__).with_name("stored") / tiltyard.__version__
@@ -28,6 +30,21 @@ def store_script_log():
     (FOLDER / "script.json").write_text(json.dumps({"goals": goals, "score": info["score"]}) + "\n")
 
 
+def store_contest():
+    """Store a backup, which holds the database, and what the server answered at the time."""
+    with tempfile.TemporaryDirectory() as home:
+        server = Server(Path(home)).init((FOLDER / "inputs/contest.toml").read_text())
+        server.add_final_phase().edit('"invitation" ', '"open" ').serve()
+        server.organiser().post("/organiser/announce/", text="Good luck.")
+        team = server.participant("stored").script
+        team.judged(package()), team.judged(package("return 1 / 0"))
+        server.stop().serve(workers=0)
+        team.upload(package(LEAN))
+        answers = {"board": server.get("/api/v1/board").json(), "records": team.records()}
+        (FOLDER / "contest.json").write_text(json.dumps({"token": team.token} | answers) + "\n")
+        server.stop().command("contest", "backup", server.folder, FOLDER / "contest.zip")
+
+
 def main():
     for world in ("atari", "builder", "gymnasium", "milp", "trifinger"):
         track, baseline = FOLDER / f"inputs/{world}.toml", BASELINES.get(world, "random")
@@ -38,7 +55,8 @@ def main():
         output_dir=FOLDER / "tournament",
     )
     store_script_log()
-    for pattern in ("*.html", ".lock"):
+    store_contest()
+    for pattern in ("*.html", "*.lock"):
         for file in FOLDER.rglob(pattern):
             file.unlink()
 

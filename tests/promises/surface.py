@@ -20,6 +20,7 @@ from tiltyard.cli import app
 from tiltyard.core import track
 from tiltyard.core.registry import world_class
 from tiltyard.judge.entrants import package
+from tiltyard.server import config
 
 WORLDS = ("atari", "builder", "gymnasium", "milp", "pettingzoo", "trifinger")
 # The modules that they list in `__all__` are public too.
@@ -140,6 +141,8 @@ def files_and_options():
     yield from (f"id {name}" for name in gymnasium.registry if name.startswith("tiltyard/"))
     yield from keys("track file", types.type_info(track._TrackFile), defaults=True)
     yield from keys("submission.toml", types.type_info(package._Settings), defaults=True)
+    yield from keys("contest.toml", types.type_info(config.Config), defaults=True)
+    yield from keys("contest.toml phases", types.type_info(config.PhaseConfig), defaults=True)
     for world in WORLDS:
         options = types.type_info(world_class(world).options_type)
         yield from keys(f"{world} options", options, defaults=True)

@@ -8,6 +8,7 @@ import pytest
 
 import tiltyard
 from extras import require
+from hosting import PASSWORD, Person, Server, Team
 from quick import evaluate, verify
 from tiltyard.core.track import load_track
 from tiltyard.judge.episode.log import current_versions
@@ -104,3 +105,24 @@ def test_a_scripts_log_gives_its_score(release):
     result = verify(release / "script.log", trajectory=goals, track=release / track)
     assert result.problems == []
     assert result.score == pytest.approx(stored["score"], rel=1e-12 if result.verified else 0.05)
+
+
+@pytest.mark.parametrize(
+    "backup", sorted(STORED.glob("*/contest.zip")), ids=lambda at: at.parent.name
+)
+def test_a_contests_database_is_migrated_and_goes_on(backup, new_database, tmp_path):
+    stored, server = (
+        json.loads(backup.with_suffix(".json").read_text()),
+        Server(tmp_path, new_database()),
+    )
+    server.command("contest", "restore", backup, server.folder)
+    try:
+        team = Team(server.serve(workers=0), stored["token"])
+        assert kept(stored["board"], server.get("/api/v1/board").json()) == stored["board"]
+        assert kept(stored["records"], team.records()) == stored["records"]
+        Person(server).post("/account/sign-in/", login="stored", password=PASSWORD)
+        server.work()
+        pending, _, judged = stored["records"]
+        assert team.verdict(pending["id"])["score"] > server.audit(judged).score
+    finally:
+        server.stop()

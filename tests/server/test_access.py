@@ -60,6 +60,7 @@ ROUTES = {
     "organiser/reset/": {"POST /organiser/reset/": ORGANISER},
     "organiser/announce/": {"POST /organiser/announce/": ORGANISER_POST},
     "tokens/<int:number>/revoke/": {"POST /tokens/1/revoke/": (IN, 404, 302, 403)},
+    "organiser/teams/<int:number>/revoke/": {"POST /organiser/teams/2/revoke/": ORGANISER_POST},
     "team/leave/": {"POST /team/leave/": (IN, 302, 302, 403)},
     "team/create/": {"POST /team/create/": (IN, 409, 409, 409)},
     "organiser/teams/<int:number>/disqualify/": {
@@ -110,6 +111,7 @@ def test_every_route_answers_each_role_as_the_table_says(server):
             is_sent_in = answer.headers.get("Location", "").startswith("/account/sign-in/?next")
             answers.append(IN if is_sent_in else answer.status_code)
         assert tuple(answers) == expected, request
+    assert other.script.send().status_code == 401
 
 
 def test_a_link_works_once_and_nobody_enters_without_one(server):

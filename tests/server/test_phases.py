@@ -2,6 +2,7 @@
 
 import datetime as dt
 import threading
+from unittest.mock import ANY
 
 from hosting import LEAN, Server, Team, package, until
 
@@ -18,6 +19,9 @@ def test_a_change_of_rules_is_a_new_version_and_is_judged_again(server):
     assert len(server.audit(new).episodes) == 2
     home = server.get("/").text
     assert all(text in home for text in (seal, board["hash"], "the track changed"))
+    server.command("contest", "close", server.folder)
+    server.stop().edit("count = 2", "count = 3", "tracks/hidden.toml").serve(workers=0)
+    assert server.get("/api/v1/board").json() == board | {"standings": ANY}  # It is closed.
     server.stop().edit('\nname = "development"', '\nname = "other"')
     assert "development has submissions" in server.command("serve", server.folder, status=2).stderr
 
@@ -41,6 +45,7 @@ def test_the_time_of_upload_decides_and_a_final_judges_the_choice_on_new_seeds(s
     server.stop().serve(workers=0)
     late = other.upload(package(LEAN))
     server.command("contest", "close", server.folder)
+    server.command("contest", "close", server.folder, status=2)
     assert other.send().status_code == 403
     chooser.post(f"/submissions/{good['id']}/choose/", 403)
     assert "once all submissions of development are judged" in server.get("/").text

@@ -38,6 +38,7 @@ def init(
         link = _commands().init(folder, track, name)
     terminal.show_command("Start it", "serve", str(folder))
     terminal.show_text(f"Then set the organiser's password at this link, which works once:\n{link}")
+    terminal.show_text("If you serve on another address or port, put that into the link.")
 
 
 def serve(

@@ -54,8 +54,7 @@ def write_backup(contest: Contest, copy: Path, target: Path) -> None:
         for path in uploads:
             archive.write(path, path.relative_to(contest.folder), zipfile.ZIP_STORED)
         for path in (file for each in (*others, *finished) for file in _files(each)):
-            if not path.samefile(target):
-                archive.write(path, path.relative_to(contest.folder))
+            archive.write(path, path.relative_to(contest.folder))
 
 
 def restore_database() -> None:

@@ -103,6 +103,8 @@ def close(folder: Path, name: str | None) -> str:
 
 def backup(folder: Path, file: Path) -> None:
     """Write a backup. The server may be running."""
+    if file.expanduser().resolve().is_relative_to(folder.expanduser().resolve()):
+        raise InputError(f"{file} lies in the contest's folder. Keep a backup outside it")
     with tempfile.TemporaryDirectory() as scratch:
         contest = _open(folder, copy=(copy := Path(scratch, DATABASE_FILE)))
         from tiltyard.server import backups

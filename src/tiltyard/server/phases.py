@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import shutil
 import zipfile
 from pathlib import Path
@@ -28,6 +29,8 @@ Send it:                     tiltyard submit . --server URL --token TOKEN --wait
 
 You can also zip this folder, and upload it in the browser.
 """
+
+log = logging.getLogger(__name__)
 
 
 class _Copy(NamedTuple):
@@ -76,13 +79,13 @@ def apply_config(contest: Contest) -> None:
 
 
 def find_phase(name: str | None) -> Phase:
-    """Return the phase of that name or, without one, the first that has begun and not closed."""
+    """Return the phase of that name or, without one, the first that takes uploads."""
     phases = {phase.name: phase for phase in Phase.objects.all()}
     if name is not None and name not in phases:
         raise InputError(unknown("phase", name, phases))
-    running = (each for each in phases.values() if each.has_begun and not each.is_closed)
+    running = (each for each in phases.values() if each.takes_uploads)
     if not (phase := phases[name] if name else next(running, None)):
-        raise InputError(f"no phase is open. Pass --phase with one of: {', '.join(phases)}")
+        raise InputError(f"no phase takes uploads. Pass --phase with one of: {', '.join(phases)}")
     return phase
 
 
@@ -107,6 +110,9 @@ def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
         name=config.name, defaults=values | {"position": position}
     )
     old = phase.version
+    is_used = Submission.objects.filter(version__phase=phase).exists()
+    if old and is_used and phase.is_closed:  # Its track's file may since serve a later phase.
+        copy = _Copy(old.fingerprint, old.seal, old.track, old.trial_track)
     if old and old.fingerprint != copy.fingerprint:
         changes.append(
             "the trial or the track's wording changed, and the scores stand"
@@ -115,7 +121,7 @@ def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
         )
     if old and not changes:
         return
-    if old and not Submission.objects.filter(version__phase=phase).exists():
+    if old and not is_used:
         old.delete()
         old, changes = None, []
     number, change = old.number + 1 if old else 1, "; ".join(changes)
@@ -143,6 +149,12 @@ def _copy_tracks(contest: Contest, config: PhaseConfig) -> _Copy:
         wanted = {
             "scored": (tracks.hidden_table(given, track, contest.seed_of(config.name)), track)
         }
+        if config.source and track.tasks_path and config.track == _source_track(contest, config):
+            log.warning(
+                "The phase %s has the tasks of %s, with new seeds. Give it a track with new tasks.",
+                config.name,
+                config.source,
+            )
     with blaming(f"trial_track of the phase {config.name}"):
         if config.trial_track:
             wanted["trial"] = tracks.find_track(config.trial_track, contest.folder)
@@ -167,6 +179,10 @@ def _copy_tracks(contest: Contest, config: PhaseConfig) -> _Copy:
         _write_starter_kit(Version(fingerprint=fingerprint).starter_kit, paths)
     names = {name: path.relative_to(contest.folder).as_posix() for name, path in paths.items()}
     return _Copy(fingerprint, seals["scored"], names["scored"], names.get("trial", ""))
+
+
+def _source_track(contest: Contest, final: PhaseConfig) -> str:
+    return next(each.track for each in contest.config.phases if each.name == final.source)
 
 
 def _require_public(trial: Track, scored: Track) -> None:

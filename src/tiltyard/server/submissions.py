@@ -191,6 +191,8 @@ def seed_finals() -> None:
 def waiting_reason(final: Phase) -> str | None:
     """Return why a final phase cannot begin yet."""
     assert final.source
+    if final.is_closed:
+        return "It was closed before it began."
     if not final.source.is_closed:
         return f"It begins once the phase {final.source.name} has closed."
     if final.opens and final.opens > timezone.now():

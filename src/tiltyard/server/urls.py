@@ -45,6 +45,7 @@ urlpatterns = [
     re_path(r"^organiser/(?P<what>submissions|teams|actions)/$", organisers.listing, name="all"),
     path("organiser/invite/", organisers.invite, name="invite"),
     path("organiser/reset/", organisers.reset_password, name="reset"),
+    path("organiser/teams/<int:number>/revoke/", organisers.revoke_tokens, name="revoke_tokens"),
     path("organiser/announce/", organisers.announce, name="announce"),
     path(
         "organiser/teams/<int:number>/disqualify/",

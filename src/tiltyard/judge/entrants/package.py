@@ -33,7 +33,7 @@ from tiltyard.judge.policy.stage import GUEST_MODULE, PACKAGE_FOLDER, REQUIREMEN
 POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
 
 _LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
-_LITTER |= {".lock", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_LITTER |= {".lock", ".table.lock", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _LANDMARK = re.compile("policy|submission", re.IGNORECASE)
 _ENVIRONMENT_OR_RUN = re.compile(
     r"(.+/(?=pyvenv)|(?:.*/)?output/)(?:pyvenv\.cfg|plan\.json|episodes/.*\.tlog)"

@@ -146,6 +146,18 @@ def disqualify_team(request: HttpRequest, number: int) -> HttpResponse:
 
 
 @for_organisers
+@require_POST
+def revoke_tokens(request: HttpRequest, number: int) -> HttpResponse:
+    """Revoke all of a team's tokens. One from `add-team` has no member who could."""
+    team = get_object_or_404(Team, pk=min(number, MAX_ID))
+    with exclusively():
+        team.tokens.all().delete()
+        _record(request, f"revoked the tokens of {team.name}")
+    messages.success(request, f"The tokens of {team.name} are revoked.")
+    return redirect("all", "teams")
+
+
+@for_organisers
 @require_safe
 def download(request: HttpRequest, number: int) -> FileResponse:
     """Give a submission's file as it was uploaded."""
