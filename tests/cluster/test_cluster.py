@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from extras import require
 from loopback import run_on_loopback
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra ray")
@@ -38,3 +39,21 @@ def test_one_process_can_start_a_local_ray_again():
 def test_a_wrong_address_is_bad_input(tmp_path):
     done = run_on_loopback(*EVALUATE, "--ray=head", "-o", tmp_path, status=2)
     assert "no Ray cluster answers at 'head'" in done.stderr
+
+
+def test_a_contest_is_judged_through_ray(tmp_path):
+    require("server")
+    program = """if True:
+        import pathlib, sys
+        sys.path.append(sys.argv[1])
+        from hosting import Server
+        server = Server(pathlib.Path(sys.argv[2])).init().serve(workers=0)
+        try:
+            team = server.add_team("far")
+            server.spawn("contest", "work", server.folder, "--ray=local", "--workers=1")
+            print(server.audit(team.judged()).statuses)
+        finally:
+            server.stop()
+    """
+    done = run_on_loopback(sys.executable, "-c", program, Path(__file__).parents[1], tmp_path)
+    assert done.stdout == "{'ok': 6}\n"

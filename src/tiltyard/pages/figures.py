@@ -40,11 +40,11 @@ class Scale(NamedTuple):
 def histogram(result: Result) -> dict[str, Any]:
     """Return the bars of the episodes' scores, and their scale."""
     scores = [episode.score for episode in result.episodes]
-    scale = Scale.of([*scores, *(result.interval or ())])
+    scale = Scale.of(ends := [*scores, *(result.interval or ())])
     counts, edges = np.histogram([scale(each) for each in scores], _BINS, (0, 100))
     bounds = scale.low + edges / 100 * (scale.high - scale.low)
     bars = zip(edges.tolist(), counts.tolist(), bounds.tolist(), bounds[1:].tolist(), strict=False)
-    ticks = sorted({min(scores), (min(scores) + max(scores)) / 2, max(scores)})
+    ticks = sorted({min(ends), (min(ends) + max(ends)) / 2, max(ends)})
     return {"bars": list(bars), "tallest": int(counts.max()), "scale": scale, "ticks": ticks}
 
 
