@@ -199,6 +199,15 @@ def test_torchrl_keeps_each_episodes_last_observation(name, key, mode):
     assert rollout["next", key][:, 3].abs().sum() > 0
 
 
+def _rollout(env, actions):
+    coming = iter(actions)
+
+    def policy(tensordict):
+        return tensordict.set("action", env.action_spec.encode(np.array(next(coming))))
+
+    return env.rollout(len(actions), policy, break_when_any_done=False, trust_policy=True)
+
+
 def test_torchrl_gets_the_same_from_both_modes_on_missions():
     table = {"world": "gymnasium", "forfeit": 0, "tasks": {"count": 3}}
     table["options"] = {"id": "BabyAI-GoToRedBall-v0", "max_steps": 3}
@@ -206,9 +215,16 @@ def test_torchrl_gets_the_same_from_both_modes_on_missions():
     for mode, wrap in (("Disabled", lambda batch: batch), ("SameStep", TorchRLBatch)):
         env = GymWrapper(wrap(tiltyard.make_vec(table, 2, autoreset_mode=mode)))
         env.set_seed(0)
-        rollouts.append(env.rollout(8, break_when_any_done=False))
+        rollouts.append(_rollout(env, [[0, 0]] * 8))
     for key in ("image", ("next", "image"), ("next", "direction"), ("next", "done")):
         assert (rollouts[0][key] == rollouts[1][key]).all()
+
+
+def test_torchrl_restarts_one_row_of_a_batch_whose_text_is_tokens():
+    options = {"end_action": True, "text_form": "tokens", "autoreset_mode": "Disabled"}
+    env = GymWrapper(gymnasium.make_vec(BUILDER, 2, **options))
+    done = _rollout(env, [[18, 0], [0, 0], [0, 18]])["next", "done"]
+    assert done.flatten(1).tolist() == [[True, False, False], [False, False, True]]
 
 
 def test_supersuits_atari_recipe():

@@ -263,7 +263,7 @@ def test_the_panels_show_the_bounds_closing():
     assert primal is None
     assert dual < bound == best
     assert last.texts["Search"].startswith("Solved")
-    picture = last.pictures["Bounds over work"][40:260, 90:578]
+    picture = last.stills()["Bounds over work"][40:260, 90:578]
     band = np.all(picture == (0xE7, 0xEC, 0xFB), axis=2).sum(axis=0)
     assert band[0] > 4 * band[-1]
 

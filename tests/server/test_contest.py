@@ -8,12 +8,13 @@ import pytest
 
 from browsing import PHONE, column, overflow
 from extras import require
-from hosting import PASSWORD, Server, package
+from hosting import PASSWORD, TRACK, Server, package
 from quick import evaluate
 
 MARKUP = "<img src=x onerror=alert(1)>"
 TRACKS = {
     "builder": 'world = "builder"\n[tasks]\ncount = 4\n[options]\nmax_steps = 30\n',
+    "gymnasium": TRACK,
     "atari": (Path(__file__).parents[1] / "promises/stored/0.1.0/inputs/atari.toml").read_text(),
 }
 
@@ -37,7 +38,7 @@ def upload(page, path, status):
     page.locator("#status").get_by_text(status).wait_for(timeout=200_000)
 
 
-@pytest.fixture(params=["builder", "atari"])
+@pytest.fixture(params=["builder", "gymnasium", pytest.param("atari", marks=pytest.mark.slow)])
 def contest(request, tmp_path):
     require("server", request.param)
     track = TRACKS[request.param]
