@@ -19,6 +19,7 @@ needs_rllib = pytest.mark.skipif(
 
 
 @needs_rllib
+@pytest.mark.slow
 def test_ppo_trains_on_pong_warlords_and_the_builder():
     done = run_on_loopback(sys.executable, Path(__file__).with_name("train_rllib.py"))
     reports = json.loads(done.stdout.partition("REPORT")[2].splitlines()[0])

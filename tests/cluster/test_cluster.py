@@ -41,6 +41,7 @@ def test_a_wrong_address_is_bad_input(tmp_path):
     assert "no Ray cluster answers at 'head'" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_contest_is_judged_through_ray(tmp_path):
     require("server")
     program = """if True:

@@ -22,6 +22,7 @@ def train(world, folder, steps):
 
 
 @pytest.mark.skipif(not find_spec("stable_baselines3"), reason="needs the extra sb3")
+@pytest.mark.slow
 def test_the_builder_learns(tmp_path):
     agent = tmp_path / "agent"
     assert train("builder", agent, 98_304)[0] == 98_304
@@ -38,6 +39,7 @@ def test_the_builder_learns(tmp_path):
     not (find_spec("tree") and find_spec("multi_agent_ale_py")),
     reason="needs the extras rllib and atari",
 )
+@pytest.mark.slow
 def test_pong_self_play_ends_in_a_submission(tmp_path):
     agent = tmp_path / "agent"
     assert train("atari", agent, 256)[0] == 256

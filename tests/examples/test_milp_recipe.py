@@ -15,6 +15,7 @@ TESTS = Path(__file__).parents[1]
 @pytest.mark.skipif(
     not (find_spec("pyscipopt") and find_spec("torch")), reason="needs the extra milp, and torch"
 )
+@pytest.mark.slow
 def test_the_imitator_learns_and_branches_in_the_sandbox(tmp_path):
     agent, recipe = tmp_path / "agent", TESTS.parent / "examples/milp/train.py"
     command = [sys.executable, recipe, agent, "--instances=2", "--max-work=25000", "--epochs=30"]

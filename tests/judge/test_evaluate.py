@@ -137,6 +137,7 @@ def test_the_2022_track_uses_the_competitions_figure_and_weights(judge, tmp_path
     assert result.score == result.metrics["f1_iglu2022"] != result.metrics["f1"]
 
 
+@pytest.mark.slow
 def test_the_oracle_on_all_real_tasks(judge, shared):
     tasks = shared / "data/iglu_singleturn.zip"
     result = judge(baseline="oracle", track="builder-oracle", tasks=tasks, workers=2)

@@ -84,7 +84,10 @@ def test_a_whole_contest(contest, visit, tmp_path):
     first.get_by_role("button", name="Play", exact=True).wait_for()
     with zipfile.ZipFile(kit) as archive:
         archive.extractall(home := tmp_path / "kit")
-    at_home = evaluate(package=home, track=home / "trial/track.toml", output_dir=tmp_path / "run")
+    # A kit has no trial if that needs the organiser's own environment.
+    trial = next(home.glob("trial/track.toml"), tmp_path / "rules.toml")
+    assert trial.is_relative_to(home) == ("gymnasium" not in trial.read_text())
+    at_home = evaluate(package=home, track=trial, output_dir=tmp_path / "run")
     assert set(at_home.statuses) == {"ok"}
 
     press(boss, "Organise")
