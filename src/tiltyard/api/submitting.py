@@ -21,7 +21,7 @@ from urllib.parse import quote, urlsplit
 from tiltyard.core.errors import InputError, JudgeError, show
 from tiltyard.core.files import MEGABYTE, blaming
 from tiltyard.core.schedule import safe_name
-from tiltyard.judge.entrants.package import write_zip
+from tiltyard.judge.entrants.package import require_package, write_zip
 
 TOKEN_VARIABLE = "TILTYARD_TOKEN"
 PENDING = ("queued", "running")
@@ -140,10 +140,7 @@ def _json(response: IO[bytes]) -> Record:
 
 @contextmanager
 def _archive_of(package: Path) -> Iterator[IO[bytes]]:
-    if not package.exists():
-        raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
-    if package.suffix.lower() == ".py":
-        raise InputError(f"{package}: give the folder that holds {package.name}, not the file")
+    require_package(package)
     if package.is_dir():
         with tempfile.TemporaryFile() as packed:
             write_zip(package, packed)

@@ -13,6 +13,7 @@ from django.db import DatabaseError, connection
 
 from tiltyard.api import Judge
 from tiltyard.core.errors import CancelledError, JudgeError, PackageError, TiltyardError
+from tiltyard.core.files import legible
 from tiltyard.core.schedule import safe_name
 from tiltyard.core.writing import OccupiedError
 from tiltyard.results import Result
@@ -192,4 +193,4 @@ class _Job:
 
 def _storable(text: str) -> str:
     """Leave out what PostgreSQL or UTF-8 cannot hold."""
-    return text.replace("\0", "").encode(errors="replace").decode()
+    return legible(text.replace("\0", ""))

@@ -50,6 +50,14 @@ class _File(NamedTuple):
     chunks: Iterator[bytes]
 
 
+def require_package(package: Path) -> None:
+    """Raise `InputError` unless a path may be a submission's folder or archive."""
+    if not package.exists():
+        raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
+    if package.suffix.lower() == ".py":
+        raise InputError(f"{package}: give the folder that holds {package.name}, not the file")
+
+
 def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Path]) -> Entrant:
     """Copy a folder or archive, and the guest's code, into a new folder.
 
@@ -59,10 +67,7 @@ def stage_package(package: Path, stage: Path, track: Track, secrets: Sequence[Pa
         track: What the submission's choices are checked against.
         secrets: Files and folders to leave out, under whatever name the package holds them.
     """
-    if not package.exists():
-        raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
-    if package.suffix.lower() == ".py":
-        raise InputError(f"{package}: give the folder that holds {package.name}, not the file")
+    require_package(package)
     copy, entry = stage / PACKAGE_FOLDER, SCRIPT_FILE if track.rules.script else POLICY_FILE
     files = (
         _folder_files(package, entry, secrets)
