@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from tiltyard.core.world import Baseline
 from tiltyard.worlds.milp.engine.native import FEASIBILITY_TOLERANCE
+from tiltyard.worlds.milp.observation import CandidateCutsObs, IncumbentObs, OpenNodesObs
 from tiltyard.worlds.milp.views import View
 
 _TOP_PRIORITY = 1_000_000
@@ -31,8 +32,8 @@ class DefaultBranching(_Agent):
         return int(self._actions.n) - 2
 
 
-class RandomBranching(_Agent):
-    """Branches on a candidate drawn uniformly."""
+class RandomIndex(_Agent):
+    """Takes a candidate or a node, drawn uniformly."""
 
     def act(self, observation: View) -> int:
         return int(self._random.choice(observation["action_set"]))
@@ -93,10 +94,63 @@ class RandomParameters(_Agent):
         return self._actions.sample()
 
 
+class ScipsChoice(_Agent):
+    """Leaves each choice of a node, of cuts or of a neighbourhood to SCIP."""
+
+    def act(self, observation: View) -> Any:
+        last = len(observation["action_mask"]) - 1
+        return last if isinstance(self._actions, spaces.Discrete) else np.array([last])
+
+
+class DepthFirst(_Agent):
+    """Takes the deepest node, and of two the one that rounds its variable up."""
+
+    def act(self, observation: View) -> int:
+        features, column = observation["features"], OpenNodesObs.Features
+        ranks = 2 * features[:, column.depth] + features[:, column.is_up_branch]
+        return int(observation["action_set"][ranks.argmax()])
+
+
+class RandomCuts(_Agent):
+    """Offers all cuts in a random order."""
+
+    def act(self, observation: View) -> Any:
+        return self._random.permutation(observation["action_set"])
+
+
+class MostEfficacious(_Agent):
+    """Offers first the cuts that lie furthest from the LP solution."""
+
+    def act(self, observation: View) -> Any:
+        efficacies = observation["features"][:, CandidateCutsObs.Features.efficacy]
+        return observation["action_set"][np.argsort(-efficacies, kind="stable")]
+
+
+class RandomNeighborhood(_Agent):
+    """Frees each variable with the same chance, which is drawn for each trial."""
+
+    def act(self, observation: View) -> Any:
+        variables = observation["action_set"]
+        return variables[self._random.random(len(variables)) < self._random.uniform(0.1, 0.7)]
+
+
+class Rins(_Agent):
+    """Frees the variables in which the incumbent and the LP differ (Danna et al., 2005).
+
+    From the second trial on it adds a few at random, since the LP stays the same.
+    """
+
+    def act(self, observation: View) -> Any:
+        distances = observation["features"][:, IncumbentObs.Features.distance]
+        is_added = self._random.random(len(distances)) < 0.1 * bool(self._trials)
+        self._trials += 1
+        return observation["action_set"][(distances > FEASIBILITY_TOLERANCE) | is_added]
+
+
 _POLICIES: dict[str, dict[str, Any]] = {
     "branching": {
         "default": DefaultBranching,
-        "random": RandomBranching,
+        "random": RandomIndex,
         "pseudocost": PseudocostBranching,
         "strong": StrongBranching,
     },
@@ -107,9 +161,16 @@ _POLICIES: dict[str, dict[str, Any]] = {
         "pseudocost": partial(FixedParameters, {"branching/pscost/priority": _TOP_PRIORITY}),
         "strong": partial(FixedParameters, {"branching/fullstrong/priority": _TOP_PRIORITY}),
     },
+    "nodes": {"default": ScipsChoice, "random": RandomIndex, "depth-first": DepthFirst},
+    "cuts": {"default": ScipsChoice, "random": RandomCuts, "efficacy": MostEfficacious},
+    "neighborhood": {"default": ScipsChoice, "random": RandomNeighborhood, "rins": Rins},
 }
+_READING_FEATURES = (DepthFirst, MostEfficacious, Rins)
 
 
 def baselines_for(mode: str) -> dict[str, Baseline]:
     """Return the agents that can play in a mode."""
-    return {name: Baseline(each, {"observation": "none"}) for name, each in _POLICIES[mode].items()}
+    return {
+        name: Baseline(each, {"observation": "features" if each in _READING_FEATURES else "none"})
+        for name, each in _POLICIES[mode].items()
+    }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tiltyard.core.errors import InputError, show
-from tiltyard.worlds.milp.default import Default
+from tiltyard.worlds.milp.default import Default, is_default
 from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.typing import DataFunction
 
@@ -100,10 +100,12 @@ class TimedFunction:
 def parse(something: Any, default: Any) -> DataFunction[Any]:
     """Return the function that None, a number, `Default`, or a list or dict of these stands for.
 
+    The text `"Default"` is the same as `Default`.
+
     >>> parse({"pair": (1, None)}, default=None)
     MapFunction(pair=VectorFunction(ConstantFunction(data=1), NoneFunction()))
     """
-    if something is Default:
+    if is_default(something):
         if default is None or default is Default:
             raise InputError("there is no default function here. Give one in place of Default")
         return parse(default, None)

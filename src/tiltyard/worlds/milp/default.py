@@ -16,3 +16,8 @@ class DefaultType(Enum):
 
 
 Default: Final = DefaultType.Default
+
+
+def is_default(value: object) -> bool:
+    """Return whether a value is `Default`, or its name."""
+    return value is Default or (isinstance(value, str) and value == Default.name)

@@ -15,9 +15,10 @@ from tiltyard.core.records import convert_keywords
 from tiltyard.envs.single import Info, InvalidAction, SingleEnv, forfeit_for
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.milp import rewards
-from tiltyard.worlds.milp.episode import MilpEpisode, new_episode
+from tiltyard.worlds.milp.episode import MilpEpisode
 from tiltyard.worlds.milp.instance.base import RandomFamily
 from tiltyard.worlds.milp.instance.files import problem_files
+from tiltyard.worlds.milp.modes import new_episode
 from tiltyard.worlds.milp.options import TRACKS, Options
 from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.scoring import forfeit
@@ -64,7 +65,7 @@ class MilpEnv(SingleEnv[View, MilpEpisode]):
     ) -> None:
         self._options = convert_keywords(_track_options(track, options), Options)
         if reward_function is None:
-            reward_function = rewards.default_reward(self._options.mode)
+            reward_function = rewards.default_reward(self._options.seeks_solutions)
         super().__init__(seat_spaces(self._options), reward_function, render_mode)
         self._forfeit = forfeit_for(invalid_action, forfeit(self._options))
         self._instances = (

@@ -8,14 +8,22 @@ from tiltyard.core.errors import ActionError, InputError, show
 from tiltyard.core.files import StrPath
 from tiltyard.envs.exclusive import Exclusive
 from tiltyard.worlds.milp import data, dynamics, information, observation, rewards
-from tiltyard.worlds.milp.default import Default
+from tiltyard.worlds.milp.default import Default, is_default
 from tiltyard.worlds.milp.errors import MarkovError
 from tiltyard.worlds.milp.extraction import Extraction
 from tiltyard.worlds.milp.randomness import spawn_random_generator
 from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.scip.parameters import Value
 
-__all__ = ["Branching", "Configuring", "Environment", "PrimalSearch"]
+__all__ = [
+    "Branching",
+    "Configuring",
+    "CutSelection",
+    "Environment",
+    "NeighborhoodSearch",
+    "NodeSelection",
+    "PrimalSearch",
+]
 
 
 class Transition(NamedTuple):
@@ -53,7 +61,7 @@ class Environment:
         scip_params: Mapping[str, Value] | None = None,
         **dynamics_kwargs: Any,
     ) -> None:
-        if isinstance(reward_function, str):
+        if isinstance(reward_function, str) and not is_default(reward_function):
             reward_function = algebra.parse(reward_function, "milp")
         if not isinstance(scip_params, Mapping | None):
             raise InputError(f"scip_params is {show(scip_params)}, but must be a dict")
@@ -165,3 +173,24 @@ class PrimalSearch(Environment):
 
     __Dynamics__ = dynamics.PrimalSearchDynamics
     __DefaultObservationFunction__ = observation.NodeBipartite
+
+
+class NodeSelection(Environment):
+    """Choose the open node that comes next. See `dynamics.NodeSelectionDynamics`."""
+
+    __Dynamics__ = dynamics.NodeSelectionDynamics
+    __DefaultObservationFunction__ = observation.OpenNodes
+
+
+class CutSelection(Environment):
+    """Choose the cuts that enter the LP, in each round. See `dynamics.CutSelectionDynamics`."""
+
+    __Dynamics__ = dynamics.CutSelectionDynamics
+    __DefaultObservationFunction__ = observation.CandidateCuts
+
+
+class NeighborhoodSearch(Environment):
+    """Choose what to free around the incumbent. See `dynamics.NeighborhoodSearchDynamics`."""
+
+    __Dynamics__ = dynamics.NeighborhoodSearchDynamics
+    __DefaultObservationFunction__ = observation.Incumbent

@@ -3,23 +3,19 @@
 import hashlib
 import struct
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.errors import ActionError, show
 from tiltyard.core.scenes import Scene
 from tiltyard.core.world import SEAT, Episode, Outcome, Panels
-from tiltyard.worlds.milp import display, dynamics, scoring
-from tiltyard.worlds.milp.allowed import plain
+from tiltyard.worlds.milp import display, scoring
 from tiltyard.worlds.milp.chart import draw_bounds
-from tiltyard.worlds.milp.default import Default
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.engine.binding import Floats
 from tiltyard.worlds.milp.errors import check
-from tiltyard.worlds.milp.observation.scores import strong_branch
 from tiltyard.worlds.milp.options import Options
 from tiltyard.worlds.milp.randomness import RandomGenerator
 from tiltyard.worlds.milp.scip import Model
@@ -36,7 +32,7 @@ class MilpEpisode(Episode):
         self._dynamics = self._make_dynamics()
         self._action_set = np.empty(0, np.uint64)
         self._strong_scores: Floats | None = None
-        self._tree = display.SearchTree() if options.mode == "branching" else None
+        self._tree = display.SearchTree() if options.mode in ("branching", "nodes") else None
         self._steps = 0
         self._is_running = False
         if not options.heuristics:
@@ -72,7 +68,7 @@ class MilpEpisode(Episode):
         progress = self.model.progress
         progress.record(*progress.bounds())
         actions = np.empty(0, np.uint64) if action_set is None else action_set
-        # Presolving can add variables.
+        # Presolving can add variables, and nothing limits the number of nodes.
         self._action_set = actions[actions < self._options.max_variables]
         self._is_running = not done and not progress.is_exhausted()
         if self._tree and self._is_running:
@@ -87,7 +83,7 @@ class MilpEpisode(Episode):
         return view | {"action_mask": self.action_mask()}
 
     def action_mask(self) -> NDArray[np.int8]:
-        """Return 1 for each variable on offer, and for each other action that is legal."""
+        """Return 1 for each index on offer, and for each other action that is legal."""
         mask = np.zeros(self._options.max_variables, np.int8)
         mask[self._action_set] = 1
         return mask
@@ -144,102 +140,3 @@ class MilpEpisode(Episode):
     def close(self) -> None:
         self._is_running = False
         self.model.stop()
-
-
-class BranchingEpisode(MilpEpisode):
-    """An action is a variable, or one of the two after the last: SCIP's choice, or a look ahead.
-
-    Looking ahead strong-branches on all candidates, and stays at the node. As it is an action, a
-    log records where it ran, and a replay counts its work.
-    """
-
-    def _make_dynamics(self) -> Any:
-        return dynamics.BranchingDynamics(self._options.pseudo_candidates)
-
-    def idle_action(self, seat: str) -> int:
-        return self._options.max_variables
-
-    def action_name(self, seat: str, action: int) -> str:
-        others = ("let SCIP choose", "look ahead by strong branching")
-        beyond = action - self._options.max_variables
-        return others[beyond] if beyond >= 0 else f"branch on the variable {action}"
-
-    def refusal(self, seat: str, action: int) -> str | None:
-        if action > self._options.max_variables and self._strong_scores is not None:
-            return "strong branching has already run at this node. Choose a variable"
-        if action < self._options.max_variables and action not in self._action_set:
-            offered = show(self._action_set.tolist())
-            return f"the variable {action} is not in the observation's action_set, {offered}"
-        return None
-
-    def _apply(self, action: int) -> None:
-        if action > self._options.max_variables:
-            self._strong_scores = strong_branch(self.model, self._action_set)
-            self._arrive(False, self._action_set)
-        else:
-            self._strong_scores = None
-            super()._apply(Default if action == self._options.max_variables else action)
-
-    def action_mask(self) -> NDArray[np.int8]:
-        extras = np.array([True, self._strong_scores is None], np.int8)
-        return np.concatenate((super().action_mask(), extras))
-
-
-class PrimalEpisode(MilpEpisode):
-    """Each action is a partial solution, tried at the root. The search goes no deeper."""
-
-    def _make_dynamics(self) -> Any:
-        return dynamics.PrimalSearchDynamics(trials_per_node=-1, depth_stop=0)
-
-    def idle_action(self, seat: str) -> tuple[Any, Any]:
-        return (), ()
-
-    def action_name(self, seat: str, action: tuple[Any, Any]) -> str:
-        return f"try values for {len(action[0]):,} variables"
-
-    def refusal(self, seat: str, action: tuple[Any, Any]) -> str | None:
-        try:
-            dynamics.checked_assignment(action, self._action_set)
-        except ActionError as error:
-            return str(error)
-        return None
-
-    def begin(self) -> None:
-        # Without a pause at the root, as when its LP fails, SCIP must not solve on by itself.
-        self.model.set_param("limits/nodes", 2)
-        super().begin()
-
-    def _arrive(self, done: bool, action_set: NDArray[np.uint64] | None) -> None:
-        super()._arrive(done, action_set)
-        if self._steps == self._options.max_trials or self._standing().is_solved:
-            self._is_running = False
-
-
-class ConfigEpisode(MilpEpisode):
-    """The one action sets parameters, under which the problem is solved."""
-
-    def _make_dynamics(self) -> Any:
-        return dynamics.ConfiguringDynamics()
-
-    def idle_action(self, seat: str) -> dict[str, Any]:
-        return {}
-
-    def action_name(self, seat: str, action: Mapping[str, Any]) -> str:
-        settings = (f"{name} = {value}" for name, value in plain(action).items())
-        return ", ".join(settings) or "keep SCIP's defaults"
-
-    def _apply(self, action: Mapping[str, Any]) -> None:
-        super()._apply(plain(action))
-
-    def _view(self) -> View:
-        return self._viewer.of_problem(self.model)
-
-
-def new_episode(options: Options, model: Model, seed: int) -> MilpEpisode:
-    """Return the episode of the options' mode, before its `begin`."""
-    kinds: dict[str, Callable[..., MilpEpisode]] = {
-        "branching": BranchingEpisode,
-        "primal": PrimalEpisode,
-        "config": ConfigEpisode,
-    }
-    return kinds[options.mode](options, model, seed)

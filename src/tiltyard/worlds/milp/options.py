@@ -26,7 +26,7 @@ _FAMILIES: dict[str, Any] = {
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """`docs/milp.md` describes each."""
 
-    mode: Literal["branching", "primal", "config"] = "branching"
+    mode: Literal["branching", "primal", "config", "nodes", "cuts", "neighborhood"] = "branching"
     observation: Literal["graph", "features", "none"] = "graph"
     pseudo_candidates: bool = False
     max_work: Annotated[int, msgspec.Meta(ge=1, le=10**12)] = 1_000_000
@@ -43,6 +43,16 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         if self.parameters:
             action_checker(parameter_space(), "parameters")(self.parameters)
         self.make_generator()
+
+    @property
+    def seeks_solutions(self) -> bool:
+        """Whether a solution is a success, and not only a proof."""
+        return self.mode in ("primal", "neighborhood")
+
+    @property
+    def ranks_on_work(self) -> bool:
+        """Whether a success costs its work, and not its gap integral."""
+        return self.mode in ("branching", "nodes", "cuts")
 
     def make_generator(self) -> RandomFamily:
         """Return what draws the instances, where none are given."""

@@ -222,6 +222,6 @@ BUILT_IN = (
 )
 
 
-def default_reward(mode: str) -> RewardFunction:
+def default_reward(seeks_solutions: bool) -> RewardFunction:
     """Return the reward of the Gymnasium environment, and of the tracks that reveal one."""
-    return -Gap().diff() if mode == "primal" else -Work()
+    return -Gap().diff() if seeks_solutions else -Work()

@@ -51,8 +51,8 @@ def standing(model: Model, max_work: int) -> Standing:
 
 def cost(options: Options, reached: Standing, work: int) -> float:
     """Return at most `max_work` for a success, and from that to twice as much for a failure."""
-    if reached.is_solved or (options.mode == "primal" and reached.has_solution):
-        return float(work) if options.mode == "branching" else reached.integral
+    if reached.is_solved or (options.seeks_solutions and reached.has_solution):
+        return float(work) if options.ranks_on_work else reached.integral
     return options.max_work + reached.integral
 
 

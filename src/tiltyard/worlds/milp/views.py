@@ -16,8 +16,15 @@ from tiltyard.worlds.milp.scip import Model
 
 View = dict[str, NDArray[Any]]
 
-EXTRA_ACTIONS = 2
-"""After the variables come two more actions: leave the choice to SCIP, and strong-branch."""
+_EXTRA_ACTIONS = {"primal": 0, "branching": 2}
+"""The actions after the indices. Most modes have one, which leaves the choice to SCIP."""
+
+_FEATURES = {
+    "nodes": len(observation.OpenNodesObs.Features),
+    "cuts": len(observation.CandidateCutsObs.Features),
+    "neighborhood": len(observation.IncumbentObs.Features),
+}
+"""The modes that have features of their own, which come with the graph too."""
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
@@ -45,32 +52,42 @@ def _many(item: spaces.Space[Any]) -> spaces.Sequence:
     return _Stack(item, stack=True)
 
 
+def _edge_spaces(name: str) -> dict[str, spaces.Space[Any]]:
+    pair = spaces.Box(0, np.iinfo(np.int32).max, (2,), np.int32)
+    return {f"{name}_indices": _many(pair), f"{name}_values": _many(_numbers())}
+
+
 def seat_spaces(options: Options) -> Spaces:
     """Return new spaces."""
-    is_config = options.mode == "config"
+    mode, is_config = options.mode, options.mode == "config"
     parts: dict[str, spaces.Space[Any]] = {"progress": _numbers(3, dtype=np.float64)}
     if options.observation == "graph":
         parts["variable_features"] = _many(_numbers(9 if is_config else 19))
         parts["row_features"] = _many(_numbers(1 if is_config else 5))
-        parts["edge_indices"] = _many(spaces.Box(0, np.iinfo(np.int32).max, (2,), np.int32))
-        parts["edge_values"] = _many(_numbers())
-    elif options.observation == "features":
-        parts["features"] = _numbers(33) if is_config else _many(_numbers(72))
+        parts |= _edge_spaces("edge") | (_edge_spaces("cut") if mode == "cuts" else {})
+    if _has_features(options):
+        parts["features"] = _numbers(33) if is_config else _many(_numbers(_FEATURES.get(mode, 72)))
     if is_config:
         return Spaces(spaces.Dict(parts), parameter_space())
+    count = options.max_variables + _EXTRA_ACTIONS.get(mode, 1)
     parts["action_set"] = _many(spaces.Discrete(options.max_variables))
-    parts["lp_values"] = _many(_numbers(dtype=np.float64))
-    if options.mode == "primal":
-        parts["action_mask"] = spaces.MultiBinary(options.max_variables)
-        assignment = (
-            _many(spaces.Discrete(options.max_variables)),
-            _many(_numbers(dtype=np.float64)),
-        )
-        return Spaces(spaces.Dict(parts), spaces.Tuple(assignment))
-    parts["action_mask"] = spaces.MultiBinary(options.max_variables + EXTRA_ACTIONS)
-    parts["pseudocosts"] = _many(_numbers(dtype=np.float64))
-    parts["strong_scores"] = _many(_numbers(dtype=np.float64))
-    return Spaces(spaces.Dict(parts), spaces.Discrete(options.max_variables + EXTRA_ACTIONS))
+    parts["action_mask"] = spaces.MultiBinary(count)
+    if mode not in _FEATURES:
+        parts["lp_values"] = _many(_numbers(dtype=np.float64))
+    if mode == "branching":
+        parts["pseudocosts"] = _many(_numbers(dtype=np.float64))
+        parts["strong_scores"] = _many(_numbers(dtype=np.float64))
+    action: spaces.Space[Any] = spaces.Discrete(count)
+    if mode == "primal":
+        action = spaces.Tuple((_many(action), _many(_numbers(dtype=np.float64))))
+    elif mode in ("cuts", "neighborhood"):
+        action = _many(action)
+    return Spaces(spaces.Dict(parts), action)
+
+
+def _has_features(options: Options) -> bool:
+    is_brought_along = options.observation == "graph" and options.mode in _FEATURES
+    return is_brought_along or options.observation == "features"
 
 
 def blank(space: Any) -> View:
@@ -88,7 +105,12 @@ class Viewer:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._khalil = observation.Khalil2016(options.pseudo_candidates or options.mode == "primal")
+        self._features: Any = {
+            "nodes": observation.OpenNodes(),
+            "cuts": observation.CandidateCuts(),
+            "neighborhood": observation.Incumbent(),
+            "primal": observation.Khalil2016(pseudo_candidates=True),
+        }.get(options.mode, observation.Khalil2016(options.pseudo_candidates))
 
     def progress(self, model: Model) -> Floats:
         """Return the share of the work that is spent, the primal bound and the dual bound."""
@@ -110,10 +132,9 @@ class Viewer:
     def of_node(self, model: Model, actions: node.Indices, strong_scores: Floats | None) -> View:
         """Return the view of a paused search."""
         options, scip = self._options, model.address
-        view: View = {
-            "action_set": actions.astype(np.int64),
-            "lp_values": node.lp_values(scip, actions),
-        }
+        view: View = {"action_set": actions.astype(np.int64)}
+        if options.mode not in _FEATURES:
+            view["lp_values"] = node.lp_values(scip, actions)
         if options.mode == "branching":
             view["pseudocosts"] = node.pseudocost_scores(scip, actions)[actions]
             scores = np.empty(0) if strong_scores is None else strong_scores[actions]
@@ -122,10 +143,11 @@ class Viewer:
             graph = observation.NodeBipartite().extract(model)
             assert graph
             view |= _graph(graph.variable_features, graph.row_features, graph.edge_features)
-        elif options.observation == "features":
-            described = self._khalil.extract(model)
-            assert described
+        if _has_features(options):
+            described = self._features.extract(model)
             view["features"] = _finite(described.features[actions])
+            if options.mode == "cuts" and options.observation == "graph":
+                view |= _edges("cut", described.edge_features)
         return view
 
 
@@ -136,9 +158,10 @@ def _finite(values: Floats) -> NDArray[np.float32]:
 
 
 def _graph(variables: Floats, rows: Floats, edges: observation.coo_matrix) -> View:
-    return {
-        "variable_features": _finite(variables),
-        "row_features": _finite(rows),
-        "edge_indices": np.stack(tuple(edges.indices), axis=1, dtype=np.int32, casting="unsafe"),
-        "edge_values": _finite(edges.values),
-    }
+    view = {"variable_features": _finite(variables), "row_features": _finite(rows)}
+    return view | _edges("edge", edges)
+
+
+def _edges(name: str, matrix: observation.coo_matrix) -> View:
+    pairs = np.stack(tuple(matrix.indices), axis=1, dtype=np.int32, casting="unsafe")
+    return {f"{name}_indices": pairs, f"{name}_values": _finite(matrix.values)}

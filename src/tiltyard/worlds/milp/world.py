@@ -11,7 +11,8 @@ from tiltyard.worlds.milp import rewards
 from tiltyard.worlds.milp import task as tasks
 from tiltyard.worlds.milp.baselines import baselines_for
 from tiltyard.worlds.milp.engine.native import CONTINUOUS
-from tiltyard.worlds.milp.episode import MilpEpisode, new_episode
+from tiltyard.worlds.milp.episode import MilpEpisode
+from tiltyard.worlds.milp.modes import new_episode
 from tiltyard.worlds.milp.options import TRACKS, Options
 from tiltyard.worlds.milp.scoring import FORFEIT_METRICS, forfeit, shifted_geometric_mean
 from tiltyard.worlds.milp.task import Task
@@ -19,7 +20,7 @@ from tiltyard.worlds.milp.views import seat_spaces
 
 
 class MilpWorld(World[Options, Task]):
-    """A policy branches, proposes solutions or sets parameters. It scores minus its cost."""
+    """A policy makes one kind of decision inside SCIP. It scores minus its cost."""
 
     version = 1
     options_type = Options
@@ -82,14 +83,16 @@ class MilpWorld(World[Options, Task]):
         return episode
 
     def default_reward(self) -> Reward:
-        return rewards.default_reward(self.options.mode)
+        return rewards.default_reward(self.options.seeks_solutions)
 
     def example_action(self) -> str:
         if self.options.mode == "primal":
             return 'observation["action_set"], observation["lp_values"].round()'
+        if self.options.mode in ("cuts", "neighborhood"):
+            return 'observation["action_set"][::2]'
         return super().example_action()
 
     def aggregate(self, scores: Sequence[float], weights: Sequence[float]) -> float:
-        if self.options.mode == "branching":
+        if self.options.ranks_on_work:
             return -shifted_geometric_mean([-score for score in scores], weights)
         return super().aggregate(scores, weights)

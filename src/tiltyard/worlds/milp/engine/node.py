@@ -43,7 +43,8 @@ def is_equal(first: float, second: float) -> bool:
 
 
 @helper
-def _norm(sum_of_squares: float) -> float:
+def norm_of(sum_of_squares: float) -> float:
+    """Return a vector's length, or 1 for a vector of zeros."""
     return math.sqrt(sum_of_squares) if sum_of_squares > 0 else 1.0
 
 
@@ -102,31 +103,32 @@ def read_objective(scip: int) -> tuple[Floats, float]:
     for j in range(len(objective)):
         objective[j] = c.SCIPvarGetObj(pointer_at(variables, j))
         squares += objective[j] ** 2
-    objective /= _norm(squares)
-    return objective, _norm(squares)
+    objective /= norm_of(squares)
+    return objective, norm_of(squares)
 
 
 @kernel
-def variable_features(scip: int, objective: Floats, objective_norm: float) -> Floats:
-    """Return `NodeBipartiteObs.variable_features`."""
-    features, variables = np.zeros((len(objective), 19)), c.SCIPgetVars(scip)
+def variable_features(scip: int) -> tuple[Floats, Floats, float]:
+    """Return `NodeBipartiteObs.variable_features`, and what `read_objective` does."""
+    count, variables = c.SCIPgetNVars(scip), c.SCIPgetVars(scip)
+    features, objective, squares = np.zeros((count, 19)), np.empty(count), 0.0
     solved, incumbent = has_lp_solution(scip), c.SCIPgetBestSol(scip)
     lps = c.SCIPgetNLPs(scip) + _AGE_OFFSET
-    for j in range(len(objective)):
-        if j + 8 < len(objective):
+    for j in range(count):
+        if j + 8 < count:
             _load_early(pointer_at(variables, j + 8), _STRUCT_BYTES)
             soon = pointer_at(variables, j + 4)
             if c.SCIPvarIsInLP(soon):
                 _load_early(c.SCIPvarGetCol(soon), _STRUCT_BYTES)
         variable = pointer_at(variables, j)
         lower, upper = c.SCIPvarGetLbLocal(variable), c.SCIPvarGetUbLocal(variable)
-        kind = kind_of(variable)
-        features[j, 0], features[j, 1 + kind] = objective[j], 1.0
+        kind, objective[j] = kind_of(variable), c.SCIPvarGetObj(variable)
+        squares += objective[j] ** 2
+        features[j, 1 + kind] = 1.0
         features[j, 5], features[j, 6] = lower > -c.INFINITY, upper < c.INFINITY
         if solved and c.SCIPvarIsInLP(variable):
             column, value = c.SCIPvarGetCol(variable), c.SCIPvarGetLPSol(variable)
-            features[j, 7] = c.SCIPgetColRedcost(scip, column) / objective_norm
-            features[j, 8] = value
+            features[j, 7], features[j, 8] = c.SCIPgetColRedcost(scip, column), value
             features[j, 9] = 0.0 if kind == c.CONTINUOUS else fractional_part(value)
             features[j, 10], features[j, 11] = is_equal(value, lower), is_equal(value, upper)
             features[j, 12] = c.SCIPcolGetAge(column) / lps
@@ -136,7 +138,11 @@ def variable_features(scip: int, objective: Floats, objective_norm: float) -> Fl
             features[j, 15 + c.BASIS_ZERO] = 1.0
         features[j, 13] = c.SCIPgetSolVal(scip, incumbent, variable) if incumbent else np.nan
         features[j, 14] = c.SCIPvarGetAvgSol(variable) if incumbent else np.nan
-    return features
+    norm = norm_of(squares)
+    for j in range(count):
+        objective[j] /= norm
+        features[j, 0], features[j, 7] = objective[j], features[j, 7] / norm
+    return features, objective, norm
 
 
 @helper
@@ -149,6 +155,8 @@ def describe_rows(scip: int) -> Integers:
     """Return each LP row's unique number, count of finite sides, and count of nonzeros."""
     described, rows = np.empty((c.SCIPgetNLPRows(scip), 3), np.int64), c.SCIPgetLPRows(scip)
     for i in range(len(described)):
+        if i + 8 < len(described):
+            _load_early(pointer_at(rows, i + 8), _STRUCT_BYTES)
         row = pointer_at(rows, i)
         described[i, 0], described[i, 1] = c.SCIProwGetIndex(row), _count_sides(row)
         described[i, 2] = c.SCIProwGetNLPNonz(row)
@@ -180,7 +188,7 @@ def edges(scip: int, described: Integers, objective: Floats) -> tuple[Indices, F
             factor = real_at(factors, k)
             squares += factor * factor
             product += factor * objective[variables[k]]
-        norm = _norm(squares)
+        norm = norm_of(squares)
         geometry[i, 0], geometry[i, 1] = norm, product / norm
         for side in range(sides):
             is_lhs = side == 0 and c.SCIProwGetLhs(row) > -c.INFINITY
@@ -212,15 +220,6 @@ def row_features(scip: int, described: Integers, geometry: Floats, objective_nor
                 features[at, 4] = c.SCIProwGetAge(row) / lps
                 at += 1
     return features
-
-
-@kernel
-def graph(scip: int) -> tuple[Floats, Floats, Indices, Floats]:
-    """Return the variables' features, the rows', and the edges' indices and values."""
-    objective, norm = read_objective(scip)
-    variables, rows = variable_features(scip, objective, norm), describe_rows(scip)
-    indices, values, geometry = edges(scip, rows, objective)
-    return variables, row_features(scip, rows, geometry, norm), indices, values
 
 
 @kernel

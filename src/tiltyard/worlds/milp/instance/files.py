@@ -12,14 +12,22 @@ from tiltyard.worlds.milp.randomness import RandomGenerator
 from tiltyard.worlds.milp.scip import Model
 from tiltyard.worlds.milp.scip.files import FORMATS, format_of
 
+_OTHER_PACKINGS = ("7z", "lz", "lz4", "lzma", "rar", "z", "zip", "zst")
+
 
 def problem_files(folder: Path, *, recursive: bool = True) -> list[str]:
     """Return the sorted, relative names of a folder's problems. There is at least one."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     with FileTree(folder) as tree:
-        names = [name for name in tree if format_of(Path(name)) in FORMATS]
-    if not (names := [name for name in names if recursive or "/" not in name]):
+        found = [name for name in tree if recursive or "/" not in name]
+    names = [name for name in found if format_of(Path(name)) in FORMATS]
+    for name in found:
+        inner, _, suffix = name.rpartition(".")
+        is_packed = suffix.lower() in _OTHER_PACKINGS and format_of(Path(inner)) in FORMATS
+        if is_packed and inner not in names:
+            raise InputError(f"{folder / name}: unpack it, or pack it with gzip, bzip2 or xz")
+    if not names:
         raise InputError(f"{folder}: holds no problem files, such as .lp, .mps or .mps.gz")
     return names
 

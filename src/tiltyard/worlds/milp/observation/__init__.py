@@ -1,5 +1,13 @@
 """Observation functions. Each gives None in a stage that it does not describe."""
 
+from tiltyard.worlds.milp.observation.choices import (
+    CandidateCuts,
+    CandidateCutsObs,
+    Incumbent,
+    IncumbentObs,
+    OpenNodes,
+    OpenNodesObs,
+)
 from tiltyard.worlds.milp.observation.node import Khalil2016, NodeBipartite
 from tiltyard.worlds.milp.observation.plain import Nothing, VariableNames
 from tiltyard.worlds.milp.observation.records import (
@@ -9,12 +17,16 @@ from tiltyard.worlds.milp.observation.records import (
     NodeBipartiteObs,
     coo_matrix,
 )
-from tiltyard.worlds.milp.observation.scores import Pseudocosts, StrongBranchingScores
+from tiltyard.worlds.milp.observation.scores import Pseudocosts, StrongBranchingScores, best_action
 from tiltyard.worlds.milp.observation.static import Hutter2011, MilpBipartite
 
 __all__ = [
+    "CandidateCuts",
+    "CandidateCutsObs",
     "Hutter2011",
     "Hutter2011Obs",
+    "Incumbent",
+    "IncumbentObs",
     "Khalil2016",
     "Khalil2016Obs",
     "MilpBipartite",
@@ -22,8 +34,11 @@ __all__ = [
     "NodeBipartite",
     "NodeBipartiteObs",
     "Nothing",
+    "OpenNodes",
+    "OpenNodesObs",
     "Pseudocosts",
     "StrongBranchingScores",
     "VariableNames",
+    "best_action",
     "coo_matrix",
 ]

@@ -1,6 +1,7 @@
 """Observations of the node at which the search stands."""
 
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from tiltyard.worlds.milp.data import Stateless
 from tiltyard.worlds.milp.engine import khalil, node
@@ -10,8 +11,11 @@ from tiltyard.worlds.milp.observation.records import Khalil2016Obs, NodeBipartit
 from tiltyard.worlds.milp.observation.scores import warn_of_gaps
 from tiltyard.worlds.milp.scip import Model, Stage
 from tiltyard.worlds.milp.scip.model import PerModel
+from tiltyard.worlds.milp.scip.search import Search
 
 _Edges = tuple[node.Indices, Floats, Floats]
+
+_kept: WeakKeyDictionary[Search, tuple[object, _Edges]] = WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -19,34 +23,27 @@ class NodeBipartite(Stateless):
     """The node's LP, as a `NodeBipartiteObs`. Where that LP is not solved, its values are NaN.
 
     Attributes:
-        cache: Keep the edges for as long as the LP's rows stay the same.
+        cache: Has no effect. The edges are always kept for as long as the LP's rows stay the same.
     """
 
     cache: bool = False
-    _kept: PerModel[tuple[bytes, _Edges]] = field(default_factory=PerModel, init=False, repr=False)
 
     def extract(self, model: Model, done: bool = False) -> NodeBipartiteObs | None:
         if model.stage is not Stage.Solving:
             return None
-        graph = self._with_kept_edges(model) if self.cache else node.graph(model.address)
-        variables, rows, indices, values = graph
-        edges = coo_matrix(values, indices, [len(rows), len(variables)])
-        return NodeBipartiteObs(variables, rows, edges, model.variable_names)
-
-    def _with_kept_edges(self, model: Model) -> tuple[Floats, Floats, node.Indices, Floats]:
-        scip = model.address
-        (objective, norm), rows = node.read_objective(scip), node.describe_rows(scip)
-        key = rows.tobytes() + objective.tobytes()
-        if model not in self._kept or self._kept[model][0] != key:
-            self._kept[model] = key, node.edges(scip, rows, objective)
-        indices, values, geometry = self._kept[model][1]
-        variables = node.variable_features(scip, objective, norm)
-        return (
-            variables,
-            node.row_features(scip, rows, geometry, norm),
-            indices.copy(),
-            values.copy(),
-        )
+        scip, names = model.address, model.variable_names
+        (variables, objective, norm), rows = node.variable_features(scip), node.describe_rows(scip)
+        # Within one run of one search, a row's number is unique and its coefficients are locked.
+        search, key = model.search, (c.SCIPgetNRuns(scip), names, rows.tobytes(), norm)
+        kept = _kept.get(search) if search else None
+        if not kept or kept[0] != key:
+            kept = key, node.edges(scip, rows, objective)
+            if search:
+                _kept[search] = kept
+        indices, values, geometry = kept[1]
+        sides = node.row_features(scip, rows, geometry, norm)
+        edges = coo_matrix(values.copy(), indices.copy(), [len(sides), len(variables)])
+        return NodeBipartiteObs(variables, sides, edges, names)
 
 
 @dataclass(eq=False)

@@ -17,9 +17,10 @@ _SPREAD = ("mean", "stddev", "min", "max")
 _SIGNS = ("pos", "neg")
 
 
-def _columns(qualname: str, *names: str) -> Any:
+def columns(qualname: str, *names: str) -> Any:
+    """Return an enum that numbers a record's features."""
     numbered = [(name, column) for column, name in enumerate(names)]
-    return IntEnum(qualname.partition(".")[2], numbered, module=__name__, qualname=qualname)
+    return IntEnum(qualname.partition(".")[2], numbered, module=__package__, qualname=qualname)
 
 
 def _each(prefixes: Iterable[str], suffixes: Iterable[str]) -> list[str]:
@@ -50,7 +51,7 @@ class NodeBipartiteObs:
         edge_features: (rows, variables): each row over its norm.
     """
 
-    VariableFeatures: ClassVar = _columns(
+    VariableFeatures: ClassVar = columns(
         "NodeBipartiteObs.VariableFeatures",
         *("objective", *_TYPES, "has_lower_bound", "has_upper_bound", "normed_reduced_cost"),
         *("solution_value", "solution_frac"),
@@ -58,7 +59,7 @@ class NodeBipartiteObs:
         *("incumbent_value", "average_incumbent_value"),
         *_each(["is_basis"], ("lower", "basic", "upper", "zero")),
     )
-    RowFeatures: ClassVar = _columns(
+    RowFeatures: ClassVar = columns(
         "NodeBipartiteObs.RowFeatures",
         *("bias", "objective_cosine_similarity", "is_tight", "dual_solution_value", "scaled_age"),
     )
@@ -79,11 +80,11 @@ class MilpBipartiteObs:
         edge_features: (rows, variables).
     """
 
-    VariableFeatures: ClassVar = _columns(
+    VariableFeatures: ClassVar = columns(
         "MilpBipartiteObs.VariableFeatures",
         *("objective", *_TYPES, "has_lower_bound", "has_upper_bound", "lower_bound", "upper_bound"),
     )
-    ConstraintFeatures: ClassVar = _columns("MilpBipartiteObs.ConstraintFeatures", "bias")
+    ConstraintFeatures: ClassVar = columns("MilpBipartiteObs.ConstraintFeatures", "bias")
 
     variable_features: Floats
     constraint_features: Floats
@@ -101,7 +102,7 @@ class Khalil2016Obs:
 
     n_static_features: ClassVar = khalil.STATIC
     n_dynamic_features: ClassVar = khalil.DYNAMIC
-    Features: ClassVar = _columns(
+    Features: ClassVar = columns(
         "Khalil2016Obs.Features",
         *("obj_coef", "obj_coef_pos_part", "obj_coef_neg_part", "n_rows"),
         *_each(["rows_deg"], _SPREAD),
@@ -127,7 +128,7 @@ class Hutter2011Obs:
         features: (33,). The four of the LP relaxation are NaN if that has no optimum.
     """
 
-    Features: ClassVar = _columns(
+    Features: ClassVar = columns(
         "Hutter2011Obs.Features",
         *("nb_variables", "nb_constraints", "nb_nonzero_coefs"),
         *_each(

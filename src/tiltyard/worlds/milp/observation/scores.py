@@ -8,13 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tiltyard.core.errors import InputError, show
 from tiltyard.worlds.milp.data import Stateless
-from tiltyard.worlds.milp.dynamics import offered
+from tiltyard.worlds.milp.dynamics.base import offered
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.engine import node
 from tiltyard.worlds.milp.engine.binding import Floats
 from tiltyard.worlds.milp.errors import check
 from tiltyard.worlds.milp.scip import Model, Stage
+from tiltyard.worlds.milp.scip.progress import Counts
 
 _ALL_ITERATIONS = 2**31 - 1
 _LP_INFINITY = 1e100
@@ -54,13 +56,33 @@ class StrongBranchingScores(Stateless):
         return scores
 
 
+def best_action(scores: Floats, action_set: node.Indices | None = None) -> int:
+    """Return the index with the highest score, in the action set if given. NaN counts as lowest.
+
+    >>> best_action(np.array([np.nan, 0.5, 2.0, 1.0]), [0, 1, 3])
+    3
+    """
+    scores = np.asarray(scores, float)
+    actions = np.arange(scores.size) if action_set is None else np.asarray(action_set)
+    if scores.ndim != 1 or not actions.size or actions.max() >= len(scores):
+        raise InputError(
+            f"the scores have the shape {scores.shape}, and the action set is "
+            f"{show(actions.tolist())}. Give one score for each index, and at least one action"
+        )
+    return int(actions[np.fmax(scores[actions], -np.inf).argmax()])
+
+
 def warn_of_gaps(function: object, model: Model, scores: Floats) -> None:
     """Warn if an action on offer has no score: `argmax` takes the first NaN for the best."""
     actions = offered.get(model)
     if actions is None or not (missing := np.count_nonzero(np.isnan(scores[actions]))):
         return
     can_cover = not getattr(function, "pseudo_candidates", True)
-    fix = "Give it pseudo_candidates=True" if can_cover else "Use numpy.nanargmax"
+    fix = (
+        "Give it pseudo_candidates=True"
+        if can_cover
+        else "Use observation.best_action, or numpy.nanargmax"
+    )
     if missing < len(actions) or can_cover:
         warnings.warn(
             f"{type(function).__name__} leaves part of the action set NaN, which argmax takes "
@@ -93,7 +115,7 @@ def strong_branch(model: Model, indices: node.Indices) -> Floats:
             solve = c.SCIPlpiStrongbranchInt if is_integral else c.SCIPlpiStrongbranchFrac
             # As in SCIP, a child whose LP fails counts as no better than its parent.
             solved = solve(lp, column, at, _ALL_ITERATIONS, *outputs) == c.OKAY
-            progress.outside_iterations += iterations.value
+            progress.charge(Counts(strong_iterations=iterations.value))
             gains = [solved * max(min(each.value + loose, cutoff) - value, 0) for each in children]
             if is_integral:
                 three = (ctypes.c_double * 3)(gains[0], 0.0, gains[1])
@@ -125,7 +147,7 @@ def _copy_of_lp(model: Model, cutoff: float) -> Iterator[ctypes.c_void_p]:
             check(c.SCIPlpiSetBase(lp, *(each.ctypes for each in node.read_basis(scip))))
         if c.SCIPlpiSolveDual(lp) == c.OKAY:
             check(c.SCIPlpiGetIterations(lp, ctypes.byref(iterations)))
-            model.progress.outside_iterations += iterations.value
+            model.progress.charge(Counts(strong_iterations=iterations.value))
         if cutoff < c.INFINITY:
             check(c.SCIPlpiSetRealpar(lp, _OBJECTIVE_LIMIT, cutoff))
         check(c.SCIPlpiStartStrongbranch(lp))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum, IntFlag
+from typing import Any
 
 __all__ = [
     "BranchruleCall",
@@ -20,7 +21,7 @@ __all__ = [
 ]
 
 PLUGIN = "tiltyard"
-"""The name of the branching rule, the heuristic and the event handler that Tiltyard adds."""
+"""The name of each plugin that Tiltyard adds."""
 
 priority_max = 536_870_911
 max_depth_none = -1
@@ -136,5 +137,43 @@ class HeuristicCall:
         return [Result.DidNotRun, Result.DidNotFind, Result.FoundSol, Result.Delayed]
 
 
-Constructor = BranchruleConstructor | HeuristicConstructor
-Call = BranchruleCall | HeuristicCall
+class NodeselConstructor:
+    """Internal. Asks for a pause wherever SCIP chooses among several open nodes."""
+
+
+class CutselConstructor:
+    """Internal. Asks for a pause wherever SCIP chooses among cuts."""
+
+
+@dataclass(frozen=True)
+class NodeselCall:
+    """Internal. A pause in a node selector. Unless `chosen[0]` is set, SCIP's own one chooses."""
+
+    chosen: Any
+
+    def answers(self) -> list[Result]:
+        """Return the results that SCIP accepts here."""
+        return [Result.DidNotRun, Result.Success]
+
+
+@dataclass(frozen=True)
+class CutselCall:
+    """Internal. A pause in a cut selector. On success, the first `chosen[0]` cuts enter the LP.
+
+    Attributes:
+        cuts: The address of SCIP's array of `count` rows, which may be put in another order.
+        limit: The most that may be chosen.
+    """
+
+    cuts: int
+    count: int
+    limit: int
+    chosen: Any
+
+    def answers(self) -> list[Result]:
+        """Return the results that SCIP accepts here."""
+        return [Result.DidNotRun, Result.Success]
+
+
+Constructor = BranchruleConstructor | HeuristicConstructor | NodeselConstructor | CutselConstructor
+Call = BranchruleCall | HeuristicCall | NodeselCall | CutselCall

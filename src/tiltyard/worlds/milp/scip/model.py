@@ -1,6 +1,5 @@
 """A problem and the solver that holds it."""
 
-import ctypes
 import os
 import threading
 import weakref
@@ -13,11 +12,12 @@ from tiltyard.core.files import StrPath
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.engine.binding import address_of
 from tiltyard.worlds.milp.errors import ScipError, ScipInputError, check
-from tiltyard.worlds.milp.scip import callback, files, parameters
+from tiltyard.worlds.milp.scip import callback, copies, files, parameters
 from tiltyard.worlds.milp.scip.callback import PLUGIN
 from tiltyard.worlds.milp.scip.names import VariableNames
+from tiltyard.worlds.milp.scip.plugins import include_pauses
 from tiltyard.worlds.milp.scip.progress import Progress, include_watcher
-from tiltyard.worlds.milp.scip.search import Search, include_pauses
+from tiltyard.worlds.milp.scip.search import Search
 from tiltyard.worlds.milp.scip.stage import Stage
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Model:
 
     @classmethod
     def from_file(cls, filepath: StrPath) -> Self:
-        """Read an LP or MPS file, or another that SCIP knows, gzipped or not."""
+        """Read an LP or MPS file, or another that SCIP knows, plain or compressed."""
         if not isinstance(filepath, str | os.PathLike):
             raise ScipInputError(f"{show(filepath)} is neither a path nor a scip.Model")
         model = cls.prob_basic()
@@ -85,25 +85,13 @@ class Model:
     def copy_orig(self) -> Self:
         """Return the original problem and the parameters, in a new solver with all its plugins."""
         source, solver, copy = self._with_problem(), self._solver, self.prob_basic(self.name)
-        target, maps, valid = copy.address, (ctypes.c_void_p(), ctypes.c_void_p()), ctypes.c_int()
-        check(c.SCIPcopyParamSettings(source, target))
         if c.SCIPgetObjsense(source) == c.MAXIMIZE:
             copy._solver.setMaximize()
         copy._solver.addObjoffset(c.SCIPgetOrigObjoffset(source))
         if abs(solver.getObjlimit()) < c.INFINITY:
             copy._solver.setObjlimit(solver.getObjlimit())
-        for each in maps:
-            size = c.SCIPgetNOrigVars(source) + 1
-            check(c.SCIPhashmapCreate(ctypes.byref(each), c.SCIPblkmem(target), size))
-        try:
-            with self._copying:
-                check(c.SCIPcopyOrigVars(source, target, *maps, None, None, 0))
-                check(c.SCIPcopyOrigConss(source, target, *maps, False, ctypes.byref(valid)))
-        finally:
-            for each in maps:
-                c.SCIPhashmapFree(ctypes.byref(each))
-        if not valid:
-            raise ScipError("the model has constraints of a custom handler, which cannot be copied")
+        with self._copying:
+            copies.copy_original(source, copy.address)
         return copy
 
     def __reduce__(self) -> Any:
@@ -226,12 +214,17 @@ class Model:
             raise ScipInputError("the result is Branched, but the node has no children")
         return search.resume(callback.Result(result))
 
+    @property
+    def search(self) -> Search | None:
+        """Internal. The search, if it is waiting in a callback."""
+        return self._search if self._search and self._search.pause else None
+
     def paused_search(self) -> Search:
         """Internal. Return the search, which must be waiting in a callback."""
         self.as_pyscipopt()
-        if not self._search or not self._search.pause:
+        if not (search := self.search):
             raise ScipError("the solver is not paused. Call solve_iter, or reset the environment")
-        return self._search
+        return search
 
     def stop(self) -> None:
         """Internal. End a paused search. The model stays readable."""
@@ -270,6 +263,12 @@ class Model:
                 self.set_params({f"heuristics/{PLUGIN}/{key}": v for key, v in values.items()})
                 c.SCIPheurSetTimingmask(c.SCIPfindHeur(self.address, PLUGIN.encode()), timing)
                 return callback.HeuristicCall
+            case callback.NodeselConstructor():
+                self.set_param(f"nodeselection/{PLUGIN}/stdpriority", callback.priority_max)
+                return callback.NodeselCall
+            case callback.CutselConstructor():
+                self.set_param(f"cutselection/{PLUGIN}/priority", callback.priority_max)
+                return callback.CutselCall
         raise ScipInputError(f"{show(wanted)} is no BranchruleConstructor or HeuristicConstructor")
 
     def _call_in_thread(self, function: Callable[[int], int]) -> None:
@@ -279,7 +278,7 @@ class Model:
     def _start(
         self, job: Callable[[], None], pauses: tuple[type[callback.Call], ...]
     ) -> callback.Call | None:
-        if self._search and self._search.pause:
+        if self.search:
             raise ScipError("the solver is paused. Call solve_iter_continue, or stop")
         if self.stage <= Stage.Problem:  # Later would be too late for a `solve_iter` to come.
             self._include_plugins()

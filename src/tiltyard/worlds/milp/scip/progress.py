@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import operator
 import time
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -23,7 +24,7 @@ class Counts(NamedTuple):
     Attributes:
         strong_iterations: The LP iterations of strong branching, SCIP's and observations' alike.
             `lp_iterations` has all others.
-        trials: The partial solutions that an agent has tried.
+        trials: The partial solutions and neighbourhoods that an agent has tried.
     """
 
     nodes: int = 0
@@ -66,8 +67,6 @@ class Progress:
         trail: Once `watch` is called, a moment for each change of a bound. The primal bound is
             read at each new incumbent, and the dual bound whenever an LP is solved.
         max_work: While watched, SCIP is interrupted at the first LP or node that reaches it.
-        outside_iterations: The LP iterations of strong branching on copies of the LP.
-        trials: See `Counts`.
     """
 
     def __init__(self, solver: Any) -> None:
@@ -75,8 +74,11 @@ class Progress:
         self._iterations = self._strong_iterations = 0
         self.trail: list[Moment] = []
         self.max_work = math.inf
-        self.outside_iterations = 0
-        self.trials = 0
+        self._outside = Counts()
+
+    def charge(self, counts: Counts) -> None:
+        """Add work that SCIP does not count: an agent's trials, and what is solved on copies."""
+        self._outside = Counts(*map(operator.add, self._outside, counts))
 
     def counts(self) -> Counts:
         """Return the work done so far."""
@@ -88,8 +90,11 @@ class Progress:
             self._strong_iterations = c.SCIPgetNStrongbranchLPIterations(scip)
         if stage in _COUNTING_STAGES or stage == Stage.Presolving:
             self._iterations = c.SCIPgetNLPIterations(scip)
-        strong = self._strong_iterations + self.outside_iterations
-        return Counts(c.SCIPgetNTotalNodes(scip), self._iterations, strong, self.trials)
+        nodes, iterations, strong, trials = self._outside
+        nodes += c.SCIPgetNTotalNodes(scip)
+        return Counts(
+            nodes, iterations + self._iterations, strong + self._strong_iterations, trials
+        )
 
     def is_exhausted(self) -> bool:
         """Return whether the work has reached its limit."""

@@ -3,7 +3,6 @@
 Only one of the two threads runs at a time. No code of the user's runs in SCIP's.
 """
 
-import ctypes
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -11,16 +10,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from tiltyard.worlds.milp.engine import native as c
-from tiltyard.worlds.milp.errors import ScipError, check
-from tiltyard.worlds.milp.scip.callback import (
-    PLUGIN,
-    BranchruleCall,
-    Call,
-    HeuristicCall,
-    HeurTiming,
-    Result,
-    priority_max,
-)
+from tiltyard.worlds.milp.errors import ScipError
+from tiltyard.worlds.milp.scip.callback import Call, Result
 from tiltyard.worlds.milp.scip.stage import Stage
 
 _SECONDS_BETWEEN_INTERRUPTS = 0.05
@@ -135,38 +126,7 @@ def _attempt(job: Callable[[], Any]) -> Any:
         return error
 
 
-def _answer(call: Call, result: Any) -> int:
+def ask(call: Call) -> Result:
+    """In a callback, return the caller's answer, if it wants a pause there."""
     search = getattr(_this_thread, "search", None)
-    result[0] = search._wait_for_result(call) if search else Result.DidNotRun
-    return c.OKAY
-
-
-def _on_branching(where: BranchruleCall.Where, _: int, __: int, may_add: int, result: Any) -> int:
-    return _answer(BranchruleCall(bool(may_add), where), result)
-
-
-def _on_heuristic(_: int, __: int, timing: int, node_infeasible: int, result: Any) -> int:
-    return _answer(HeuristicCall(HeurTiming(timing), bool(node_infeasible)), result)
-
-
-_INT, _POINTER, _RESULT = ctypes.c_int, ctypes.c_void_p, ctypes.POINTER(ctypes.c_int)
-_HEURISTIC = ctypes.CFUNCTYPE(_INT, _POINTER, _POINTER, _INT, _INT, _RESULT)(_on_heuristic)
-_BRANCHING = [
-    (setter, ctypes.CFUNCTYPE(_INT, _POINTER, _POINTER, _INT, _RESULT)(partial(_on_branching, at)))
-    for setter, at in (
-        (c.SCIPsetBranchruleExecLp, BranchruleCall.Where.LP),
-        (c.SCIPsetBranchruleExecExt, BranchruleCall.Where.External),
-        (c.SCIPsetBranchruleExecPs, BranchruleCall.Where.Pseudo),
-    )
-]
-
-
-def include_pauses(scip: int) -> None:
-    """Add a branching rule and a heuristic that lie idle until their parameters are set."""
-    name, about, plugin = PLUGIN.encode(), b"hands control to the caller", ctypes.c_void_p()
-    made, last = ctypes.byref(plugin), -priority_max
-    check(c.SCIPincludeBranchruleBasic(scip, made, name, about, last, -1, 1.0, None))
-    for setter, function in _BRANCHING:
-        check(setter(scip, plugin, function))
-    never = (last, -1, 0, -1, HeurTiming.AfterNode)
-    check(c.SCIPincludeHeurBasic(scip, made, name, about, ord("_"), *never, 0, _HEURISTIC, None))
+    return search._wait_for_result(call) if search else Result.DidNotRun

@@ -6,7 +6,8 @@ import re
 from tiltyard.core.errors import InputError, show
 
 _TYPOGRAPHY = "\N{NO-BREAK SPACE}\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}≤≥\ufeff\u200b\u202f"
-_STRAY = re.compile(b"|".join(character.encode() for character in _TYPOGRAPHY + "\0"))
+_CONTROLS = "".join(map(chr, (*range(9), *range(14, 17))))
+_STRAY = re.compile(b"|".join(character.encode() for character in _TYPOGRAPHY + _CONTROLS))
 _DECIMAL_COMMA = re.compile(rb",(?<=[0-9],)[0-9]+(?:[eE][-+]?[0-9]+)?(?!\S)")
 _NUMBER_WITH_COMMA = re.compile(rb"(?:^|[\s=<>])[-+]?[0-9.]+,[0-9]")
 _LP_START = re.compile(
@@ -21,7 +22,14 @@ _NOT_A_BOUND = re.compile(rb"^(?!.*(?:[<>=]|\sfree))[ \t]*\S", re.IGNORECASE | r
 _LP_FAULTS = {
     re.compile(rb"end(?<=\send)\s+[^\s:]"): "nothing but comments may follow End",
     re.compile(rb"nan(?<=[\s<>=+-]nan)(?!\S)"): "nan is no number",
+    re.compile(rb"\s\d++_[^\s:]*+(?!\s*:)"): "a name may not begin with a digit",
 }
+_LP_KEYWORD = re.compile(
+    rb"(?:m(?:in|ax)(?:imize|imum)?|s(?:t\.?|\.t\.|emis?|os)|bounds?|bin(?:ary|aries)?|"
+    rb"gen(?:erals?)?|int(?:egers?)?|end)(?=[ \t]*[-+<>=\n])"
+)
+# What stands before a variable: a sign that follows no comparison, or a row's name.
+_TERM_BEGUN = re.compile(rb"(?:(?:^|[^<>=\s])\s*[-+]|:)\s*(?:[\d.][\d.e+-]*\s+)?$")
 _MPS_SECTION = re.compile(
     rb"\n(ROWS|USERCUTS|LAZYCONS|COLUMNS|RHS|RANGES|BOUNDS)\b.*((?s:.*?))(?=\n\S|\Z)"
 )
@@ -49,14 +57,25 @@ def check_lp(content: bytes) -> None:
     if text.rsplit(None, 1)[-1].lower() != b"end":
         raise InputError("its last word is not End. It is cut short, or else needs that line")
     lowered = text.lower()
+    _check_keywords(text, lowered)
     for pattern, fault in _LP_FAULTS.items():
         if found := pattern.search(lowered):
-            raise InputError(f"{_place(text, found.start())}: {fault}")
+            raise InputError(f"{_place(text, found.start() + 1)}: {fault}")
     # SCIP would take a misspelt heading, and the names under it, for variables without bounds.
     for bounds in _LP_BOUNDS.finditer(text):
         if stray := _NOT_A_BOUND.search(bounds[1]):
             place = _place(text, bounds.start(1) + stray.start())
             raise InputError(f"{place}: expected a bound, or Generals, Binaries or End")
+
+
+def _check_keywords(text: bytes, lowered: bytes) -> None:
+    """SCIP takes a variable named `gen` or `max` for a heading, even in the middle of a sum."""
+    for word in _LP_KEYWORD.finditer(lowered):
+        before = lowered[max(word.start() - 60, 0) : word.start()].rpartition(b"\n")[2]
+        if _TERM_BEGUN.search(before):
+            name = show(text[word.start() : word.end()].decode())
+            fault = f"{name} is a heading of the LP format. Rename the variable, or write MPS"
+            raise InputError(f"{_place(text, word.start())}: {fault}")
 
 
 def check_mps(content: bytes) -> None:
@@ -73,7 +92,7 @@ def check_mps(content: bytes) -> None:
         fault_of = _MPS_CHECKS[section[1]]
         for line in section[2].split(b"\n"):
             fields = line.partition(b" $")[0].split()
-            if fields and (fault := fault_of(fields, rows)):
+            if fault := fault_of(fields, rows) if fields else _check_remark(line, rows):
                 at = text.index(b"\n" + line + b"\n", section.start()) + 1
                 raise InputError(f"{_place(text, at)}: {fault}")
 
@@ -95,6 +114,12 @@ def _check_entries(fields: list[bytes], rows: set[bytes]) -> str | None:
     return None
 
 
+def _check_remark(line: bytes, rows: set[bytes]) -> str | None:
+    words = line.split()
+    is_entry = len(words) > 2 and words[1] in rows and _NUMBER.fullmatch(words[2])
+    return "a name may not begin with $, which begins a remark" if is_entry else None
+
+
 def _check_bound(fields: list[bytes], rows: set[bytes]) -> str | None:
     has_value = fields[0] in (b"UP", b"LO", b"FX", b"LI", b"UI")
     return _no_number(fields[-1]) if has_value and not _NUMBER.fullmatch(fields[-1]) else None
@@ -112,7 +137,8 @@ def _no_number(word: bytes) -> str:
 
 
 def _check_characters(text: bytes) -> None:
-    if (not text.isascii() or b"\0" in text) and (stray := _STRAY.search(text)):
+    is_plain = text.isascii() and not any(control in text for control in _CONTROLS.encode())
+    if not is_plain and (stray := _STRAY.search(text)):
         place = _place(text, stray.start())
         raise InputError(f"{place}: replace {stray[0].decode()!a} with plain ASCII")
     for comma in _DECIMAL_COMMA.finditer(text):
