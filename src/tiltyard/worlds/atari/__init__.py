@@ -5,6 +5,7 @@ from tiltyard.worlds.atari.constructors import (
     multi_agent_env,
     parallel_env,
     single_agent_env,
+    state_names,
     vector_env,
 )
 from tiltyard.worlds.atari.games import GAMES
@@ -17,5 +18,6 @@ __all__ = [
     "parallel_env",
     "rewards",
     "single_agent_env",
+    "state_names",
     "vector_env",
 ]

@@ -14,6 +14,7 @@ from tiltyard.core.records import convert_keywords
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.atari.env import AtariEnv
 from tiltyard.worlds.atari.options import Options
+from tiltyard.worlds.atari.sides import ONLY_KNOWN_GAMES
 from tiltyard.worlds.atari.vector import AtariVectorEnv
 
 if TYPE_CHECKING:
@@ -84,6 +85,14 @@ def vector_env(
     return AtariVectorEnv(
         settings, num_envs, num_threads, autoreset_mode, reward_function, render_mode, rom_dir
     )
+
+
+def state_names(game: str) -> tuple[str, ...]:
+    """Return the name of each number in an observation of `obs_type="state"`, in order."""
+    layout = convert_keywords({"game": game}, Options).dynamics().layout
+    if not layout:
+        raise InputError(f"named state {ONLY_KNOWN_GAMES}, and not for {game}")
+    return layout.names
 
 
 def multi_agent_env(game: str | Mapping[str, Any], **options: Any) -> MultiAgentAdapter:

@@ -70,13 +70,18 @@ def palette(rom: Rom) -> NDArray[np.uint8]:
 class Emulator:
     """A console with one cartridge in one mode.
 
+    Args:
+        path: The cartridge.
+        mode: The setting of the select switch.
+        fines_delay: A slow player is charged a point now and then. Pong does so in any case.
+
     Attributes:
         handle: The address that the C functions take.
         is_loaded: Whether `load` has been called. Nothing else may be until then.
     """
 
-    def __init__(self, path: Path, mode: int) -> None:
-        self._path, self._mode = path, mode
+    def __init__(self, path: Path, mode: int, *, fines_delay: bool = True) -> None:
+        self._path, self._mode, self._fines_delay = path, mode, fines_delay
         self._library = library()
         with _creating, contextlib.ExitStack() as stack:
             # A new instance silently takes any settings in ./ale.cfg, and cannot be told not to.
@@ -92,6 +97,7 @@ class Emulator:
         self._library.setInt(self.handle, b"random_seed", seed)
         # Its own sticky actions are not in a saved state, so the kernels have theirs.
         self._library.setFloat(self.handle, b"repeat_action_probability", 0.0)
+        self._library.setInt(self.handle, b"max_turn_time", -1 if self._fines_delay else 0)
         self._library.loadROM(self.handle, os.fsencode(self._path))
         self._library.setMode(self.handle, self._mode)
         self.is_loaded = True

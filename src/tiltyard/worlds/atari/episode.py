@@ -26,7 +26,9 @@ IDLE = None
 
 def seat_spaces(options: Options) -> Spaces:
     """Return new spaces for one seat."""
-    observation = spaces.Box(0, 255, options.sight().shape, np.uint8)
+    sight = options.sight()
+    low, dtype = (-255, np.float32) if sight.state_size else (0, np.uint8)
+    observation = spaces.Box(low, 255, sight.shape, dtype)
     return Spaces(observation, spaces.Discrete(len(options.action_codes())))
 
 
@@ -39,14 +41,14 @@ class AtariEpisode(Episode):
             raise InputError("seats may choose their observations and action sets, and no more")
         self.seats, self._game = dynamics.seats, find_game(options[0].game).name
         self._ports = {seat: port for port, seat in enumerate(self.seats)}
-        self._action_codes = [each.action_codes() for each in options]
+        self._action_codes = [each.action_codes(port) for port, each in enumerate(options)]
         sights = [each.sight() for each in options]
         depth = max(sight.frame_stack for sight in sights)
         resting = [codes[0] for codes in self._action_codes]
         self._consoles = Consoles(dynamics, 1, depth, resting, rom_dir)
         viewers = {sight: Viewer(sight, dynamics, 1) for sight in sights}
         self._viewers = [viewers[sight] for sight in sights]
-        self._states = State(self._consoles.records)
+        self._states = State(self._consoles.records, dynamics.layout)
         self._codes = np.zeros(PORTS, np.int32)
         self._live: tuple[str, ...] = ()
 
@@ -100,7 +102,8 @@ class AtariEpisode(Episode):
         viewer, consoles = self._viewers[port], self._consoles
         out = np.empty((count, viewer.size), np.uint8)
         observe_first(consoles.records, consoles.history, *viewer.arrays, port, out)
-        return out.reshape(count, *viewer.shape)
+        observations: Bytes = viewer.finish(out[None], port)[0]
+        return observations
 
     def state(self, seat: str) -> State:
         return self._states[self._ports[seat]]

@@ -11,14 +11,24 @@ from tiltyard.worlds.atari.roms import ROMS, Rom
 SEATS = ("first_0", "second_0", "third_0", "fourth_0")
 
 # Joystick codes: 0 nothing, 1 fire, 2-5 up, right, left, down, 6-9 diagonals, 10-17 2-9 and fire.
-_DIRECTIONS = ("UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT")
-ACTION_NAMES = ("NOOP", "FIRE", *_DIRECTIONS, *(f"{each}FIRE" for each in _DIRECTIONS))
+_WAYS = ("UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT")
+ACTION_NAMES = ("NOOP", "FIRE", *_WAYS, *(f"{each}FIRE" for each in _WAYS))
 ALL_ACTIONS = tuple(range(18))
+DIRECTIONS = tuple(
+    (("RIGHT" in name) - ("LEFT" in name), ("DOWN" in name) - ("UP" in name), "FIRE" in name)
+    for name in ACTION_NAMES
+)
+"""For each joystick code: how far it points to the right and down, and whether it fires."""
 _PADDLE = (0, 1, 3, 4, 11, 12)
 _STICK_OR_FIRE = tuple(range(10))
 _FOUR_WAYS = (0, 2, 3, 4, 5)
 _DIAGONALS = (1, 6, 7, 8, 9)
 _FOUR_WAYS_AND_FIRE = (1, 2, 3, 4, 5, 10, 11, 12, 13)
+
+
+def joystick_code(x: float, y: float, fire: bool = False) -> int:
+    """Return the code that points the way of the signs of x, to the right, and of y, down."""
+    return DIRECTIONS.index((int(x > 0) - int(x < 0), int(y > 0) - int(y < 0), bool(fire)))
 
 
 class Variant(NamedTuple):

@@ -8,6 +8,7 @@ from tiltyard.core.errors import InputError
 from tiltyard.worlds.atari.engine.layout import RAM_SIZE, SCREEN_WIDTH
 from tiltyard.worlds.atari.games import ALL_ACTIONS, SEATS, find_game
 from tiltyard.worlds.atari.roms import Rom
+from tiltyard.worlds.atari.sides import LAYOUTS, ONLY_KNOWN_GAMES, Layout
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 60}
 
@@ -28,15 +29,26 @@ class Dynamics(NamedTuple):
     frame_skip: int
     sticky_actions: float
     noop_max: int
+    referee: bool
 
     @property
     def seats(self) -> tuple[str, ...]:
         """The players' names, in the order of the console's ports."""
         return SEATS[: self.players]
 
+    @property
+    def layout(self) -> Layout | None:
+        """The game's named state and sides, if they are known."""
+        return LAYOUTS.get((self.rom.name, self.mode))
+
 
 class Sight(NamedTuple):
-    """What a player is shown. RAM is like a picture of one row and one colour."""
+    """What a player is shown. RAM is like a picture of one row and one colour.
+
+    Attributes:
+        state_size: How many numbers of named state stand for the RAM, or 0 for the RAM itself.
+        own_side: Each seat sees the game from its own side, and has its joystick turned to match.
+    """
 
     is_ram: bool
     height: int
@@ -46,12 +58,14 @@ class Sight(NamedTuple):
     frame_stack: int
     marker_size: int
     channels_first: bool
+    own_side: bool
+    state_size: int = 0
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of an observation."""
         if self.is_ram:
-            return (RAM_SIZE * self.frame_stack + self.marker_size,)
+            return ((self.state_size or RAM_SIZE) * self.frame_stack + self.marker_size,)
         channels = self.colours * self.frame_stack + self.marker_size
         picture = (self.height, self.width)
         return (channels, *picture) if self.channels_first else (*picture, channels)
@@ -68,14 +82,16 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     frame_skip: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
     sticky_actions: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     noop_max: Annotated[int, msgspec.Meta(ge=0, le=300)] = 0
+    referee: bool = False
 
-    obs_type: Literal["rgb_image", "grayscale_image", "ram", "preprocessed"] | None = None
+    obs_type: Literal["rgb_image", "grayscale_image", "ram", "preprocessed", "state"] | None = None
     max_pool: bool | None = None
     grayscale: bool | None = None
     screen_size: Annotated[int, msgspec.Meta(ge=0, le=SCREEN_WIDTH)] | None = None
     frame_stack: Annotated[int, msgspec.Meta(ge=1, le=32)] | None = None
     player_marker: bool = False
     channels_first: bool = False
+    own_side: bool = False
 
     num_players: int | None = None
     game_version: str | None = None
@@ -103,7 +119,8 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         )
         frame_skip = self.frame_skip or (4 if self.preprocess else 1)
         sticky = 0.25 * self.preprocess if self.sticky_actions is None else self.sticky_actions
-        return Dynamics(game.rom, mode, players, self.max_cycles, frame_skip, sticky, self.noop_max)
+        timing = (self.max_cycles, frame_skip, sticky, self.noop_max)
+        return Dynamics(game.rom, mode, players, *timing, self.referee)
 
     def sight(self) -> Sight:
         """Return the options of the observation."""
@@ -112,11 +129,17 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         standard = kind == "preprocessed"
         stack = self.frame_stack or (4 if standard else 1)
         marker_size = dynamics.players if self.player_marker else 0
-        if kind == "ram":
-            for name in ("max_pool", "grayscale", "screen_size"):
+        if (kind == "state" or self.own_side) and not dynamics.layout:
+            wanted = 'obs_type "state"' if kind == "state" else "own_side"
+            raise InputError(f"{wanted} {ONLY_KNOWN_GAMES}")
+        if kind in ("ram", "state"):
+            for name in ("max_pool", "grayscale", "screen_size", *["own_side"] * (kind == "ram")):
                 if getattr(self, name):
-                    raise InputError(f'{name} is for pictures. Leave it out with obs_type "ram"')
-            return Sight(True, 1, RAM_SIZE, 1, False, stack, marker_size, True)
+                    raise InputError(f'{name} is for pictures. Leave it out with obs_type "{kind}"')
+            ram = Sight(True, 1, RAM_SIZE, 1, False, stack, marker_size, True, False)
+            if kind == "state" and dynamics.layout:
+                return ram._replace(own_side=True, state_size=len(dynamics.layout.names))
+            return ram
         side = 84 * standard if self.screen_size is None else self.screen_size
         grey = kind != "rgb_image" if self.grayscale is None else self.grayscale
         return Sight(
@@ -128,8 +151,11 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
             frame_stack=stack,
             marker_size=marker_size,
             channels_first=self.channels_first,
+            own_side=self.own_side,
         )
 
-    def action_codes(self) -> tuple[int, ...]:
-        """Return the joystick code of each action."""
-        return ALL_ACTIONS if self.full_action_space else find_game(self.game).actions
+    def action_codes(self, port: int = 0) -> tuple[int, ...]:
+        """Return the joystick code of each action of a seat."""
+        codes = ALL_ACTIONS if self.full_action_space else find_game(self.game).actions
+        layout = self.sight().own_side and self.dynamics().layout
+        return tuple(map(layout.side(port).code, codes)) if layout else codes

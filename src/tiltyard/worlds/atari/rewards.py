@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tiltyard.core.errors import InputError, show
+from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.reward import RewardFunction
 from tiltyard.worlds.atari.engine.layout import RAM_SIZE
 from tiltyard.worlds.atari.state import State
 
-__all__ = ["Lives", "OthersScore", "OwnScore", "RamByte"]
+__all__ = ["Lives", "OthersScore", "OwnScore", "RamByte", "Variable"]
 
 
 class OwnScore(RewardFunction):
@@ -52,4 +52,21 @@ class RamByte(RewardFunction):
     extract_batch = extract
 
 
-BUILT_IN = (OwnScore, OthersScore, Lives, RamByte)
+class Variable(RewardFunction):
+    """A number of the game's named state, such as `"ball_x"`, from the player's own side."""
+
+    def __init__(self, variable: str) -> None:
+        if not isinstance(variable, str):
+            raise InputError(f'variable is {show(variable)}, but must be text, such as "ball_x"')
+        self.variable = variable
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        numbers = {name: value for name, value in state.variables.items() if name != "board"}
+        if self.variable not in numbers:
+            raise InputError(unknown("variable", self.variable, numbers))
+        return numbers[self.variable]
+
+    extract_batch = extract
+
+
+BUILT_IN = (OwnScore, OthersScore, Lives, RamByte, Variable)

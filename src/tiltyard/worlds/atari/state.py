@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from tiltyard.core.errors import InputError
 from tiltyard.envs.single import Info
 from tiltyard.worlds.atari.engine.layout import TERMINATED, TRUNCATED, Records
+from tiltyard.worlds.atari.sides import ONLY_KNOWN_GAMES, Layout
 from tiltyard.worlds.states import RecordState
 
 
@@ -49,8 +51,9 @@ class State(RecordState):
     points, total_points, lives, _status = (_SeatField(per_player=True) for _ in range(4))
     ram, frames, steps = (_SeatField(per_player=False) for _ in range(3))
 
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, layout: Layout | None = None) -> None:
         super().__init__(records)
+        self._layout = layout
         self.num_players = int(records["players"][0])
 
     def _count_rows(self) -> int:
@@ -71,6 +74,21 @@ class State(RecordState):
     def truncated(self) -> Any:
         """Whether `max_cycles` has ended the player's game."""
         return self._status == TRUNCATED
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """The game's named state from this player's own side, as `obs_type="state"` has it."""
+        if not self._layout:
+            raise InputError(f"named state {ONLY_KNOWN_GAMES}. Read the RAM instead")
+        if self._row is not None:
+            return self._layout.variables(self.ram, self.player)
+        first, second = (self._layout.variables(self._columns["ram"].T, port) for port in (0, 1))
+        pairs = {name: np.stack([first[name], second[name]], -1) for name in first}
+        # The axes (..., games, players) become rows, in front.
+        return {
+            name: np.moveaxis(pair.reshape(*pair.shape[:-2], -1), -1, 0)
+            for name, pair in pairs.items()
+        }
 
     @property
     def others_points(self) -> Any:

@@ -46,7 +46,7 @@ class AtariVectorEnv(BatchedEnv):
         render_mode: str | None,
         rom_dir: StrPath | None,
     ) -> None:
-        dynamics, sight, codes = options.dynamics(), options.sight(), options.action_codes()
+        dynamics, sight = options.dynamics(), options.sight()
         self.seats, players = dynamics.seats, dynamics.players
         self._seat_spaces = seat_spaces(options)
         spaces = Spaces(*(batch_space(space, players) for space in self._seat_spaces))
@@ -54,13 +54,13 @@ class AtariVectorEnv(BatchedEnv):
         super().__init__(
             num_envs, spaces, reward, autoreset_mode, num_threads, render_mode, players
         )
-        self._consoles = Consoles(
-            dynamics, num_envs, sight.frame_stack, codes[:1] * players, rom_dir
-        )
+        codes = [options.action_codes(port) for port in range(players)]
+        resting = [each[0] for each in codes]
+        self._consoles = Consoles(dynamics, num_envs, sight.frame_stack, resting, rom_dir)
         self._viewer = Viewer(sight, dynamics, num_envs)
         self._action_codes = np.array(codes, np.int32)
         self._observations: Bytes | None = None
-        self.states = State(self._consoles.records)
+        self.states = State(self._consoles.records, dynamics.layout)
 
     def per_player(self, *, seat_major: bool = False) -> PerPlayerEnv:
         """Return a view with one row for each player, for self-play.
@@ -82,7 +82,9 @@ class AtariVectorEnv(BatchedEnv):
 
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
         # Observing in the same pass wakes the threads once, and finds the screens in their caches.
-        self._observations = self._run(self._action_codes.take(actions), rows)
+        self._observations = self._run(
+            self._action_codes[np.arange(len(self.seats)), actions], rows
+        )
         status = self._by_player("status")
         return status == TERMINATED, status == TRUNCATED
 
@@ -98,7 +100,7 @@ class AtariVectorEnv(BatchedEnv):
         games = (consoles.records, consoles.handles, consoles.history)
         arguments = (*games, codes, rows, *viewer.arrays, out)
         self._threads.start(step_and_observe, arguments, self.num_envs)()
-        return out.reshape(*out.shape[:2], *viewer.shape)
+        return viewer.finish(out)
 
     def _final_info(self, rows: Mask) -> Info:
         return masked({"total_points": self._by_player("total_points") * rows[:, None]}, rows)

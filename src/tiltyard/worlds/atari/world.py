@@ -22,6 +22,7 @@ class AtariWorld(World[Options, str]):
     engines = ("multi-agent-ale-py",)
     tracks = Path(__file__).with_name("tracks")
     rewards = rewards.BUILT_IN
+    _later_options = ("referee", "own_side")
     _releases_gil = True
 
     def __init__(self, options: Mapping[str, Any]) -> None:

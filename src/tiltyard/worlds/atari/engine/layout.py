@@ -26,6 +26,7 @@ class Record:
     sticky_actions: float
     noop_max: int
     mends_flag_capture: bool
+    referee: int
     # What each port sends once its player has left.
     resting: Annotated[Ints, np.int32, (PORTS,)]
 
@@ -34,6 +35,13 @@ class Record:
     steps: int
     over: bool
     flags_captured: int
+
+    # The referee's: whose button and whose move the game waits for, and since how many frames.
+    awaited: int
+    waited: int
+    mover: int
+    turn_frames: int
+    overtime: Annotated[Ints, np.int32, (2,)]
 
     # For each port. `held` and `earned` are the emulator's input and output of one frame.
     held: Annotated[Ints, np.int32, (PORTS,)]

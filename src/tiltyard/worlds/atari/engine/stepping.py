@@ -19,6 +19,7 @@ from tiltyard.worlds.atari.engine.layout import (
     Records,
 )
 from tiltyard.worlds.atari.engine.native import act, game_over, read_lives, read_ram, read_screen
+from tiltyard.worlds.atari.engine.referee import loses_on_time, prompt
 
 _FIRST_PLAYERS_FLAGS = 0x6A
 _FLAGS_TO_WIN = 99
@@ -66,7 +67,8 @@ def begin(records: Records, index: int, handle: int, history: Bytes) -> None:
     if idle_frames:
         capture_start(records, index, handle, history)
     game.frames = game.steps = game.flags_captured = 0
-    game.points[:] = game.total_points[:] = 0
+    game.awaited = game.waited = game.mover = game.turn_frames = 0
+    game.points[:] = game.total_points[:] = game.overtime[:] = 0
     game.status[:], game.over = PLAYING, False
 
 
@@ -107,12 +109,18 @@ def _run_frame(game: Record, handle: int, codes: Ints) -> None:
             game.held[port] = game.resting[port]
         elif game.sticky_actions == 0 or _uniform(game) >= game.sticky_actions:
             game.held[port] = codes[port]
+    if game.referee:
+        prompt(game)
     act(handle, game.held.ctypes.data, game.earned.ctypes.data)
     read_lives(handle, game.lives.ctypes.data)
     finished = game_over(handle) != 0
-    if game.mends_flag_capture:
-        finished |= _count_flags(game, handle) >= _FLAGS_TO_WIN
     game.frames += 1
+    if game.mends_flag_capture or game.referee:
+        read_ram(handle, game.ram.ctypes.data)
+    if game.mends_flag_capture:
+        finished |= _count_flags(game) >= _FLAGS_TO_WIN
+    if game.referee and not finished:
+        finished = loses_on_time(game)
     game.over = True
     for port in range(game.players):
         if game.status[port] == PLAYING:
@@ -127,9 +135,8 @@ def _run_frame(game: Record, handle: int, codes: Ints) -> None:
 
 
 @helper
-def _count_flags(game: Record, handle: int) -> int:
+def _count_flags(game: Record) -> int:
     """Pay the first player by its real score, where the emulator reads another byte."""
-    read_ram(handle, game.ram.ctypes.data)
     digits = game.ram[_FIRST_PLAYERS_FLAGS]
     flags = int(10 * (digits >> 4) + (digits & 15))
     game.earned[0] = flags - game.flags_captured

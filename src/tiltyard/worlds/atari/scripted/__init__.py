@@ -1,0 +1,1 @@
+"""The baseline `scripted`: one player for each game that has named state."""
