@@ -1,13 +1,18 @@
 """Spreads a kernel that releases the GIL over the rows of a batch."""
 
 import os
+import threading
+import weakref
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 from tiltyard.core.errors import require_count
 from tiltyard.core.jit import new_cursor
+
+_Results = SimpleQueue[BaseException | None]
+_Job = tuple[Callable[[], None], _Results]
 
 
 def usable_cores() -> int:
@@ -16,14 +21,17 @@ def usable_cores() -> int:
 
 
 class RowThreads:
-    """A pool of threads, which start when they are first needed."""
+    """A pool of threads, which start when they are first needed.
+
+    It hands work over through plain queues, since a future costs as much as a small batch's step.
+    """
 
     def __init__(self, num_threads: int | None) -> None:
         if num_threads is None:
             num_threads = usable_cores()
         self.num_threads = require_count("num_threads", num_threads)
-        self._pool: ThreadPoolExecutor | None = None
-        self._pool_process = 0
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._pool: list[threading.Thread] = []
 
     def __reduce__(self) -> tuple[type["RowThreads"], tuple[int]]:
         return RowThreads, (self.num_threads,)
@@ -42,7 +50,10 @@ class RowThreads:
         helpers = min(self.num_threads, shares) - 1
         if helpers < 1:
             return work
-        return partial(_finish, work, [self._executor().submit(work) for _ in range(helpers)])
+        jobs, results = self._queue(), _Results()
+        for _ in range(helpers):
+            jobs.put((work, results))
+        return partial(_finish, work, results, helpers)
 
     def run(self, kernel: Callable[..., None], arguments: tuple[Any, ...], shares: int) -> None:
         """Do as `start` does, and join in at once."""
@@ -61,26 +72,42 @@ class RowThreads:
 
         self.run(work, (), len(rows))
 
-    def _executor(self) -> ThreadPoolExecutor:
+    def _queue(self) -> SimpleQueue[_Job | None]:
         # Threads do not survive a fork.
-        if self._pool is None or self._pool_process != os.getpid():
-            self._pool = ThreadPoolExecutor(self.num_threads - 1, "tiltyard")
-            self._pool_process = os.getpid()
-        return self._pool
+        if not (self._pool and self._pool[0].is_alive()):
+            self._jobs = SimpleQueue()
+            serve = partial(_serve, self._jobs)
+            self._pool = [
+                threading.Thread(target=serve, name="tiltyard", daemon=True)
+                for _ in range(self.num_threads - 1)
+            ]
+            weakref.finalize(self, self._jobs.put, None)
+            for thread in self._pool:
+                thread.start()
+        return self._jobs
 
     def close(self) -> None:
         """End the threads."""
-        if self._pool is not None:
-            self._pool.shutdown()
-            self._pool = None
+        self._jobs.put(None)
+        while self._pool:
+            self._pool.pop().join()
 
 
-def _finish(work: Callable[[], None], futures: list[Future[None]]) -> None:
+def _serve(jobs: SimpleQueue[_Job | None]) -> None:
+    while job := jobs.get():
+        try:
+            job[0]()
+            job[1].put(None)
+        except BaseException as error:
+            job[1].put(error)
+        del job  # It may be all that keeps the batch alive.
+    jobs.put(None)
+
+
+def _finish(work: Callable[[], None], results: _Results, helpers: int) -> None:
     try:
         work()
-    except BaseException:
-        wait(futures)  # No thread may go on in the engine after the call has ended.
-        raise
-    errors = [future.exception() for future in futures]
+    finally:  # No thread may go on in the engine after the call has ended.
+        errors = [results.get() for _ in range(helpers)]
     for error in filter(None, errors):
         raise error

@@ -11,10 +11,11 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
 from tiltyard.core.seeds import derive_seed
 from tiltyard.worlds.atari.emulator import Emulator, palette
-from tiltyard.worlds.atari.engine.layout import LENS, RAM_SIZE, RECORD, SCREEN_WIDTH, Bytes
+from tiltyard.worlds.atari.engine.history import parts_of, slot_size
+from tiltyard.worlds.atari.engine.layout import RECORD, SCREEN_WIDTH, Bytes
 from tiltyard.worlds.atari.engine.referee import rules_for
-from tiltyard.worlds.atari.engine.stepping import begin, capture_start, parts_of
-from tiltyard.worlds.atari.options import Dynamics, Sight
+from tiltyard.worlds.atari.engine.stepping import begin, capture_start
+from tiltyard.worlds.atari.options import Dynamics
 from tiltyard.worlds.atari.roms import find_rom
 
 _MAX_EMULATOR_SEED = 2**31 - 1
@@ -66,8 +67,7 @@ class Consoles:
         self.records["mends_flag_capture"] = dynamics.rom.name == "flag_capture"
         if dynamics.referee:
             self.records["referee"] = rules_for(dynamics.rom.name, dynamics.mode)
-        slot_size = 2 * dynamics.rom.height * SCREEN_WIDTH + RAM_SIZE
-        self.history = np.zeros((count, depth, slot_size), np.uint8)
+        self.history = np.zeros((count, depth, slot_size(dynamics.rom.height)), np.uint8)
 
     def _connect(self, count: int) -> None:
         path = find_rom(self.dynamics.rom, self._rom_dir)
@@ -136,40 +136,3 @@ class Consoles:
         history = self.history[row]
         screen = parts_of(history[self.records["steps"][row] % len(history)])[1]
         return palette(self.dynamics.rom)[:3].T.take(screen.reshape(-1, SCREEN_WIDTH), axis=0)
-
-
-class Viewer:
-    """What the kernels need to observe games in one way.
-
-    Attributes:
-        arrays: The lens, the pictures made so far, and their steps.
-    """
-
-    def __init__(self, sight: Sight, dynamics: Dynamics, count: int) -> None:
-        self._sight, self._layout = sight, dynamics.layout
-        self.size = int(np.prod(sight._replace(state_size=0).shape))
-        lens = np.zeros(1, LENS)
-        for name in set(sight._fields).intersection(LENS.names or ()):
-            lens[name] = getattr(sight, name)
-        colours = palette(dynamics.rom)
-        lens["palette"] = colours[:3] if sight.colours == 3 else colours[3]
-        frame_size = sight.colours * sight.height * sight.width
-        frames = np.zeros((count, sight.frame_stack, frame_size), np.uint8)
-        self._tags = np.full((count, sight.frame_stack), -1, np.int64)
-        self.arrays = (lens, frames, self._tags)
-
-    def finish(self, out: Bytes, first_port: int = 0) -> Any:
-        """Turn what the kernels wrote, of the shape (games, seats, size), into observations."""
-        sight, (games, seats, _) = self._sight, out.shape
-        if not (sight.state_size and self._layout):
-            return out.reshape(games, seats, *sight.shape)
-        states = np.empty((games, seats, *sight.shape), np.float32)
-        rams, markers = np.split(out, [RAM_SIZE * sight.frame_stack], axis=2)
-        for seat in range(seats):
-            rows = self._layout.vectors(rams[:, seat].reshape(-1, RAM_SIZE), first_port + seat)
-            states[:, seat] = np.hstack([rows.reshape(games, -1), markers[:, seat]])
-        return states
-
-    def forget(self, rows: Any = ...) -> None:
-        """Drop the pictures of games that have been restarted or restored."""
-        self._tags[rows] = -1

@@ -12,12 +12,13 @@ from tiltyard.core.files import StrPath
 from tiltyard.core.scenes import Controls, Scene
 from tiltyard.core.world import Episode, Outcome, Panels, Spaces
 from tiltyard.worlds.atari import display
-from tiltyard.worlds.atari.consoles import Consoles, SavedGame, Viewer
+from tiltyard.worlds.atari.consoles import Consoles, SavedGame
 from tiltyard.worlds.atari.engine.batch import observe_first, step_first
 from tiltyard.worlds.atari.engine.layout import NO_OP, PLAYING, PORTS, Bytes
 from tiltyard.worlds.atari.games import find_game
 from tiltyard.worlds.atari.options import Options
 from tiltyard.worlds.atari.state import State
+from tiltyard.worlds.atari.viewer import Viewer
 from tiltyard.worlds.states import columns_of
 
 IDLE = None
@@ -46,7 +47,7 @@ class AtariEpisode(Episode):
         depth = max(sight.frame_stack for sight in sights)
         resting = [codes[0] for codes in self._action_codes]
         self._consoles = Consoles(dynamics, 1, depth, resting, rom_dir)
-        viewers = {sight: Viewer(sight, dynamics, 1) for sight in sights}
+        viewers = {sight: Viewer(sight, dynamics, 1, depth) for sight in sights}
         self._viewers = [viewers[sight] for sight in sights]
         self._states = State(self._consoles.records, dynamics.layout)
         self._codes = np.zeros(PORTS, np.int32)

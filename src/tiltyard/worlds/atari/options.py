@@ -140,6 +140,8 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
             if kind == "state" and dynamics.layout:
                 return ram._replace(own_side=True, state_size=len(dynamics.layout.names))
             return ram
+        if self.own_side and dynamics.layout and not dynamics.layout.second.colours:
+            raise InputError(f'the pictures of {self.game} have no sides. Use obs_type "state"')
         side = 84 * standard if self.screen_size is None else self.screen_size
         grey = kind != "rgb_image" if self.grayscale is None else self.grayscale
         return Sight(

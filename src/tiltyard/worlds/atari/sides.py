@@ -20,12 +20,14 @@ class Side(NamedTuple):
         x: -1 if left and right change places, and else 1.
         y: The same for up and down.
         colours: Pairs of values of a pixel that change places.
+        shift: The pixels, to the right and down, that put a mirrored field back in its place.
         has_knob: The seat has a paddle, whose knob is not mirrored.
     """
 
     x: int = 1
     y: int = 1
     colours: Sequence[tuple[int, int]] = ()
+    shift: tuple[int, int] = (0, 0)
     has_knob: bool = False
 
     def code(self, code: int) -> int:
@@ -86,10 +88,11 @@ LAYOUTS: Mapping[tuple[str, int], Layout] = {
     ("pong", 4): Layout(variables.pong, Side(x=-1, colours=[(56, 200)], has_knob=True)),
     ("boxing", 2): Layout(variables.boxing, Side(x=-1, colours=[(0, 12)])),
     ("tennis", 2): Layout(variables.tennis, Side(colours=[(76, 140)])),
-    ("ice_hockey", 1): Layout(variables.ice_hockey, Side(y=-1, colours=[(132, 250), (68, 212)])),
+    ("ice_hockey", 1): Layout(variables.ice_hockey, Side(1, -1, [(132, 252), (68, 212)], (0, 19))),
     ("surround", 1): Layout(variables.surround, Side(x=-1, colours=[(132, 200)])),
+    # Its black discs are of the same colour as the grid.
     ("othello", 4): Layout(variables.othello, Side()),
-    ("video_checkers", 10): Layout(variables.video_checkers, Side(-1, -1, [(12, 54)])),
+    ("video_checkers", 10): Layout(variables.video_checkers, Side(-1, -1, [(12, 54)], (16, 2))),
 }
 """By cartridge and mode."""
 

@@ -13,13 +13,14 @@ from tiltyard.envs.batched import BatchedEnv, Mask, masked
 from tiltyard.envs.players import PerPlayerEnv
 from tiltyard.envs.single import Info
 from tiltyard.reward import RewardLike
-from tiltyard.worlds.atari.consoles import Consoles, Viewer
+from tiltyard.worlds.atari.consoles import Consoles
 from tiltyard.worlds.atari.engine.batch import step_and_observe
-from tiltyard.worlds.atari.engine.layout import TERMINATED, TRUNCATED, Bytes
+from tiltyard.worlds.atari.engine.layout import Bytes
 from tiltyard.worlds.atari.episode import seat_spaces
 from tiltyard.worlds.atari.options import METADATA, Options
 from tiltyard.worlds.atari.rewards import OwnScore
 from tiltyard.worlds.atari.state import State
+from tiltyard.worlds.atari.viewer import Viewer
 from tiltyard.worlds.states import columns_of
 
 
@@ -56,8 +57,9 @@ class AtariVectorEnv(BatchedEnv):
         )
         codes = [options.action_codes(port) for port in range(players)]
         resting = [each[0] for each in codes]
-        self._consoles = Consoles(dynamics, num_envs, sight.frame_stack, resting, rom_dir)
-        self._viewer = Viewer(sight, dynamics, num_envs)
+        # Every step is drawn at once, so one slot of history is enough, and stays in the cache.
+        self._consoles = Consoles(dynamics, num_envs, 1, resting, rom_dir)
+        self._viewer = Viewer(sight, dynamics, num_envs, sight.frame_stack)
         self._action_codes = np.array(codes, np.int32)
         self._observations: Bytes | None = None
         self.states = State(self._consoles.records, dynamics.layout)
@@ -82,28 +84,20 @@ class AtariVectorEnv(BatchedEnv):
 
     def _advance(self, actions: Any, rows: Mask) -> tuple[Mask, Mask]:
         # Observing in the same pass wakes the threads once, and finds the screens in their caches.
-        self._observations = self._run(
-            self._action_codes[np.arange(len(self.seats)), actions], rows
-        )
-        status = self._by_player("status")
-        return status == TERMINATED, status == TRUNCATED
+        consoles, viewer, shape = self._consoles, self._viewer, self._nobody.shape
+        flags, out = np.empty((2, *shape), bool), np.empty((*shape, viewer.size), np.uint8)
+        games = (consoles.records, consoles.handles, consoles.history, self._action_codes)
+        arguments = (*games, np.ascontiguousarray(actions), rows, flags, *viewer.arrays, out)
+        self._threads.run(step_and_observe, arguments, self.num_envs)
+        self._observations = viewer.finish(out)
+        return flags[0], flags[1]
 
-    def _observe(self) -> Bytes:
+    def _observe(self) -> Bytes | None:
+        if self._observations is None:
+            self._advance(np.zeros(self._nobody.shape, np.int64), ~self._everyone)
         observations, self._observations = self._observations, None
-        if observations is None:
-            return self._run(np.zeros(self._nobody.shape, np.int32), ~self._everyone)
         return observations
 
-    def _run(self, codes: Any, rows: Mask) -> Bytes:
-        consoles, viewer = self._consoles, self._viewer
-        out = np.empty((self.num_envs, len(self.seats), viewer.size), np.uint8)
-        games = (consoles.records, consoles.handles, consoles.history)
-        arguments = (*games, codes, rows, *viewer.arrays, out)
-        self._threads.start(step_and_observe, arguments, self.num_envs)()
-        return viewer.finish(out)
-
     def _final_info(self, rows: Mask) -> Info:
-        return masked({"total_points": self._by_player("total_points") * rows[:, None]}, rows)
-
-    def _by_player(self, field: str) -> Any:
-        return columns_of(self.states)[field][:, : len(self.seats)]
+        totals = columns_of(self.states)["total_points"][:, : len(self.seats)]
+        return masked({"total_points": totals * rows[:, None]}, rows)

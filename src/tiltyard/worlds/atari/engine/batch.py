@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tiltyard.core.jit import Cursor, claim, kernel
-from tiltyard.worlds.atari.engine.layout import Bytes, Ints, Records
+from tiltyard.core.jit import Cursor, claim, helper, kernel
+from tiltyard.worlds.atari.engine.layout import TERMINATED, TRUNCATED, Bytes, Ints, Records
 from tiltyard.worlds.atari.engine.pictures import Tags, observe
 from tiltyard.worlds.atari.engine.stepping import step
 
@@ -19,14 +19,14 @@ def step_first(records: Records, handle: int, codes: Ints, history: Bytes) -> No
 def observe_first(
     records: Records,
     history: Bytes,
-    lens: Records,
+    lenses: Records,
     frames: Bytes,
     tags: Tags,
     player: int,
     out: Bytes,
 ) -> None:
     """Observe the first game, for as many players from `player` on as `out` has rows."""
-    observe(lens[0], records[0].steps, history[0], frames[0], tags[0], player, out)
+    _observe(lenses, records[0].steps, history[0], frames[0], tags[0], player, out)
 
 
 @kernel
@@ -35,18 +35,40 @@ def step_and_observe(
     handles: NDArray[np.int64],
     history: Bytes,
     codes: Ints,
+    actions: NDArray[np.int64],
     rows: NDArray[np.bool_],
-    lens: Records,
+    flags: NDArray[np.bool_],
+    lenses: Records,
     frames: Bytes,
     tags: Tags,
     out: Bytes,
     cursor: Cursor,
 ) -> None:
-    """Step the marked games, and observe all games for all players."""
+    """Step the marked games, and observe all games for all players.
+
+    `codes` has each port's code for each action. `flags` gets `terminated` and `truncated`.
+    """
+    joysticks = np.empty(len(codes), np.int32)
     while True:
         row = claim(cursor, 1)
         if row >= len(records):
             return
         if rows[row]:
-            step(records[row], handles[row], codes[row], history[row])
-        observe(lens[0], records[row].steps, history[row], frames[row], tags[row], 0, out[row])
+            for port in range(len(codes)):
+                joysticks[port] = codes[port, actions[row, port]]
+            step(records[row], handles[row], joysticks, history[row])
+        for port in range(len(codes)):
+            status = records[row].status[port]
+            flags[0, row, port], flags[1, row, port] = status == TERMINATED, status == TRUNCATED
+        _observe(lenses, records[row].steps, history[row], frames[row], tags[row], 0, out[row])
+
+
+@helper
+def _observe(
+    lenses: Records, steps: int, history: Bytes, frames: Bytes, tags: Tags, player: int, out: Bytes
+) -> None:
+    """Observe through the lens that all seats share, or else through each seat's own."""
+    together = len(out) if len(lenses) == 1 else 1
+    for row in range(0, len(out), together):
+        at, rows = (player + row) % len(lenses), out[row : row + together]
+        observe(lenses[at], steps, history, frames[at], tags[at], player + row, rows)

@@ -11,7 +11,7 @@ Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
 
 PORTS = 4
-SCREEN_WIDTH, RAM_SIZE = 160, 128
+SCREEN_WIDTH, MAX_HEIGHT, RAM_SIZE = 160, 256, 128
 NO_OP = 0
 PLAYING, TERMINATED, TRUNCATED = range(3)
 
@@ -66,6 +66,13 @@ class Lens:
     colours: int
     frame_stack: int
     marker_size: int
+    # Where each row and each column goes, which is elsewhere if the picture is mirrored.
+    is_mirrored: bool
+    rows: Annotated[Ints, np.int32, (MAX_HEIGHT,)]
+    columns: Annotated[Ints, np.int32, (SCREEN_WIDTH,)]
+    # The left edge of each column lies in this pixel of the screen, so many `width`ths into it.
+    edges: Annotated[Ints, np.int32, (SCREEN_WIDTH + 1,)]
+    shares: Annotated[Ints, np.int32, (SCREEN_WIDTH + 1,)]
     # For each colour, its brightness by the value of a pixel.
     palette: Annotated[Bytes, np.uint8, (3, 256)]
 

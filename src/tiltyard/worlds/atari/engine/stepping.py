@@ -1,16 +1,12 @@
-"""The start of a game, and one step of it: sticky actions and frame skip.
-
-A game's `history` has one slot for each of its last few steps, used in turn. A slot holds the
-screens of that step's last two frames, as palette indices, and then its RAM.
-"""
+"""The start of a game, and one step of it: sticky actions and frame skip."""
 
 import numpy as np
 
-from tiltyard.core.jit import helper, kernel
+from tiltyard.core.jit import clear_array, helper, kernel
+from tiltyard.worlds.atari.engine.history import overwrite, parts_of
 from tiltyard.worlds.atari.engine.layout import (
     NO_OP,
     PLAYING,
-    RAM_SIZE,
     TERMINATED,
     TRUNCATED,
     Bytes,
@@ -18,25 +14,11 @@ from tiltyard.worlds.atari.engine.layout import (
     Record,
     Records,
 )
-from tiltyard.worlds.atari.engine.native import act, game_over, read_lives, read_ram, read_screen
+from tiltyard.worlds.atari.engine.native import act, game_over, read_lives, read_ram, screen_of
 from tiltyard.worlds.atari.engine.referee import loses_on_time, prompt
 
 _FIRST_PLAYERS_FLAGS = 0x6A
 _FLAGS_TO_WIN = 99
-
-
-@helper
-def parts_of(slot: Bytes) -> tuple[Bytes, Bytes, Bytes]:
-    """Return the screen before the last, the last screen, and the RAM."""
-    size = (len(slot) - RAM_SIZE) // 2
-    return slot[:size], slot[size : 2 * size], slot[2 * size :]
-
-
-@helper
-def copy(source: Bytes, target: Bytes) -> None:
-    """Copy flat arrays. Numba's slice assignment is many times slower."""
-    for index in range(len(source)):
-        target[index] = source[index]
 
 
 @helper
@@ -52,7 +34,7 @@ def _uniform(game: Record) -> float:
 def capture_start(records: Records, index: int, handle: int, history: Bytes) -> None:
     """Read the state of an emulator that has just been reset."""
     game: Record = records[index]
-    _capture(game, handle, history[index, 0], np.bool_(False))
+    _capture(game, handle, history[index, 0], False)
     read_lives(handle, game.lives.ctypes.data)
 
 
@@ -78,28 +60,31 @@ def step(game: Record, handle: int, codes: Ints, history: Bytes) -> None:
     last_screen = parts_of(history[game.steps % len(history)])[1]
     game.steps += 1
     slot = history[game.steps % len(history)]
+    previous, _, _, changes = parts_of(slot)
+    clear_array(changes)
     has_previous = game.frame_skip == 1
     if has_previous:
-        copy(last_screen, parts_of(slot)[0])
+        overwrite(last_screen, previous, changes)
     game.points[:] = 0
     for frame in range(game.frame_skip):
         _run_frame(game, handle, codes)
         if game.over:
             break
         if frame == game.frame_skip - 2:
-            read_screen(handle, slot.ctypes.data)
+            overwrite(screen_of(handle, len(previous)), previous, changes)
             has_previous = True
     _capture(game, handle, slot, has_previous)
 
 
-@kernel
-def _capture(game: Record, handle: int, slot: Bytes, has_previous: np.bool_ | bool) -> None:
-    previous, screen, ram = parts_of(slot)
-    read_screen(handle, screen.ctypes.data)
-    read_ram(handle, game.ram.ctypes.data)
-    copy(game.ram, ram)
+@helper
+def _capture(game: Record, handle: int, slot: Bytes, has_previous: bool) -> None:
+    previous, last, ram, changes = parts_of(slot)
+    screen = screen_of(handle, len(last))
+    overwrite(screen, last, changes)
     if not has_previous:
-        copy(screen, previous)
+        overwrite(screen, previous, changes)
+    read_ram(handle, game.ram.ctypes.data)
+    read_ram(handle, ram.ctypes.data)
 
 
 @helper
