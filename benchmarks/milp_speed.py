@@ -156,12 +156,12 @@ def main(peer_python):
         report(f"{title}, against Ecole's time", pairs, most=most)
 
     for name in GENERATORS:
-        compare(f"`{name}`", generation, [(name, seed) for seed in range(5)], 1.5)
-    compare("A node of a `Branching` episode", episode, [(path,) for path in paths], 1.05)
+        compare(f"`{name}`", generation, [(name, seed) for seed in range(5)], 1)
+    compare("A node of a `Branching` episode", episode, [(path,) for path in paths], 1)
     compare("An expert's sample", collection, [(path, 1) for path in paths[:3]], None)
     # Ecole's Khalil2016 writes outside its array, so it comes last.
-    for name in ("NodeBipartite", "Khalil2016"):
-        compare(f"`{name}`", extraction, [(name, path) for path in paths], 1)
+    for name, most in {"NodeBipartite": 0.7, "Khalil2016": 1}.items():
+        compare(f"`{name}`", extraction, [(name, path) for path in paths], most)
     threaded = [[list(ours(collection, path, count)) for count in (1, 2)] for path in paths[:5]]
     report("Two threads against one, for an expert's samples", threaded, least=1.7)
     first, *_, last = Worker(sys.executable, OURS)(memory)

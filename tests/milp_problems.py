@@ -43,3 +43,14 @@ def play(env, instance, choose=lambda transition: transition.action_set[0], seed
 def small_cover(seed=3):
     rng = milp.RandomGenerator(seed)
     return milp.instance.SetCoverGenerator.generate_instance(80, 60, 0.12, 3, rng)
+
+
+def small_auction():
+    """Return a maximum with a constant, some rounds of cuts, an early incumbent and a tree."""
+    rng = milp.RandomGenerator(3)
+    model = bare(next(milp.instance.CombinatorialAuctionGenerator(30, 90, rng=rng)))
+    model.as_pyscipopt().addObjoffset(1000)
+    model.set_params({"separating/gomory/freq": 0, "separating/zerohalf/freq": 0})
+    model.set_params({"separating/maxroundsroot": 3, "separating/maxcutsroot": 4})
+    model.set_params({"branching/pscost/priority": 10**6, "heuristics/simplerounding/freq": 1})
+    return model

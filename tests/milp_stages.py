@@ -10,13 +10,14 @@ import sys
 import warnings
 from pathlib import Path
 
-from milp_problems import KNAPSACK
+from milp_problems import KNAPSACK, small_auction
 from tiltyard import TiltyardError
 from tiltyard.worlds import milp
 from tiltyard.worlds.milp import dynamics, observation, rewards
 from tiltyard.worlds.milp.scip import Model, Stage, callback
 
 SOURCE = Path("knapsack.lp")
+AUCTION = small_auction()
 
 
 def plain():
@@ -39,6 +40,10 @@ def after(*calls, start=plain):
 
 def branch(model):
     model.solve_iter(callback.BranchruleConstructor())
+
+
+def resetting(kind):
+    return kind().reset_dynamics
 
 
 def setting(name, value):
@@ -69,6 +74,11 @@ STATES = {
     "transformed": after(Model.transform_prob),
     "presolved": after(Model.presolve, start=default),
     "branching": after(branch),
+    "choosing a node": after(resetting(dynamics.NodeSelectionDynamics), start=AUCTION.copy_orig),
+    "choosing cuts": after(resetting(dynamics.CutSelectionDynamics), start=AUCTION.copy_orig),
+    "choosing a neighbourhood": after(
+        resetting(dynamics.NeighborhoodSearchDynamics), start=AUCTION.copy_orig
+    ),
     "abandoned": after(branch, Model.stop),
     "out of time": after(setting("limits/time", 0), Model.solve),
     "out of nodes": after(setting("limits/nodes", 1), Model.solve),
@@ -109,6 +119,16 @@ def on_first_variables(kind, action_of):
     return call
 
 
+def step_the_others(model):
+    for kind, action in (
+        (dynamics.NodeSelectionDynamics, 0),
+        (dynamics.CutSelectionDynamics, [0]),
+        (dynamics.NeighborhoodSearchDynamics, [0, 1]),
+    ):
+        with contextlib.suppress(TiltyardError):
+            kind().step_dynamics(model, action)
+
+
 PROPERTIES = ("name", "stage", "is_solved", "primal_bound", "dual_bound", "variable_names")
 READING = {
     **{name: getattr(Model, name).fget for name in PROPERTIES},
@@ -123,6 +143,7 @@ READING = {
             *(observation.Khalil2016(pseudo) for pseudo in (False, True)),
             *(observation.StrongBranchingScores(pseudo) for pseudo in (False, True)),
             observation.Pseudocosts(),
+            *(observation.OpenNodes(), observation.CandidateCuts(), observation.Incumbent()),
             observation.MilpBipartite(),
             observation.Hutter2011(),
         )
@@ -139,6 +160,8 @@ CHANGING = {
     "claim a branching": lambda model: model.solve_iter_continue(callback.Result.Branched),
     "reset Branching": dynamics.BranchingDynamics().reset_dynamics,
     "reset PrimalSearch": dynamics.PrimalSearchDynamics().reset_dynamics,
+    "reset NodeSelection": resetting(dynamics.NodeSelectionDynamics),
+    "step the others": step_the_others,
     "step Configuring": stepping(dynamics.ConfiguringDynamics, {}),
     "step Branching": on_first_variables(dynamics.BranchingDynamics, int),
     "step PrimalSearch": on_first_variables(dynamics.PrimalSearchDynamics, lambda i: ([i], [0])),
@@ -159,6 +182,7 @@ def main(runs):
     warnings.simplefilter("ignore", RuntimeWarning)
     stages = {STATES[state]().stage for state in STATES.keys() - {"freed"}}
     assert stages >= {Stage(number) for number in (0, 1, 3, 5, 7, 9, 10)}, stages
+    assert all(STATES[state]().search for state in STATES if state.startswith("choosing"))
     for state in STATES:
         attempt(state, list(READING))
         for name in CHANGING:

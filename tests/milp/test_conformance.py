@@ -19,3 +19,18 @@ class TestPrimalSearch(WorldConformance):
 class TestConfiguring(WorldConformance):
     track = TRACKS / "config.toml"
     baseline = "random"
+
+
+class TestNodeSelection(WorldConformance):
+    track = TRACKS / "nodes.toml"
+    baseline = "depth-first"
+
+
+class TestCutSelection(WorldConformance):
+    track = TRACKS / "cuts.toml"
+    baseline = "efficacy"
+
+
+class TestNeighborhoodSearch(WorldConformance):
+    track = TRACKS / "neighborhood.toml"
+    baseline = "rins"

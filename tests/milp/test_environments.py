@@ -314,3 +314,11 @@ def test_an_environment_pickles_in_mid_episode_as_its_settings_and_seed(cover):
     assert twin.model is None
     assert twin.rng == env.rng
     assert trace(play(twin, cover)) == trace(play(env, cover))
+
+
+def test_the_text_default_is_the_default(cover):
+    default = ecole.observation.Nothing()
+    assert ecole.data.parse("Default", default) is default
+    env = ecole.environment.Branching("Default", "Default", {"nested": ["Default"]})
+    graph, _, reward, _, info = env.reset(cover)
+    assert (len(graph.variable_features), reward, info) == (60, 0, {"nested": [{}]})

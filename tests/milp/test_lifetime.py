@@ -13,11 +13,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from milp_problems import bare, play, small_cover
+from milp_problems import bare, play, small_auction, small_cover
 from tiltyard import reward as algebra
 from tiltyard.worlds import milp
 from tiltyard.worlds.milp import observation, reward
-from tiltyard.worlds.milp.environment import Branching, Configuring, PrimalSearch
+from tiltyard.worlds.milp.environment import (
+    Branching,
+    Configuring,
+    CutSelection,
+    NeighborhoodSearch,
+    NodeSelection,
+    PrimalSearch,
+)
 
 TESTS = Path(__file__).parent.parent
 
@@ -28,25 +35,30 @@ def solver_threads():
 
 @pytest.fixture
 def _without_the_collector():
-    gc.collect()
     gc.disable()
     yield
     gc.enable()
 
 
 @pytest.mark.usefixtures("_without_the_collector")
-@pytest.mark.parametrize("kind", [Branching, PrimalSearch])
+@pytest.mark.parametrize(
+    "kind", [Branching, PrimalSearch, NodeSelection, CutSelection, NeighborhoodSearch]
+)
 @pytest.mark.parametrize("ending", ["reset", "drop"])
-def test_an_abandoned_episode_frees_its_solver_at_once(kind, ending, cover):
-    others = solver_threads()
+def test_an_abandoned_episode_frees_its_solver_at_once(kind, ending):
+    others, problem = solver_threads(), small_auction()
     functions = observation.NodeBipartite(cache=True), observation.Khalil2016(True)
     paid = reward.PrimalDualIntegral() - reward.NNodes()
     env = kind(functions, paid)
-    env.reset(cover)
+    for _ in range(2):  # Numba keeps the frames in which it compiles.
+        env.seed(0)
+        action_set = env.reset(problem).action_set
+        if kind in (CutSelection, NeighborhoodSearch):
+            env.step(action_set[:3])
     (thread,) = solver_threads() - others
     solver = weakref.ref(env.model.as_pyscipopt())
     if ending == "reset":
-        env.reset(cover)
+        env.reset(problem)
     else:
         del env
     assert not thread.is_alive()

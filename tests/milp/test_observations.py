@@ -1,5 +1,6 @@
 """What the reference data leaves open: deep nodes, cuts, presolving, names and warnings."""
 
+import copy
 import pickle
 import warnings
 
@@ -20,7 +21,9 @@ from tiltyard.worlds.milp.observation import (
     Pseudocosts,
     StrongBranchingScores,
     VariableNames,
+    best_action,
 )
+from tiltyard.worlds.milp.observation import node as observed
 from tiltyard.worlds.milp.reward import LpIterations, NNodes
 from tiltyard.worlds.milp.scip import Model, ScipError
 
@@ -49,6 +52,27 @@ def test_each_function_gives_none_outside_its_stage(cover):
     at_nodes = NodeBipartite(), Khalil2016(), Pseudocosts(), StrongBranchingScores()
     assert [function.extract(cover, False) for function in at_nodes] == [None] * 4
     assert Branching([MilpBipartite(), Hutter2011()]).reset(cover).observation == [None] * 2
+
+
+class Afresh(NodeBipartite):
+    def extract(self, model, done):
+        observed._kept.clear()
+        return super().extract(model, done)
+
+
+def test_kept_edges_are_those_of_each_node_and_belong_to_the_caller(cover):
+    kept, afresh = [], [each.observation for each in play(Branching(Afresh()), cover)[:-1]]
+
+    def spoil(now):
+        kept.append(copy.deepcopy(now.observation))
+        now.observation.edge_features.values[:] = now.observation.edge_features.indices[:] = 0
+        return now.action_set[0]
+
+    play(Branching(), cover, spoil)
+    assert len(kept) > 5
+    for first, second in zip(kept, afresh, strict=True):
+        np.testing.assert_equal(vars(first.edge_features), vars(second.edge_features))
+        np.testing.assert_equal(first.row_features, second.row_features)
 
 
 def test_the_graph_is_the_lp_of_each_node_cached_or_not(with_cuts):
@@ -146,6 +170,16 @@ def test_scores_that_leave_part_of_the_action_set_nan_warn(function, fix, cover)
         Branching(function, pseudo_candidates=True).reset(cover)
     with warnings.catch_warnings(action="error"):
         Branching(function).reset(cover)
+
+
+def test_the_best_action_passes_over_nan(cover):
+    scores, action_set, *_ = Branching(StrongBranchingScores()).reset(cover)
+    assert np.isnan(scores[scores.argmax()])
+    assert best_action(scores) == best_action(scores, action_set) == np.nanargmax(scores)
+    assert best_action([np.nan, 9, np.nan, -1], [0, 3]) == 3
+    assert best_action([np.nan] * 3, [2, 1]) == 2
+    with pytest.raises(ValueError, match="one score for each index"):
+        best_action(scores[action_set], action_set)
 
 
 def test_observations_pickle(cover):

@@ -1,4 +1,4 @@
-"""The three tracks: their scores, limits, allow-list, tasks and baselines."""
+"""The tracks: their scores, limits, allow-list, tasks and baselines."""
 
 import json
 import math
@@ -157,6 +157,41 @@ def test_the_primal_baselines_find_solutions(name):
     assert play(world, baseline(world, name)).outcome("agent").metrics["has_solution"]
 
 
+@pytest.mark.parametrize("mode", ["nodes", "cuts", "neighborhood"])
+def test_the_other_baselines_differ_and_scips_own_is_scip_left_alone(mode):
+    world, alone = world_of(mode), world_of(mode).options
+    outcomes = {
+        name: play(world, baseline(world, name)).outcome("agent") for name in world.baselines
+    }
+    assert len({each.score for each in outcomes.values()}) == 3
+    for score, metrics in outcomes.values():
+        assert score == -metrics["gap_integral" if mode == "neighborhood" else "work"]
+    alone = MilpWorld(msgspec.to_builtins(alone) | {"mode": "config"})
+    assert (
+        play(alone, lambda _: {}).outcome("agent").metrics["work"]
+        == outcomes["default"].metrics["work"]
+    )
+    assert outcomes["random"].metrics["trials"] == (4 if mode == "neighborhood" else 0)
+
+
+def test_the_limit_stops_a_neighbourhood():
+    world = world_of("neighborhood")
+    episode = world.start(world.generate_task(1, "task"), 2, {"agent": {}})
+    limit = episode.outcome("agent").metrics["work"] + 5
+    episode.step({"agent": episode.observe("agent")["action_set"]})
+    unlimited = episode.outcome("agent").metrics["work"]
+    episode = play(world_of("neighborhood", max_work=limit), lambda seen: seen["action_set"])
+    assert limit <= episode.outcome("agent").metrics["work"] < unlimited
+    assert episode.truncated("agent")
+
+
+@pytest.mark.parametrize(("mode", "action"), [("nodes", 2), ("cuts", [0, 300])])
+def test_a_choice_off_the_action_set_forfeits(mode, action, judge):
+    (episode,) = judge(mode, policy=Always(action), seed=1, limit=1).episodes
+    assert (episode.status, episode.steps) == ("invalid_action", 0)
+    assert "not in the action set" in episode.message
+
+
 @pytest.mark.parametrize(
     "action",
     [
@@ -204,7 +239,7 @@ def test_a_branching_off_the_action_set_forfeits(judge):
     assert "already run" in episode.message
 
 
-@pytest.mark.parametrize("mode", ["branching", "primal", "config"])
+@pytest.mark.parametrize("mode", ["branching", "primal", "config", "cuts"])
 def test_the_first_submission_plays_in_a_process_of_its_own(mode, judge, tmp_path):
     tiltyard.init(tmp_path / "agent", track=TRACKS / f"{mode}.toml")
     result = judge(mode, package=tmp_path / "agent", sandbox="none", seed=1, limit=1)

@@ -133,7 +133,7 @@ class NeighborhoodSearchDynamics(_Trials):
     def _to_decision(self, model: Model, call: callback.Call | None) -> Transition:
         while call and not c.SCIPgetBestSol(model.address):
             call = model.solve_iter_continue(Result.DidNotRun)
-        return offer(model, choices.open_integers(model.address) if call else None)
+        return (False, choices.open_integers(model.address)) if call else (True, None)
 
 
 def _at_least(least: int, name: str, value: int) -> int:

@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
+import numpy as np
+
 from tiltyard.core.errors import show
-from tiltyard.core.files import StrPath
+from tiltyard.core.files import MEGABYTE, StrPath
 from tiltyard.worlds.milp.engine import native as c
 from tiltyard.worlds.milp.engine.binding import address_of
 from tiltyard.worlds.milp.errors import ScipError, ScipInputError, check
@@ -21,6 +23,10 @@ from tiltyard.worlds.milp.scip.search import Search
 from tiltyard.worlds.milp.scip.stage import Stage
 
 T = TypeVar("T")
+
+# Once glibc has freed a block of this size, it keeps up to twice as much freed memory for reuse.
+# Otherwise each model and each observation gets fresh pages, which takes as long as filling them.
+np.empty(16 * MEGABYTE, np.uint8)
 
 
 class Model:

@@ -84,6 +84,8 @@ def check_mps(content: bytes) -> None:
     _check_characters(text)
     if b"\nROWS" not in b"\n" + text:
         raise InputError("an MPS file needs a line that begins with ROWS, in capitals")
+    if b"\nNAME" not in b"\n" + text:
+        raise InputError("an MPS file needs a line that begins with NAME, before ROWS")
     if b"\nENDATA" not in text:
         raise InputError("it has no line ENDATA. It is cut short, or else needs that line")
     # SCIP would skip an unknown row, and read a number only as far as it makes sense.
