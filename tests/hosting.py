@@ -49,6 +49,25 @@ class Policy:
     return packed.getvalue()
 
 
+def press(page, name):
+    page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first.click()
+    page.wait_for_load_state()
+    assert page.locator("img[src=x]").count() == 0
+
+
+def set_password(page, button):
+    for field in page.locator("input[type=password]").all():
+        field.fill(PASSWORD)
+    press(page, button)
+
+
+def upload(page, path, status):
+    press(page, "Submissions")
+    page.set_input_files("input[type=file]", path)
+    press(page, "Upload")
+    page.locator("#status").get_by_text(status).wait_for(timeout=200_000)
+
+
 def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

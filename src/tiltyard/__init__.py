@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         Judge,
         check,
         compare,
+        copies,
         doctor,
         evaluate,
         evaluate_entrants,
@@ -56,6 +57,7 @@ __all__ = [
     "TiltyardError",
     "check",
     "compare",
+    "copies",
     "doctor",
     "evaluate",
     "evaluate_entrants",
@@ -80,11 +82,18 @@ gymnasium.register(
     vector_entry_point="tiltyard.worlds.builder.vector:BuilderVectorEnv",
 )
 gymnasium.register("tiltyard/Atari-v0", entry_point="tiltyard.worlds.atari.env:AtariEnv")
-gymnasium.register(
-    "tiltyard/TriFinger-v0",
-    entry_point="tiltyard.worlds.trifinger.env:TriFingerEnv",
-    vector_entry_point="tiltyard.worlds.trifinger.vector:TriFingerVectorEnv",
-)
+for _name, _options in {
+    "": {},
+    "Reach": {"skill": "reach", "episode_length": 2000},
+    "Push": {"skill": "push", "episode_length": 5000},
+    "Lift": {"skill": "lift", "episode_length": 20_000},
+}.items():
+    gymnasium.register(
+        f"tiltyard/TriFinger{_name}-v0",
+        entry_point="tiltyard.worlds.trifinger.env:TriFingerEnv",
+        vector_entry_point="tiltyard.worlds.trifinger.vector:TriFingerVectorEnv",
+        kwargs=_options and {"step_size": 20, "flat_observations": True, **_options},
+    )
 gymnasium.register("tiltyard/Milp-v0", entry_point="tiltyard.worlds.milp.env:MilpEnv")
 gymnasium.register(
     "tiltyard/Track-v0",

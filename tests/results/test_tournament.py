@@ -9,8 +9,8 @@ import tiltyard
 from quick import verify
 from tiltyard import InputError
 from tiltyard.results import MatchResult
-from tiltyard.results.pairings import draw_pairings
-from tiltyard.results.ratings import rate
+from tiltyard.results.lineups import Format, draw_lineups
+from tiltyard.results.ratings import fit
 
 
 def test_a_round_robin_and_a_late_entrant(make_package, auction, tmp_path, output):
@@ -48,14 +48,15 @@ def test_a_round_robin_and_a_late_entrant(make_package, auction, tmp_path, outpu
 
 def test_a_class_of_120_meets_evenly_and_a_newcomer_adds_only_its_own_pairings():
     keys = [f"{number:03}" for number in range(120)]
-    pairings = draw_pairings(keys, 10, 5, [])
-    counts = Counter(key for pairing in pairings for key in pairing[:2])
+    pairs = Format(2, 10)
+    lineups = draw_lineups(keys, pairs, 5, [])
+    counts = Counter(key for lineup in lineups for key in lineup.keys)
     assert 5 == min(counts[key] for key in keys) <= max(counts.values()) <= 6
-    assert len({pairing[:2] for pairing in pairings}) == len(pairings)
-    assert pairings == draw_pairings(keys[::-1], 10, 5, [])
-    added = set(draw_pairings([*keys, "new"], 10, 5, pairings)) ^ set(pairings)
-    assert [pairing.second for pairing in added] == ["new"] * 5
-    assert len(draw_pairings(keys[:3], 2, 99, [])) == 6
+    assert len({lineup.keys for lineup in lineups}) == len(lineups)
+    assert lineups == draw_lineups(keys[::-1], pairs, 5, [])
+    added = set(draw_lineups([*keys, "new"], pairs, 5, lineups)) ^ set(lineups)
+    assert [lineup.keys[1] for lineup in added] == ["new"] * 5
+    assert len(draw_lineups(keys[:3], Format(2, 2), 99, [])) == 6
 
 
 def simulate(strengths, games, source):
@@ -74,13 +75,11 @@ def test_ratings_cover_true_strengths_in_any_order_of_matches():
     covered = []
     for _ in range(100):
         matches = simulate(strengths, 10, source)
-        ratings, _ = rate(list(strengths), matches)
-        covered += [
-            each.interval[0] < strengths[each.entrant] < each.interval[1] for each in ratings
-        ]
+        found = fit(list(strengths), matches)
+        covered += [low < strengths[name] < high for name, (_, (low, high)) in found.items()]
     assert np.mean(covered) == pytest.approx(0.95, abs=0.025)
     source.shuffle(matches)
-    assert rate(list(strengths)[::-1], matches)[0] == ratings
+    assert fit(list(strengths)[::-1], matches) == found
 
 
 def test_failing_loses_even_to_a_score_at_the_forfeit(make_package, auction, tmp_path):

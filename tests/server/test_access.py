@@ -16,6 +16,9 @@ ROUTES = {
     "": {"GET /": EVERYONE},
     "board/": {"GET /board/": EVERYONE},
     "board/<slug:name>/": {"GET /board/development/": EVERYONE},
+    "ratings/<int:number>/": {"GET /ratings/1/": (404,) * 4},
+    "matches/<int:number>/": {"GET /matches/1/": (IN, 404, 404, 404)},
+    "matches/<int:number>/moments.json": {"GET /matches/1/moments.json": (IN, 404, 404, 404)},
     "healthz": {"GET /healthz": EVERYONE},
     "static/<str:name>": {"GET /static/site.js": EVERYONE, "GET /static/secrets.json": (404,) * 4},
     "api/v1/": {"GET /api/v1/": (404,) * 4},
@@ -41,6 +44,9 @@ ROUTES = {
     "submissions/": {"GET /submissions/": (IN, 200, 200, 302)},
     "submissions/upload/": {"POST /submissions/upload/": (IN, 422, 422, 403)},
     "submissions/<int:number>/": {"GET /submissions/1/": (IN, 404, 200, 200)},
+    "submissions/<int:number>/receipt.json": {
+        "GET /submissions/1/receipt.json": (IN, 404, 200, 200)
+    },
     "submissions/<int:number>/choose/": {"POST /submissions/1/choose/": (IN, 404, 302, 404)},
     "submissions/<int:number>/cancel/": {"POST /submissions/1/cancel/": (IN, 404, 409, 409)},
     "submissions/<int:number>/package": {"GET /submissions/1/package": ORGANISER},

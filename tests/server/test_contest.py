@@ -8,7 +8,7 @@ import pytest
 
 from browsing import PHONE, column, overflow
 from extras import require
-from hosting import PASSWORD, TRACK, Server, package
+from hosting import TRACK, Server, package, press, set_password, upload
 from quick import evaluate
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -17,25 +17,6 @@ TRACKS = {
     "gymnasium": TRACK,
     "atari": (Path(__file__).parents[1] / "promises/stored/0.1.0/inputs/atari.toml").read_text(),
 }
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first.click()
-    page.wait_for_load_state()
-    assert page.locator("img[src=x]").count() == 0
-
-
-def set_password(page, button):
-    for field in page.locator("input[type=password]").all():
-        field.fill(PASSWORD)
-    press(page, button)
-
-
-def upload(page, path, status):
-    press(page, "Submissions")
-    page.set_input_files("input[type=file]", path)
-    press(page, "Upload")
-    page.locator("#status").get_by_text(status).wait_for(timeout=200_000)
 
 
 @pytest.fixture(params=["builder", "gymnasium", pytest.param("atari", marks=pytest.mark.slow)])

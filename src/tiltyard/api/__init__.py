@@ -1,6 +1,7 @@
 """What the commands do, as functions that return typed results."""
 
 from tiltyard.api.checking import check
+from tiltyard.api.copying import copies
 from tiltyard.api.judge import Event, Handle, Judge
 from tiltyard.api.playing import evaluate, evaluate_entrants, tournament
 from tiltyard.api.rankings import compare, leaderboard
@@ -17,6 +18,7 @@ __all__ = [
     "Judge",
     "check",
     "compare",
+    "copies",
     "doctor",
     "evaluate",
     "evaluate_entrants",

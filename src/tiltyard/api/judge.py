@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
@@ -164,6 +164,12 @@ class Judge:
             thread.start()
         return handle
 
+    def _batch(
+        self, request: Request, warn: Callable[[str], None]
+    ) -> AbstractContextManager[Batch]:
+        """Give a batch that takes turns with the runs, for the calling thread to fill."""
+        return _open_batch(self._pool, request, warn)
+
     def close(self) -> None:
         """Cancel the runs that have not ended, and end the workers."""
         with self._lock:
@@ -183,7 +189,7 @@ def judging(request: Request) -> Iterator[Batch]:
     """Give a batch on a judge of its own, for the calling thread. Its events are warnings."""
     with (
         Judge(request.workers, request.ray) as judge,
-        _open_batch(judge._pool, request, lambda text: warnings.warn(text, stacklevel=1)) as batch,
+        judge._batch(request, lambda text: warnings.warn(text, stacklevel=1)) as batch,
     ):
         yield batch
 

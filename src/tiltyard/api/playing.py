@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, get_args
 
 from tiltyard.api.judge import judging
 from tiltyard.api.request import Request
 from tiltyard.api.runs import judge_entrants, judge_run, run_request
 from tiltyard.api.tournaments import judge_tournament
-from tiltyard.core.errors import require_count, require_list
+from tiltyard.core.errors import InputError, require_count, require_list, unknown
 from tiltyard.core.files import StrPath
 from tiltyard.core.progress import Progress
 from tiltyard.core.world import Choices, Policy
@@ -15,6 +16,7 @@ from tiltyard.judge.entrants.entrant import PolicyFactory
 from tiltyard.judge.entrants.names import distinct_names
 from tiltyard.results import Entry, Result, Tournament
 from tiltyard.results.store import Store
+from tiltyard.results.tournaments import Table
 from tiltyard.sandbox import Grants
 
 
@@ -121,6 +123,7 @@ def tournament(
     output_dir: StrPath,
     baselines: Sequence[str] = (),
     matches_per_entrant: int | None = None,
+    table: str = "pairs",
     tasks: StrPath | None = None,
     split: str | None = None,
     limit: int | None = None,
@@ -137,8 +140,9 @@ def tournament(
     """Let every two entrants play the track's episodes, once in each seat, and rate them.
 
     `packages` are folders or zips, and `baselines` the built-in agents that join them. In place of
-    a round robin, `matches_per_entrant` gives each at least so many matches. The other arguments
-    are those of `evaluate`.
+    a round robin, `matches_per_entrant` gives each at least so many matches. With the `table`
+    `mixed`, each seat has an entrant of its own, and a cooperative game scores them with each
+    other. The other arguments are those of `evaluate`.
 
     Matches that lie in `output_dir` are replayed and kept, so only a new entrant's are played,
     and `progress` counts only those. An entrant that cannot start is left out, and listed.
@@ -148,5 +152,8 @@ def tournament(
         matches_per_entrant = require_count("matches_per_entrant", matches_per_entrant)
     named = distinct_names(packages and require_list("packages", packages))
     baselines = baselines and require_list("baselines", baselines)
+    seating: Any = str(table).strip().lower()
+    if seating not in get_args(Table):
+        raise InputError(unknown("table", table, get_args(Table)))
     with judging(request) as batch:
-        return judge_tournament(batch, request, named, baselines, matches_per_entrant)
+        return judge_tournament(batch, request, named, baselines, seating, matches_per_entrant)

@@ -67,9 +67,7 @@ def leaderboard(
     Raises:
         InputError: A path does not exist, or the track is broken.
     """
-    request, paths = Request.of(locals()).for_audit(), _expand(runs, even_broken=True)
-    stores = [store.path if (store := Store.at(path)) else path for path in paths]
-    named = distinct_names(path.parent if path.name == "output" else path for path in stores)
+    request, named = Request.of(locals()).for_audit(), named_runs(runs)
     with judging(request) as batch:
         expectation = Expectation(batch, request)
         due = [(Entry(entrant=name), path) for name, path in named.items()]
@@ -88,6 +86,13 @@ def leaderboard(
                 request.output_dir / name, each if isinstance(each, bytes) else each.to_json()
             )
     return board.with_problems([], expectation.notes)
+
+
+def named_runs(runs: Runs) -> dict[str, Path]:
+    """Return runs, broken ones too, by names that tell them apart."""
+    paths = _expand(runs, even_broken=True)
+    stores = [store.path if (store := Store.at(path)) else path for path in paths]
+    return distinct_names(path.parent if path.name == "output" else path for path in stores)
 
 
 def _expand(runs: Runs, *, even_broken: bool) -> list[Path]:

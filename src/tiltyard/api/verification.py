@@ -1,14 +1,16 @@
 """From stored logs back to scores, with no participant's code."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tiltyard.api.evaluation import Evaluation, given_seed
 from tiltyard.api.expectation import Expectation
 from tiltyard.api.judge import judging
 from tiltyard.api.request import Request
-from tiltyard.core.errors import InputError
+from tiltyard.core.errors import InputError, require_list
 from tiltyard.core.files import MEGABYTE, StrPath, blaming, legible, read_text
 from tiltyard.core.progress import Meter, Progress
 from tiltyard.core.schedule import episode_key
@@ -18,15 +20,18 @@ from tiltyard.core.track import Track, load_track, script_track
 from tiltyard.judge.episode.job import EpisodeJob
 from tiltyard.judge.episode.log import LogError, LogFile, read_log
 from tiltyard.judge.episode.script import transcribe
+from tiltyard.judge.spec import RunSpec
 from tiltyard.judge.workers.jobs import score
 from tiltyard.judge.workers.pool import Batch
-from tiltyard.results import Entries, Leaderboard, Result, Tournament, Verdict
+from tiltyard.results import Archive, Entries, Leaderboard, Result, Tournament, Verdict
+from tiltyard.results.archive_audit import audit_archive
+from tiltyard.results.archives import ARCHIVE_FILE
 from tiltyard.results.entries import PlanCheck, audit_entrants, is_set_of_entrants, runs_in
 from tiltyard.results.leaderboard import BOARD_FILE, audit_board
 from tiltyard.results.records import Plan, take
 from tiltyard.results.runs import audit_run, find_run, read_result
 from tiltyard.results.store import RESULT_FILE, TOURNAMENT_FILE, Store
-from tiltyard.results.tournaments import audit_tournament
+from tiltyard.results.tournament_audit import audit_tournament
 
 
 def verify(
@@ -35,6 +40,7 @@ def verify(
     track: StrPath | None = None,
     track_hash: str | None = None,
     trajectory: StrPath | None = None,
+    receipts: Sequence[StrPath] = (),
     opponent: StrPath | None = None,
     tasks: StrPath | None = None,
     split: str | None = None,
@@ -44,17 +50,19 @@ def verify(
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress | None = None,
-) -> Result | Verdict | Entries | Tournament | Leaderboard:
+) -> Result | Verdict | Entries | Tournament | Leaderboard | Archive:
     """Replay logs, and return the record that they give. Nothing that is stored is believed.
 
     Whatever is damaged, missing or at odds with the logs is listed in the record's `problems`.
 
     Args:
-        run: A log, or the `output_dir` of a run, a set of entrants, a tournament or a leaderboard.
+        run: A log, or the `output_dir` of a run, a set of entrants, a tournament, a leaderboard
+            or a contest's archive.
         track: Also check that these are the track's rules, limits, opponent, tasks and seeds.
         track_hash: Check the same against what `seal` gave, with no need of the track.
         trajectory: For the log of a submission's own script, the task that the script was given:
             its text, or a file that holds it.
+        receipts: For an archive, files with the receipts of uploads that it must list.
         opponent: With `tasks`, `split`, `limit`, `episodes` and `seed`: what `evaluate` was meant
             to use in place of the track's own.
         tasks: See `opponent`.
@@ -72,6 +80,16 @@ def verify(
         JudgeError: Tiltyard or its machine failed.
     """
     request, path = Request.of(locals()).for_audit(), Path(run).expanduser()
+    root = path.parent if path.name in (ARCHIVE_FILE, "index.html") else path
+    if (root / ARCHIVE_FILE).is_file() and trajectory is None:
+        files = [
+            Path(each).expanduser() for each in receipts and require_list("receipts", receipts)
+        ]
+        with judging(request) as batch:
+            check = Expectation(batch, replace(request, track_hash=None)).plan_faults
+            return audit_archive(root, batch, check, request.track_hash, files, progress)
+    if receipts:
+        raise InputError(f"--receipt is for a contest's archive, and {path} has no {ARCHIVE_FILE}")
     if path.is_file() and path.suffix.lower() != ".json":
         if track_hash is not None:
             raise InputError("a track's hash covers a whole run. Give the run, and not one log")
@@ -151,11 +169,16 @@ def seal(
     It covers the rules, code, files, limits, choices, opponent, tasks and seed, and reveals none
     of them. The other arguments are those that `evaluate` is going to get.
     """
-    request, loaded = Request.of(locals() | {"workers": 0}), load_track(track)
+    return spec_of(track, locals()).seal
+
+
+def spec_of(track: StrPath, overrides: Mapping[str, Any]) -> RunSpec:
+    """Return all that a seal covers."""
+    request, loaded = Request.of({**overrides, "workers": 0}), load_track(track)
     if (master := given_seed(loaded, request)) is None:
         raise InputError(f"{loaded.path} holds no seed to seal. At its top, add: {new_seed_line()}")
     with judging(request) as batch:
         evaluation = Evaluation(batch, request, loaded, master)
         evaluation.try_environment()
         evaluation.find_opponent(plays=False)
-        return evaluation.spec.seal
+        return evaluation.spec

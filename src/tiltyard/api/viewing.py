@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -101,6 +101,14 @@ def _write_site(site: Site, target: Path, progress: Progress | None) -> Path:
     pages = [(folder, address) for folder in folders for address in site.addresses(folder)]
     with writing(target / _SITE_MARK, overwrite=True) as mark:
         mark.write_bytes(b"\0".join(bytes(Path(*address)) for _, address in pages))
+    write_pages(site, pages, target, progress)
+    return target / INDEX
+
+
+def write_pages(
+    site: Site, pages: Sequence[tuple[Folder, Address]], target: Path, progress: Progress | None
+) -> None:
+    """Write some of a site's pages into a folder."""
 
     def write(folder: Folder, address: Address) -> None:
         with writing(target.joinpath(*address), overwrite=True) as unfinished:
@@ -112,7 +120,6 @@ def _write_site(site: Site, target: Path, progress: Progress | None) -> Path:
             meter()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-    return target / INDEX
 
 
 def _remove_site(target: Path) -> None:

@@ -34,6 +34,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         watching.view,
         reading.compare,
         reading.leaderboard,
+        reading.copies,
         reading.rescore,
         reading.export,
     ),

@@ -3,15 +3,17 @@
 import os
 import sys
 import threading
-from contextlib import redirect_stdout, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from tiltyard.api.replays import writing
 from tiltyard.api.submitting import Client
-from tiltyard.cli import options, terminal
+from tiltyard.cli import display, options, terminal
+from tiltyard.results.records import to_json
 from tiltyard.results.statistics import format_score
 
 app = typer.Typer(no_args_is_help=True, help="Set up and run a live contest.")
@@ -94,8 +96,98 @@ def reset(
 
 @app.command()
 def close(folder: _Folder, phase: _Phase = None) -> None:
-    """End a phase now. What is queued is still judged."""
+    """End a phase now, also for late uploads. What is queued is still judged."""
     terminal.show_text(f"The phase {_commands().close(folder, phase)} is closed.")
+
+
+@app.command()
+def archive(
+    folder: _Folder,
+    output_dir: options.OutputDir,
+    phase: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the last that has closed.")
+    ] = None,
+    playback: Annotated[
+        bool, typer.Option(help="Let the ranked episodes play. Each takes seconds to draw.")
+    ] = True,
+    workers: options.Workers = None,
+) -> None:
+    """Write a closed phase as a static site, which anyone can verify."""
+    with terminal.progress_bar("Archiving") as progress:
+        how = {"playback": playback, "workers": workers, "progress": progress}
+        written = _commands().archive(folder, output_dir, phase, **how)
+    display.show_archive(written)
+    terminal.show_text(f"\nThe page is {output_dir / 'index.html'}")
+    track = [f"--track={output_dir / written.track}"] * written.spec.rules.names_code
+    check = ["verify", str(output_dir), f"--hash={written.track_hash}", *track]
+    terminal.show_command("Anyone can check it", *check)
+
+
+@app.command()
+def roster(folder: _Folder, file: _File) -> None:
+    """Enrol the students of a CSV file from Canvas, Moodle or Gradescope, and print their links."""
+    table, summary = _commands().roster(folder, file)
+    typer.echo(table, nl=False)
+    terminal.show_text(summary, stderr=True)
+
+
+@app.command()
+def extend(
+    folder: _Folder,
+    student: Annotated[str, typer.Argument(metavar="STUDENT", help="A name, address or ID.")],
+    until: Annotated[str, typer.Option(metavar="TIME", help="As in 2027-04-05T23:59+02:00.")],
+    phase: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the first with a deadline.")
+    ] = None,
+) -> None:
+    """Give one student a later deadline."""
+    terminal.show_text(_commands().extend(folder, student, until, phase))
+
+
+@app.command()
+def grades(
+    folder: _Folder,
+    file: _File,
+    phase: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the one that is graded.")
+    ] = None,
+    system: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="canvas|moodle|gradescope", help="By default, the roster's."
+        ),
+    ] = None,
+    column: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="The assignment. By default, the contest's name."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write every student's grade to a CSV file that a gradebook imports."""
+    found = _commands().grades(
+        folder, file, phase, system=system, column=column, overwrite=overwrite
+    )
+    rows = (
+        (each.person.name, "" if each.points is None else f"{each.points:g}", each.reason)
+        for each in found
+    )
+    terminal.show_table(rows, ("Student", "Grade", "Reason"))
+    terminal.show_written([file])
+
+
+@app.command()
+def copies(
+    folder: _Folder,
+    output_dir: options.OutputDir,
+    phase: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the latest that has begun.")
+    ] = None,
+    workers: options.Workers = None,
+) -> None:
+    """Find the teams whose ranked submissions act alike. It is a hint, and no verdict."""
+    with terminal.progress_bar("Comparing") as progress:
+        found = _commands().copies(folder, output_dir, phase, workers=workers, progress=progress)
+    display.show_copies(found, output_dir)
 
 
 @app.command()
@@ -120,11 +212,17 @@ def submit(
     ] = None,
     phase: _Phase = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the verdict.")] = False,
+    receipt: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the upload's receipt in this file.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Upload a submission to a contest."""
     client = Client(server, token)
-    record = client.submit(package.expanduser(), phase)
+    with writing(receipt.expanduser(), overwrite=False) if receipt else nullcontext() as unfinished:
+        record = client.submit(package.expanduser(), phase)
+        if unfinished:
+            unfinished.write_bytes(to_json(record.get("receipt")))
     page = f"{client.address}/submissions/{record['id']}/"
     terminal.show_text(f"Submission {record['id']} is accepted: {page}", stderr=json)
     if wait:

@@ -1,21 +1,25 @@
 """What the commands print of each kind of result."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from tiltyard.cli.terminal import show_table, show_text
 from tiltyard.results import (
+    Archive,
     Check,
     Comparison,
+    Copies,
     Diagnosis,
     Entries,
     Entry,
     Leaderboard,
+    Rating,
     Rescoring,
     Result,
     Tournament,
     Verdict,
 )
-from tiltyard.results.ratings import failures_by_entrant
+from tiltyard.results.matches import failures_by_entrant
 from tiltyard.results.records import Audited
 from tiltyard.results.statistics import Interval, format_score
 
@@ -27,6 +31,11 @@ def _estimate(value: float | None, interval: Interval | None = None) -> str:
         return ""
     bounds = f"  (95%: {' to '.join(map(format_score, interval))})" if interval else ""
     return format_score(value) + bounds
+
+
+def _rating(rating: Rating) -> str:
+    bounds = " to ".join(f"{each:.0f}" for each in rating.interval or ())
+    return f"{rating.rating:.0f}  (95%: {bounds})"
 
 
 def _statuses(result: Result | Verdict) -> str:
@@ -79,6 +88,8 @@ def show_audited(record: Audited, *, against_track: bool) -> None:
         show_tournament(record)
     elif isinstance(record, Leaderboard):
         show_leaderboard(record)
+    elif isinstance(record, Archive):
+        show_archive(record)
     if record.verified:
         show_text("\nVerified: these figures follow from the logs.", "green")
     else:
@@ -175,22 +186,51 @@ def show_leaderboard(board: Leaderboard) -> None:
     _show_reasons({run: f"no interval: {why}" for run, why in reasons.items() if why})
 
 
+def show_archive(archive: Archive) -> None:
+    """Print a contest's board."""
+    show_text(f"{archive.contest}, phase {archive.phase}: {len(archive.uploads):,} uploads\n")
+    rows = (
+        (str(each.rank or "-"), each.name, each.problem or _estimate(each.score, each.interval))
+        for each in archive.standings
+    )
+    show_table(rows, ("Rank", "Team", "Rating" if archive.mode == "ladder" else "Score"))
+
+
 def show_tournament(tournament: Tournament) -> None:
     """Print the ratings, and why any entrant was left out."""
-    rows = (
+    ratings = tournament.ratings
+    rows: list[tuple[str, ...]]
+    if tournament.score_matrix:
+        rows = [(_estimate(each.rating, each.interval),) for each in ratings]
+        heading: tuple[str, ...] = ("Score with the others",)
+    else:
+        rows = [(_rating(each), f"{each.wins}-{each.draws}-{each.losses}") for each in ratings]
+        heading = ("Rating", "Won-drawn-lost")
+    show_table(
         (
-            str(each.rank),
-            each.entrant,
-            "{:.0f}  (95%: {:.0f} to {:.0f})".format(each.rating, *each.interval),
-            f"{each.wins}-{each.draws}-{each.losses}",
-            str(each.failures),
-        )
-        for each in tournament.ratings
+            (str(each.rank), each.entrant, *cells, str(each.failures))
+            for each, cells in zip(ratings, rows, strict=True)
+        ),
+        ("Rank", "Entrant", *heading, "Failed"),
     )
-    show_table(rows, ("Rank", "Entrant", "Rating", "Won-drawn-lost", "Failed"))
     failures = failures_by_entrant(tournament.matches)
     _show_reasons({name: f"first failure: {causes[0]}" for name, causes in failures.items()})
     _show_reasons(tournament.excluded)
+
+
+def show_copies(copies: Copies, folder: Path) -> None:
+    """Print the pairs that have a hint, each with the reference that its first is most like."""
+    rows = []
+    for each in filter(lambda each: each.hint, copies.pairs):
+        shares = copies.references[each.first]
+        nearest = max(shares, key=shares.__getitem__, default=None)
+        likest = f"{nearest}, {shares[nearest]:.0%}" if nearest else ""
+        rows.append((each.first, each.second, f"{each.alike:.0%}", each.hint or "", likest))
+    if rows:
+        show_table(rows, ("Entrant", "Other entrant", "Alike", "Hint", "Most alike reference"))
+    verdict = "These are hints, and no verdict." if rows else "No two entrants act unusually alike."
+    _show_reasons(copies.skipped)
+    show_text(f"\n{verdict} The page is {folder / 'copies.html'}")
 
 
 def _show_reasons(reasons: dict[str, str]) -> None:

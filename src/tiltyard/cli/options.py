@@ -22,6 +22,13 @@ def whole_number(text: str) -> int:
 
 def call(function: Callable[..., T], flags: Mapping[str, Any], **others: Any) -> T:
     """Call the API with those of a command's flags that it takes, as from `locals()`."""
+    return function(**keywords_for(function, flags, **others))
+
+
+def keywords_for(
+    function: Callable[..., object], flags: Mapping[str, Any], **others: Any
+) -> dict[str, Any]:
+    """Return the keywords that `call` passes."""
     grants = Grants(
         python=flags.get("python"),
         read=flags.get("allow_read") or (),
@@ -31,7 +38,7 @@ def call(function: Callable[..., T], flags: Mapping[str, Any], **others: Any) ->
     )
     taken = inspect.signature(function).parameters
     keywords = {**flags, "grants": grants, **others}
-    return function(**{name: value for name, value in keywords.items() if name in taken})
+    return {name: value for name, value in keywords.items() if name in taken}
 
 
 def _option(

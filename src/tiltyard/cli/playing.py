@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tiltyard import api
+from tiltyard.api.grading import evaluate_for_gradescope
 from tiltyard.api.runs import run_folder
 from tiltyard.cli import display, options, terminal
 from tiltyard.core.errors import InputError, JudgeError
@@ -62,6 +63,12 @@ def evaluate(
     allow_gpus: options.AllowGpus = False,
     allow_network: options.AllowNetwork = False,
     playback: Annotated[bool, typer.Option(help="Draw three episodes for the report.")] = True,
+    gradescope: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write Gradescope's results.json.")
+    ] = None,
+    grading: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For that: the points for a score, in TOML.")
+    ] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
@@ -70,13 +77,19 @@ def evaluate(
     if more_packages and not package:
         raise InputError(f"put --package before {more_packages[0]}")
     packages = [*(package or ()), *(more_packages or ())]
+    if (grading and not gradescope) or (gradescope and len(packages) > 1):
+        raise InputError("--grading needs --gradescope, which takes one package")
     if len(packages) > 1 and baseline is None:
         _evaluate_entrants(packages, flags)
         return
     only = packages[0] if packages else None
     output_dir = run_folder(output_dir, only)
     with terminal.progress_bar("Playing") as progress:
-        result = options.call(api.evaluate, flags, package=only, progress=progress)
+        keywords = options.keywords_for(api.evaluate, flags, package=only, progress=progress)
+        if gradescope:
+            result = evaluate_for_gradescope(gradescope, grading, **keywords)
+        else:
+            result = api.evaluate(**keywords)
     if json:
         terminal.show_json(result)
         return
@@ -143,6 +156,12 @@ def tournament(
         int | None,
         typer.Option(metavar="N", parser=options.whole_number, help="In place of a round robin."),
     ] = None,
+    table: Annotated[
+        str,
+        typer.Option(
+            metavar="pairs|mixed", help="With mixed, each seat has an entrant of its own."
+        ),
+    ] = "pairs",
     tasks: options.Tasks = None,
     split: options.Split = None,
     limit: options.Limit = None,

@@ -26,6 +26,10 @@ def verify(
         str | None,
         typer.Option(metavar="JSON", help="For a script's log: its task, or a file with it."),
     ] = None,
+    receipt: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="For a contest's archive: an upload that it must list."),
+    ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Also fail if a log from elsewhere drifts in replay.")
     ] = False,
@@ -42,7 +46,7 @@ def verify(
     """Replay a log, or all logs behind a folder's scores. Exits with 1 if anything is wrong."""
     flags = dict(locals())
     with terminal.progress_bar("Replaying") as progress:
-        record = options.call(api.verify, flags, progress=progress)
+        record = options.call(api.verify, flags, receipts=receipt or (), progress=progress)
     if strict and not record.verified and not record.problems:
         record = record.with_problems(["logs drifted in replay, which --strict does not allow"])
     if json:
@@ -107,6 +111,28 @@ def leaderboard(
         display.show_notes(board)
         terminal.show_text(f"\nThe page is {output_dir / 'leaderboard.html'}")
     _fail_on([f"{each.run}: {each.problem}" for each in board.standings if each.problem])
+
+
+def copies(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN_DIR...")],
+    output_dir: options.OutputDir,
+    track: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Their track, unless it is built in.")
+    ] = None,
+    tasks: options.Tasks = None,
+    opponent: options.Opponent = None,
+    workers: options.Workers = None,
+    sandbox: options.SandboxName = "auto",
+    json: options.Json = False,
+) -> None:
+    """Find the entrants that act alike on the same tasks. It is a hint, and no verdict."""
+    flags = dict(locals())
+    with terminal.progress_bar("Comparing") as progress:
+        found = options.call(api.copies, flags, progress=progress)
+    if json:
+        terminal.show_json(found)
+    else:
+        display.show_copies(found, output_dir)
 
 
 def export(

@@ -277,6 +277,11 @@ class World(ABC, Generic[OptionsT, TaskT]):
         """The names of the seats."""
         return (SEAT,)
 
+    @property
+    def teams(self) -> tuple[tuple[str, ...], ...]:
+        """The seats that win or lose together. A cooperative game has one team of them all."""
+        return tuple((seat,) for seat in self.seats)
+
     @abstractmethod
     def spaces(self, seat: str, choices: Choices) -> Spaces:
         """Return a seat's spaces. They are the same for all tasks, and so reveal none."""

@@ -13,6 +13,7 @@ from tiltyard.pages import figures
 from tiltyard.pages.playback import PAGE_BYTES, REPORT_BYTES, fitted
 from tiltyard.pages.rendering import render
 from tiltyard.pages.tables import episodes_table, number_of
+from tiltyard.results.archives import Archive
 from tiltyard.results.leaderboard import Leaderboard
 from tiltyard.results.records import PublicResult, Result
 from tiltyard.results.tournaments import Tournament
@@ -91,7 +92,7 @@ def reel(result: Result, episode: EpisodeResult, **source: Any) -> dict[str, Any
 def reel_of(
     seat: str, name: str, opponent: str | None, steps: int, **source: Any
 ) -> dict[str, Any]:
-    """Return the same for one who has a seat, and an opponent who has the others."""
+    """Return the same for one who has a seat. The opponent has all that `seated` does not name."""
     return {"seat": seat, "name": name, "opponent": opponent, "steps": steps, **source}
 
 
@@ -100,16 +101,16 @@ def log_page(replayed: Replayed, playback: Playback, text: str) -> bytes:
     episode, entrants = replayed.result, replayed.header.entrants
     names = {seat: each.name for seat, each in entrants.items()}
     name = names.pop(episode.seat, episode.seat)
-    shown = reel_of(
-        episode.seat,
-        name,
-        next(iter(names.values()), None),
-        episode.steps,
-        playback=fitted(playback, PAGE_BYTES),
-    )
+    source = {"playback": fitted(playback, PAGE_BYTES), "seated": names}
+    shown = reel_of(episode.seat, name, None, episode.steps, **source)
     verdict = ("warn", "Drifted in replay") if episode.inexact else ("good", "Verified by replay")
-    side = {"name": name, "episode": episode, "outputs": {}, "usage": None}
-    return episode_page([side], [shown], text, eyebrow=replayed.header.rules.track, verdict=verdict)
+    sides = [side_of(name, episode)]
+    return episode_page(sides, [shown], text, eyebrow=replayed.header.rules.track, verdict=verdict)
+
+
+def side_of(name: str, episode: EpisodeResult, **known: Any) -> dict[str, Any]:
+    """Return what an episode's page says of one who played it."""
+    return {"name": name, "episode": episode, "outputs": {}, "usage": None, "seats": []} | known
 
 
 def episode_page(sides: Sequence[Any], reels: Sequence[Any], text: str, **values: Any) -> bytes:
@@ -130,6 +131,13 @@ def leaderboard_page(board: Leaderboard, links: Mapping[str, str], **values: Any
     return render("leaderboard.html", board=board, scale=scale, links=links, **values)
 
 
+def archive_page(archive: Archive, links: Mapping[str, str]) -> bytes:
+    """Return the front page of a contest's archive, given the address of each team's episodes."""
+    ranges = (each.interval or [each.score] for each in archive.standings)
+    scale = figures.Scale.of(value for values in ranges for value in values if value is not None)
+    return render("archive.html", archive=archive, scale=scale, links=links)
+
+
 def tournament_page(
     tournament: Tournament, link: Callable[..., str] | None = None, **values: Any
 ) -> bytes:
@@ -137,8 +145,11 @@ def tournament_page(
 
     `link` gives the address of an entrant's matches, and with two names that of a pair's.
     """
-    scale = figures.Scale.of(bound for each in tournament.ratings for bound in each.interval)
-    return render("tournament.html", tournament=tournament, scale=scale, link=link, **values)
+    ranges = (each.interval or [each.rating] for each in tournament.ratings)
+    scale = figures.Scale.of(value for values in ranges for value in values)
+    cells = [cell for row in tournament.score_matrix or () for cell in row if cell is not None]
+    values |= {"scale": scale, "shade": figures.Scale.of(cells), "link": link}
+    return render("tournament.html", tournament=tournament, **values)
 
 
 def last_output(path: Path, size: int = _MAX_OUTPUT_BYTES) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from tiltyard.judge.episode.replay import EpisodeResult
 from tiltyard.judge.policy.usage import Usage
 from tiltyard.pages.figures import MEASURES
-from tiltyard.results.ratings import MatchResult
+from tiltyard.results.matches import MatchResult, outcome_for, seats_of
 from tiltyard.results.records import Result
 from tiltyard.results.store import LOG_NAME
 
@@ -105,25 +105,25 @@ def matches_table(
     """Return the table of an entrant's matches, which are by their keys, from its own side."""
     rows = []
     for match in matches.values():
-        is_first = match.entrant == entrant
-        ours, theirs = (match.score, match.opponent_score)[:: 1 if is_first else -1]
-        points = match.points if is_first else 1 - match.points
-        failure = match.failure if is_first else match.opponent_failure
-        rows.append(
-            {
-                "Opponent": match.opponent if is_first else match.entrant,
-                "Seat": match.seat if is_first else f"against {match.seat}",
-                "Outcome": {1: "won", 0: "lost"}.get(points, "drawn"),  # type: ignore[call-overload]
-                "Status": failure.partition(":")[0] if failure else "ok",
-                "Score": ours,
-                "Opponent's score": theirs,
-            }
-        )
+        seats = seats_of(match)
+        own = next(each for each in seats if each.entrant == entrant)
+        partners = [each for each in seats if each.team == own.team and each is not own]
+        rivals = [each for each in seats if each.team != own.team]
+        row = {
+            "Partner": ", ".join(each.entrant for each in partners) or None,
+            "Opponent": ", ".join(each.entrant for each in rivals) or None,
+            "Seat": own.seat,
+            "Outcome": outcome_for(entrant, match) if rivals else None,
+            "Status": own.failure.partition(":")[0] if own.failure else "ok",
+            "Score": own.score,
+            "Opponent's score": max((each.score for each in rivals), default=None),
+        }
+        rows.append({title: cell for title, cell in row.items() if cell is not None})
     tasks = [match.task for match in matches.values()]
     columns = [Column("Task", tasks)]
     for title in rows[0] if rows else ():
         columns.append(
-            Column.of_few(title, (row[title] for row in rows), filters="core" not in title)
+            Column.of_few(title, (row.get(title) for row in rows), filters="core" not in title)
         )
     return Table(columns, link, list(matches), _texts(tasks, texts))
 

@@ -12,7 +12,7 @@ from tiltyard.core.errors import JudgeError, show
 from tiltyard.core.schedule import task_hash
 from tiltyard.judge.episode.job import EpisodeJob
 from tiltyard.judge.episode.log import Versions
-from tiltyard.judge.episode.replay import EpisodeResult, Replayed
+from tiltyard.judge.episode.replay import EpisodeResult, Replayed, SeatOutcome
 from tiltyard.results.records import Audited, Plan
 
 # Another machine may round a sum in another order.
@@ -27,6 +27,7 @@ class Tally:
 
     Attributes:
         episodes: By the path of the log. Only those that were due, and replayed.
+        seats: In a tournament, how each seat did in those.
         faults: By the path of the log, why each of the others does not count.
         task_hashes: By the id of each task.
         choices: Each value that the judged entrant took, in the episodes that it finished.
@@ -36,6 +37,7 @@ class Tally:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.raised = plan, 0
         self.episodes: dict[str, EpisodeResult] = {}
+        self.seats: dict[str, dict[str, SeatOutcome]] = {}
         self.faults: dict[str, str] = {}
         self.task_hashes: dict[str, str] = {}
         self.choices: dict[str, list[Any]] = {}
@@ -45,6 +47,8 @@ class Tally:
         """Count an episode."""
         header, result = replayed.header, replayed.result
         self.episodes[job.log] = result
+        if not self.plan.submission:
+            self.seats[job.log] = replayed.seats
         self.task_hashes[job.key.task] = header.task_sha256
         self.raised += replayed.was_raised
         # A script that fails has chosen nothing.

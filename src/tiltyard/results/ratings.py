@@ -1,145 +1,171 @@
-"""Bradley-Terry ratings on the Elo scale. They depend on the wins alone, and not on their order."""
+"""Ratings from matches: a Bradley-Terry fit on the Elo scale, or scores with partners."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import permutations, product
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from tiltyard.judge.episode.replay import EpisodeResult
+from tiltyard.results.intervals import Design
+from tiltyard.results.matches import MatchResult, duels, failures_by_entrant
 from tiltyard.results.statistics import Floats, Interval
 
 MEAN_RATING = 1500.0
-_POINTS_PER_LOGIT = 400 / math.log(10)
+POINTS_PER_LOGIT = 400 / math.log(10)
 # A wide normal prior keeps the rating of an unbeaten entrant finite.
 _PRIOR_LOGITS = 3.0
 _NEWTON_STEPS = 200
 _NORMAL = 1.96
 
-
-class MatchResult(msgspec.Struct, frozen=True, kw_only=True):
-    """One episode, in which `entrant` had the one `seat` and `opponent` all others.
-
-    Attributes:
-        failure: With `opponent_failure`, the status and message of a side that failed.
-        log: Its path within the tournament's `output` folder.
-    """
-
-    entrant: str
-    opponent: str
-    seat: str
-    task: str
-    score: float
-    opponent_score: float
-    failure: str | None = None
-    opponent_failure: str | None = None
-    log: str
-
-    @classmethod
-    def of(cls, entrant: str, opponent: str, episode: EpisodeResult) -> "MatchResult":
-        """Internal. Describe an episode in which `entrant` was the one judged."""
-        assert episode.opponent_score is not None
-        return cls(
-            entrant=entrant,
-            opponent=opponent,
-            seat=episode.seat,
-            task=episode.task,
-            score=episode.score,
-            opponent_score=episode.opponent_score,
-            failure=None if episode.status == "ok" else f"{episode.status}: {episode.message}",
-            opponent_failure=episode.opponent_failure,
-            log=episode.log,
-        )
-
-    @property
-    def points(self) -> float:
-        """1 if `entrant` won, 0 if it lost, and else 0.5. Failing loses to finishing."""
-        ours, theirs = (
-            (not self.failure, self.score),
-            (not self.opponent_failure, self.opponent_score),
-        )
-        return 0.5 if ours == theirs else float(ours > theirs)
+Matrix = list[list[float | None]]
 
 
 class Rating(msgspec.Struct, frozen=True, kw_only=True):
-    """An entrant's strength. 400 points more mean ten times the odds of winning."""
+    """An entrant's strength. 400 points more mean ten times the odds of winning.
+
+    In a cooperative game it is the mean score with the other entrants, and may lack an interval.
+    """
 
     rank: int
     entrant: str
     rating: float
-    interval: Interval
+    interval: Interval | None
     wins: int
     draws: int
     losses: int
     failures: int
 
 
-def failures_by_entrant(matches: Sequence[MatchResult]) -> defaultdict[str, list[str]]:
-    """Return the cause of each of an entrant's failures."""
-    causes = defaultdict(list)
-    for match in matches:
-        if match.failure:
-            causes[match.entrant].append(match.failure)
-        if match.opponent_failure:
-            causes[match.opponent].append(match.opponent_failure)
-    return causes
+class Strength(NamedTuple):
+    """A rating with its 95% interval."""
+
+    rating: float
+    interval: Interval | None
+
+    @classmethod
+    def of(cls, logits: float, error: float) -> "Strength":
+        """Put an estimate on the Elo scale. It is rounded, so that equal records tie."""
+        rating = float(np.round(MEAN_RATING + POINTS_PER_LOGIT * logits, 3))
+        margin = float(np.round(_NORMAL * POINTS_PER_LOGIT * error, 3))
+        return cls(rating, (rating - margin, rating + margin))
 
 
-def rate(
-    entrants: Sequence[str], matches: Sequence[MatchResult]
-) -> tuple[list[Rating], list[list[float | None]]]:
-    """Return the ratings and the win matrix."""
-    numbers: Mapping[str, int] = {name: number for number, name in enumerate(sorted(entrants))}
-    won, drawn = np.zeros((2, len(numbers), len(numbers)))
-    for match in matches:
-        row, column = numbers[match.entrant], numbers[match.opponent]
-        won[row, column] += match.points == 1
-        won[column, row] += match.points == 0
-        drawn[[row, column], [column, row]] += match.points == 0.5
-    points, failures = won + drawn / 2, failures_by_entrant(matches)
-    strengths, errors = _fit(points)
-    # Rounded, so that equal records give equal ratings.
-    values = (MEAN_RATING + _POINTS_PER_LOGIT * strengths).round(3)
-    margins = (_NORMAL * _POINTS_PER_LOGIT * errors).round(3)
-    order = sorted(numbers.items(), key=lambda item: -values[item[1]])
-    ratings = [
-        Rating(
-            rank=1 + int((values > values[row]).sum()),
-            entrant=name,
-            rating=float(values[row]),
-            interval=(float(values[row] - margins[row]), float(values[row] + margins[row])),
-            wins=int(won[row].sum()),
-            draws=int(drawn[row].sum()),
-            losses=int(won[:, row].sum()),
-            failures=len(failures[name]),
+def rank(strengths: Mapping[str, Strength], matches: Sequence[MatchResult]) -> list[Rating]:
+    """Return the entrants from best to worst, with what they have won and lost."""
+    record, failures = Counter[tuple[str, float]](), failures_by_entrant(matches)
+    for duel in (duel for match in matches for duel in duels(match)):
+        record.update((name, duel.points) for name in set(duel.first))
+        record.update((name, 1 - duel.points) for name in set(duel.second))
+    ratings: list[Rating] = []
+    for name in sorted(strengths, key=lambda name: (-strengths[name].rating, name)):
+        rating, interval = strengths[name]
+        is_tied = ratings and ratings[-1].rating == rating
+        ratings.append(
+            Rating(
+                rank=ratings[-1].rank if is_tied else len(ratings) + 1,
+                entrant=name,
+                rating=rating,
+                interval=interval,
+                wins=record[name, 1],
+                draws=record[name, 0.5],
+                losses=record[name, 0],
+                failures=len(failures[name]),
+            )
         )
-        for name, row in order
-    ]
-    games = points + points.T
-    matrix = [
-        [
-            float(points[row, column] / games[row, column]) if games[row, column] else None
-            for _, column in order
-        ]
-        for _, row in order
-    ]
-    return ratings, matrix
+    return ratings
 
 
-def _fit(points: Floats) -> tuple[Floats, Floats]:
-    """Return the likeliest strengths in logits, and their standard errors about their mean."""
-    count, games = len(points), points + points.T
-    strengths, prior = np.zeros(count), np.eye(count) / _PRIOR_LOGITS**2
+def win_shares(matches: Sequence[MatchResult]) -> dict[tuple[str, str], float]:
+    """Return the share of their duels that one entrant won against another. A draw counts half."""
+    points = defaultdict(list)
+    for duel in (duel for match in matches for duel in duels(match)):
+        for one, other in product(set(duel.first), set(duel.second)):
+            points[one, other].append(duel.points)
+            points[other, one].append(1 - duel.points)
+    return {pair: sum(each) / len(each) for pair, each in points.items() if pair[0] != pair[1]}
+
+
+def matrix(ratings: Sequence[Rating], cells: Mapping[tuple[str, str], float]) -> Matrix:
+    """Lay out a figure for each pair of entrants, in the order of their ratings."""
+    return [[cells.get((row.entrant, each.entrant)) for each in ratings] for row in ratings]
+
+
+def fit(
+    entrants: Sequence[str], matches: Sequence[MatchResult], *, fits_prior: bool = False
+) -> dict[str, Strength]:
+    """Return the likeliest strengths. The order of the matches has no say.
+
+    A team is as strong as the sum of its members. Where matches were chosen by earlier results, a
+    prior that is too wide spreads the ratings out, so `fits_prior` takes its width from the data.
+    """
+    from scipy import sparse  # It takes a while to import, and workers never need it.
+
+    numbers = {name: number for number, name in enumerate(sorted(entrants))}
+    found = Counter(duel for match in matches for duel in duels(match))
+    sides = sparse.lil_array((len(found), len(numbers)))
+    points, games = np.zeros((2, len(found)))
+    for row, (duel, count) in enumerate(sorted(found.items())):
+        points[row], games[row] = duel.points, duel.weight * count
+        for sign, side in ((1, duel.first), (-1, duel.second)):
+            for name in side:
+                sides[row, numbers[name]] += sign
+    design, size, variance = sides.tocsr(), len(numbers), _PRIOR_LOGITS**2
+    strengths = np.zeros(size)
     for _ in range(_NEWTON_STEPS):
-        chances = 1 / (1 + np.exp(strengths[None] - strengths[:, None]))
-        information = games * chances * chances.T
-        curvature = np.diag(information.sum(axis=1)) - information + prior
-        step = np.linalg.solve(
-            curvature, (points - games * chances).sum(axis=1) - prior @ strengths
-        )
+        chances = 1 / (1 + np.exp(-(design @ strengths)))
+        information = sparse.diags_array(games * chances * (1 - chances))
+        curvature = (design.T @ information @ design).toarray() + np.eye(size) / variance
+        covariance: Floats = np.linalg.inv(curvature)
+        step = covariance @ (design.T @ (games * (points - chances)) - strengths / variance)
         strengths += step / max(np.abs(step).max(), 1)
-        if np.abs(step).max() < 1e-10:
+        before = variance
+        if fits_prior:  # Empirical Bayes. Two made-up entrants steady it in a small field.
+            variance = (strengths @ strengths + covariance.trace() + 2 * _PRIOR_LOGITS**2) / (
+                size + 2
+            )
+        if max(np.abs(step).max(), abs(variance - before)) < 1e-10:
             break
-    centring = np.eye(count) - 1 / count
-    return strengths, np.sqrt(np.diag(centring @ np.linalg.inv(curvature) @ centring))
+    centring = np.eye(size) - 1 / size
+    errors = np.sqrt(np.diag(centring @ covariance @ centring))
+    return {name: Strength.of(strengths[at], errors[at]) for name, at in numbers.items()}
+
+
+class _WithPartner(NamedTuple):
+    task: str
+    group: str
+    weight: float
+    score: float
+
+
+def cooperation(
+    entrants: Sequence[str], matches: Sequence[MatchResult], bounds: Interval
+) -> tuple[dict[str, Strength], dict[tuple[str, str], float]]:
+    """Return each entrant's mean score over its partners, and its mean with each of them.
+
+    A match that another seat fails does not count for those who finish, unless they have no other.
+    """
+    whole: dict[str, dict[str, list[tuple[str, float]]]] = {name: {} for name in entrants}
+    spoilt: dict[str, dict[str, list[tuple[str, float]]]] = {name: {} for name in entrants}
+    for match in matches:
+        has_failure = any(each.failure for each in match.seats)
+        for own, partner in permutations(match.seats, 2):
+            if own.entrant != partner.entrant:
+                found = (spoilt if has_failure and not own.failure else whole)[own.entrant]
+                found.setdefault(partner.entrant, []).append((match.task, own.score))
+    strengths, means = {}, {}
+    for name in entrants:
+        partners = whole[name] or spoilt[name]
+        episodes = [
+            _WithPartner(task, task, 1 / len(played), score)
+            for played in partners.values()
+            for task, score in played
+        ]
+        scores = [each.score for each in episodes]
+        estimate = Design.of(episodes).estimate(scores, bounds=bounds)
+        strengths[name] = Strength(estimate.value, estimate.interval())
+        for other, played in partners.items():
+            means[name, other] = math.fsum(score for _, score in played) / len(played)
+    return strengths, means

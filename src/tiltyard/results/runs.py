@@ -169,15 +169,16 @@ def task_texts(rules: Rules, tasks: Iterable[tuple[str, bytes]], batch: Batch) -
     return texts
 
 
-def claimed_schedule(
-    plan: Plan, seats: tuple[str, ...], named: Iterable[tuple[str, str]]
-) -> Schedule:
-    """Return a plan's schedule, given the log and the task's id of some of its episodes."""
-    schedule = Schedule([EncodedTask("")] * plan.tasks.count, plan.tasks.episodes, seats)
+def claimed_schedule(plan: Plan, seats: tuple[str, ...]) -> Schedule:
+    """Return a plan's schedule, whose tasks have no ids yet."""
+    return Schedule([EncodedTask("")] * plan.tasks.count, plan.tasks.episodes, seats)
+
+
+def name_tasks(schedule: Schedule, named: Iterable[tuple[str, str]]) -> None:
+    """Fill in a claimed schedule, given the log and the task's id of some of its episodes."""
     for log, task in named:
         if (found := LOG_NAME.fullmatch(log)) and int(found[3]) < len(schedule):
             schedule.tasks[schedule.task_index(int(found[3]))] = EncodedTask(task)
-    return schedule
 
 
 def audit_run(store: Store, claimed: Result, batch: Batch, tick: Tick) -> Result:
@@ -190,7 +191,8 @@ def audit_run(store: Store, claimed: Result, batch: Batch, tick: Tick) -> Result
     if claimed.submission.kind == "script":
         plan = replace(plan, submission=replace(claimed.submission, choices={}))
     facts = world_facts(plan, batch, len(claimed.episodes))
-    schedule = claimed_schedule(plan, facts.seats, ((e.log, e.task) for e in claimed.episodes))
+    schedule = claimed_schedule(plan, facts.seats)
+    name_tasks(schedule, ((each.log, each.task) for each in claimed.episodes))
     claims = {episode.log: episode for episode in claimed.episodes}
     tasks = dict.fromkeys(episode.task for episode in claimed.episodes)
     notes = [FIRST_FORMAT_NOTE] * (plan.format == 1)

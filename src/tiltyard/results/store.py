@@ -34,7 +34,7 @@ _SUMMARIES += [TOURNAMENT_FILE, "tournament.html", "tournament.csv"]
 
 _LOG_STEM = r"(?:episodes/|matches/([0-9a-f]{12})-([0-9a-f]{12})-)([0-9]{6})-[\w-]*"
 LOG_NAME = re.compile(rf"{_LOG_STEM}\.tlog", re.ASCII)
-"""Its groups are the keys of a match's two entrants, and the episode's number."""
+"""Its groups are the two parts of a match's `Lineup.stem`, and the episode's number."""
 _OWN_NAME = re.compile(
     rf"{_LOG_STEM}\.(tlog|(.*\.)?txt)|matches/(bouts|tasks)\.json|{TASKS_FOLDER}/[0-9a-f]{{64}}"
 )
@@ -233,7 +233,7 @@ class Store:
         """Write records or bytes in their order, and mark the command as finished."""
         for name, content in summaries.items():
             self.write(name, content if isinstance(content, bytes) else to_json(content))
-        (self.path / _JOURNAL_FILE).unlink()
+        (self.path / _JOURNAL_FILE).unlink(missing_ok=True)
 
     def _replay(
         self, jobs: Iterable[EpisodeJob], batch: Batch

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from django.db.models import Model
 from tiltyard.core.errors import InputError
 from tiltyard.server import config as names
 from tiltyard.server.config import Contest
-from tiltyard.server.models import PENDING, Installation, Status, Submission, Worker
+from tiltyard.server.models import PENDING, Installation, Ladder, Status, Submission, Worker
 from tiltyard.server.startup import COPY, DATABASE_VARIABLE
 
 _ROWS_AT_ONCE = 2000
@@ -36,6 +37,7 @@ def write_backup(contest: Contest, copy: Path, target: Path) -> None:
     listed.filter(status=Status.RUNNING).update(status=Status.QUEUED, worker=None)
     Worker.objects.using(COPY).all().delete()
     finished = [each.folder for each in listed.exclude(status__in=(*PENDING, Status.CANCELLED))]
+    finished += (each.folder for each in Ladder.objects.using(COPY))
     uploads = [
         contest.folder / names.UPLOADS / each
         for each in set(listed.values_list("sha256", flat=True))
@@ -54,7 +56,8 @@ def write_backup(contest: Contest, copy: Path, target: Path) -> None:
         for path in uploads:
             archive.write(path, path.relative_to(contest.folder), zipfile.ZIP_STORED)
         for path in (file for each in (*others, *finished) for file in _files(each)):
-            archive.write(path, path.relative_to(contest.folder))
+            with suppress(FileNotFoundError):  # A ladder replaces its records as it goes.
+                archive.write(path, path.relative_to(contest.folder))
 
 
 def restore_database() -> None:

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import msgspec
@@ -12,9 +12,13 @@ from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.core.files import MEGABYTE, blaming, read_text, read_toml
 from tiltyard.core.records import convert
 from tiltyard.core.seeds import MASTER_SEED_BITS, derive_seed
+from tiltyard.results.grading import Grading
+from tiltyard.results.signatures import Signer, phase_seed
 
 CONFIG_FILE, SECRETS_FILE, DATABASE_FILE = "contest.toml", "secrets.json", "contest.sqlite3"
 UPLOADS, RUNS, VERSIONS, WORKERS = "uploads", "runs", "versions", "workers"
+QUALIFYING = {"limit": 3, "episodes": 1}
+"""What a submission plays against the track's opponent before it joins a ladder."""
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 _PHASE_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,59}", re.ASCII)
@@ -35,7 +39,11 @@ class PhaseConfig(_Table, frozen=True, kw_only=True):
     scored_per_day: _Count = 5
     attempts_per_day: _Count = 20
     rank: Literal["best", "last", "chosen"] = "best"
-    mode: Literal["score"] = "score"
+    mode: Literal["score", "ladder"] = "score"
+    matches_per_day: _Count = 2000
+    matches_per_submission: _Count = 100
+    final_matches: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 60
+    grading: Grading = Grading()
     source: str | None = msgspec.field(name="from", default=None)
 
 
@@ -55,7 +63,7 @@ class Config(_Table, frozen=True, kw_only=True):
 
 
 class Secrets(msgspec.Struct, frozen=True):
-    """The key that signs cookies, and the seed from which each phase's own is derived."""
+    """The key that signs cookies, and the seed of the signer's key and of each phase's seed."""
 
     key: str
     seed: str
@@ -89,9 +97,27 @@ class Contest(NamedTuple):
         """Return a file that `contest.toml` names."""
         return _path(self.folder, name)
 
+    def judging(self, track: str) -> dict[str, Any]:
+        """Return the keywords with which a copy of a track is played."""
+        image = self.config.image and self.path(self.config.image)
+        return {
+            "track": self.folder / track,
+            "sandbox": self.config.sandbox,
+            "singularity_image": image,
+        }
+
+    @property
+    def signer(self) -> Signer:
+        """What signs the contest's receipts and archives."""
+        return Signer(derive_seed(int(self.secrets.seed, 16), "signing", bits=256))
+
+    def salt_of(self, phase: str) -> int:
+        """Return a phase's own secret. It gives away neither another's nor the signer's."""
+        return derive_seed(int(self.secrets.seed, 16), "salt", phase, bits=MASTER_SEED_BITS)
+
     def seed_of(self, phase: str) -> str:
         """Return a phase's secret seed, as a track file has it."""
-        return hex(derive_seed(int(self.secrets.seed, 16), "phase", phase, bits=MASTER_SEED_BITS))
+        return hex(phase_seed(self.salt_of(phase), phase, self.signer.key))
 
 
 def _path(folder: Path, name: str) -> Path:
@@ -131,8 +157,13 @@ def _checked_phase(table: object, earlier: list[PhaseConfig]) -> PhaseConfig:
             raise InputError(f"{key} = {time.isoformat()}: add its zone, such as Z or +01:00")
     if phase.opens and phase.closes and phase.closes <= phase.opens:
         raise InputError("closes is not after opens. Correct one of them")
+    if phase.mode == "ladder" and phase.grading != Grading():
+        raise InputError('grading needs mode = "score". Grade a phase of that mode')
+    if phase.grading.late_days and (phase.source or not phase.closes):
+        raise InputError("late_days needs a phase that takes uploads, with a time in `closes`")
     if phase.source is not None and phase.source not in names:
         raise InputError(
             f"from must name an earlier phase: {unknown('phase', phase.source, names)}"
         )
-    return phase
+    # To rank the best of many ratings would reward luck.
+    return msgspec.structs.replace(phase, rank="last") if phase.mode == "ladder" else phase

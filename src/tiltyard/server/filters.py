@@ -22,15 +22,15 @@ def contest(request: HttpRequest) -> dict[str, Any]:
 
 
 @register.filter
-def score(value: float | None) -> str:
-    """Return a score with the digits that people compare."""
-    return "" if value is None else format_score(value)
+def score(value: float | None, phase: Any) -> str:
+    """Return a phase's score or rating with the digits that people compare."""
+    return "" if value is None else f"{value:.0f}" if phase.is_ladder else format_score(value)
 
 
 @register.filter
-def interval(bounds: tuple[float, float] | None) -> str:
+def interval(bounds: tuple[float, float] | None, phase: Any) -> str:
     """Return an interval in words."""
-    return " to ".join(map(format_score, bounds or ()))
+    return " to ".join(score(each, phase) for each in bounds or ())
 
 
 @register.filter

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 from django.contrib.auth.models import User
 from django.db import models, transaction
 from django.utils import timezone
 
+from tiltyard.results.grading import Grading
+from tiltyard.results.matches import MatchResult
 from tiltyard.server.config import RUNS, UPLOADS, VERSIONS
 from tiltyard.server.startup import current
 
@@ -34,6 +37,7 @@ class Phase(models.Model):
         source: The phase whose submissions this one judges again.
         closed_at: When the organiser ended it, whatever `closes` says.
         is_seeded: The submissions of its source have been queued.
+        grading: As JSON. `scheme` reads it.
     """
 
     name = models.CharField(max_length=60, unique=True)
@@ -43,6 +47,11 @@ class Phase(models.Model):
     scored_per_day = models.IntegerField()
     attempts_per_day = models.IntegerField()
     rank = models.CharField(max_length=10)
+    mode = models.CharField(max_length=10, default="score")
+    matches_per_day = models.IntegerField(default=2000)
+    matches_per_submission = models.IntegerField(default=100)
+    final_matches = models.IntegerField(default=60)
+    grading = models.TextField(default="{}")
     source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="finals")
     version = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     closed_at = models.DateTimeField(null=True)
@@ -71,6 +80,21 @@ class Phase(models.Model):
     def takes_uploads(self) -> bool:
         """Whether teams may submit to it now."""
         return not self.source_id and self.has_begun and not self.is_closed
+
+    @property
+    def first(self) -> "Phase":
+        """The phase that took its uploads: itself, unless it is a final."""
+        return self.source.first if self.source else self
+
+    @property
+    def is_ladder(self) -> bool:
+        """Whether its teams play each other."""
+        return self.mode == "ladder"
+
+    @property
+    def scheme(self) -> Grading:
+        """How it is graded, and how late an upload may be."""
+        return msgspec.json.decode(self.grading, type=Grading)
 
     @property
     def offers_choice(self) -> bool:
@@ -182,6 +206,8 @@ class Submission(models.Model):
         faults: How often the judge has failed on it. It is not tried again before `retry_at`.
         deaths: How many workers have died while they had it.
         is_replaced: A later judging of the same upload counts in its place.
+        is_late: It came after the phase had closed, and so counts only for a grade.
+        entrant: On a ladder, the name under which its files play. `entrant_json` is their record.
     """
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="submissions")
@@ -206,6 +232,9 @@ class Submission(models.Model):
     retry_at = models.DateTimeField(null=True)
     is_chosen = models.BooleanField(default=False)
     is_replaced = models.BooleanField(default=False)
+    is_late = models.BooleanField(default=False)
+    entrant = models.TextField(blank=True, default="")
+    entrant_json = models.TextField(blank=True, default="")
     disqualified = models.TextField(blank=True)
 
     class Meta:
@@ -243,6 +272,93 @@ class Standing(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("phase", "team"), name="one_for_each_team"),)
+
+
+class Ladder(models.Model):
+    """One sequence of a phase's matches. Only the phase's latest counts.
+
+    Attributes:
+        is_final: It began when the phase had closed, and gives the final ranks once `is_complete`.
+        note: Why no match is being played, for everyone. `fault` is for the organiser.
+    """
+
+    phase = models.ForeignKey(Phase, models.CASCADE, related_name="ladders")
+    seal = models.CharField(max_length=64)
+    is_final = models.BooleanField()
+    is_complete = models.BooleanField(default=False)
+    note = models.TextField(blank=True)
+    fault = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    @property
+    def folder(self) -> Path:
+        """An ordinary tournament's."""
+        return current().folder / RUNS / f"ladder-{self.pk}"
+
+
+class Match(models.Model):
+    """A ladder's match. Their ids give the order of play."""
+
+    ladder = models.ForeignKey(Ladder, models.CASCADE, related_name="matches")
+    result_json = models.TextField()
+    steps = models.IntegerField()
+    created = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    @property
+    def result(self) -> MatchResult:
+        """What its replay gave."""
+        return msgspec.json.decode(self.result_json, type=MatchResult)
+
+
+class Rating(models.Model):
+    """An entrant's rating after one of its matches."""
+
+    match = models.ForeignKey(Match, models.CASCADE)
+    entrant = models.TextField(db_index=True)
+    rating = models.FloatField()
+    low = models.FloatField()
+    high = models.FloatField()
+
+    class Meta:
+        ordering = ("id",)
+
+
+class Student(models.Model):
+    """A row of a course's roster, with the keys by which its gradebook knows the student.
+
+    Attributes:
+        system: `canvas`, `moodle` or `gradescope`.
+    """
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="student")
+    system = models.CharField(max_length=20)
+    name = models.TextField()
+    first_name = models.TextField()
+    last_name = models.TextField()
+    email = models.TextField()
+    login = models.TextField()
+    number = models.TextField()
+    canvas_id = models.TextField()
+    section = models.TextField()
+
+    class Meta:
+        ordering = ("id",)
+
+
+class Extension(models.Model):
+    """One student's own deadline in a phase."""
+
+    student = models.ForeignKey(Student, models.CASCADE)
+    phase = models.ForeignKey(Phase, models.CASCADE)
+    until = models.DateTimeField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("student", "phase"), name="one_deadline"),)
 
 
 class Announcement(models.Model):

@@ -5,22 +5,34 @@ import io
 import logging
 import shutil
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from django.utils import timezone
 
 from tiltyard import api
+from tiltyard.api.ladders import require_rivals
 from tiltyard.core.errors import InputError, unknown
 from tiltyard.core.files import MEGABYTE, blaming, read_text
 from tiltyard.core.track import Track, load_track
+from tiltyard.judge.entrants.entrant import baseline_entrant
 from tiltyard.judge.entrants.starter import starter_files
 from tiltyard.server import standings, submissions, tracks
 from tiltyard.server.config import CONFIG_FILE, DATABASE_FILE, VERSIONS, Contest, PhaseConfig
 from tiltyard.server.models import Action, Installation, Phase, Submission, Version, exclusively
 from tiltyard.server.startup import DATABASE_VARIABLE
 
-_SETTINGS = ("opens", "closes", "scored_per_day", "attempts_per_day", "rank")
+_SETTINGS: tuple[str, ...] = (
+    "opens",
+    "closes",
+    "scored_per_day",
+    "attempts_per_day",
+    "rank",
+    "mode",
+)
+_SETTINGS += ("matches_per_day", "matches_per_submission", "final_matches")
 _README = """\
 This is a submission that runs as it is. Change policy.py, and keep its weights in this folder.
 
@@ -78,19 +90,18 @@ def apply_config(contest: Contest) -> None:
                 _apply_phase(position, config, copy)
 
 
-def find_phase(name: str | None) -> Phase:
-    """Return the phase of that name or, without one, the first that takes uploads."""
-    phases = {phase.name: phase for phase in Phase.objects.all()}
+def find_phase(name: str | None, usual: Callable[[Phase], object], lack: str) -> Phase:
+    """Return the phase of that name or else the first `usual` one. `lack` says that none is."""
+    phases = {phase.name: phase for phase in Phase.objects.select_related("version")}
     if name is not None and name not in phases:
         raise InputError(unknown("phase", name, phases))
-    running = (each for each in phases.values() if each.takes_uploads)
-    if not (phase := phases[name] if name else next(running, None)):
-        raise InputError(f"no phase takes uploads. Pass --phase with one of: {', '.join(phases)}")
+    if not (phase := phases[name] if name else next(filter(usual, phases.values()), None)):
+        raise InputError(f"{lack}. Pass --phase with one of: {', '.join(phases)}")
     return phase
 
 
 def close(phase: Phase, actor: str) -> None:
-    """End a phase now. What is queued is still judged."""
+    """End a phase now, also for late uploads. What is queued is still judged."""
     with exclusively():
         if Phase.objects.filter(pk=phase.pk, closed_at=None).update(closed_at=timezone.now()):
             Action.objects.create(actor=actor, text=f"closed the phase {phase.name}")
@@ -106,11 +117,15 @@ def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
         for name, value in values.items()
         if before and getattr(before, name) != value
     ]
-    phase, _ = Phase.objects.update_or_create(
-        name=config.name, defaults=values | {"position": position}
-    )
+    changes += ["the grading changed"] * bool(before and before.scheme != config.grading)
+    is_used = Submission.objects.filter(version__phase__name=config.name).exists()
+    if before and is_used and before.mode != config.mode:
+        raise InputError(
+            f'the phase {config.name} has submissions. Put mode = "{before.mode}" back'
+        )
+    values |= {"position": position, "grading": msgspec.json.encode(config.grading).decode()}
+    phase, _ = Phase.objects.update_or_create(name=config.name, defaults=values)
     old = phase.version
-    is_used = Submission.objects.filter(version__phase=phase).exists()
     if old and is_used and phase.is_closed:  # Its track's file may since serve a later phase.
         copy = _Copy(old.fingerprint, old.seal, old.track, old.trial_track)
     if old and old.fingerprint != copy.fingerprint:
@@ -149,6 +164,10 @@ def _copy_tracks(contest: Contest, config: PhaseConfig) -> _Copy:
         wanted = {
             "scored": (tracks.hidden_table(given, track, contest.seed_of(config.name)), track)
         }
+        for name in config.grading.baselines:
+            baseline_entrant(track, name, {})
+        if config.mode == "ladder":
+            require_rivals(track)
         if config.source and track.tasks_path and config.track == _source_track(contest, config):
             log.warning(
                 "The phase %s has the tasks of %s, with new seeds. Give it a track with new tasks.",

@@ -46,6 +46,12 @@ class Record(Schema):
     message: str | None
     sha256: str
     created: dt.datetime
+    receipt: dict[str, Any]
+
+    @staticmethod
+    def resolve_receipt(submission: Submission) -> dict[str, Any]:
+        """Return the signed proof that the contest has taken its upload."""
+        return submissions.receipt(submission)
 
     @staticmethod
     def resolve_team(submission: Submission) -> str:
@@ -82,6 +88,7 @@ class Board(Schema):
     phase: str
     hash: str
     version: int
+    mode: Literal["score", "ladder"]
     frozen: bool
     standings: list[Standing]
 
@@ -155,5 +162,6 @@ def board(request: HttpRequest, phase: str | None = None) -> HttpResponse:
     names = list(Standing.model_fields)
     rows = [dict(zip(names, row, strict=False)) for row in standings.board(found, is_live=False)]
     head = {"phase": found.name, "hash": found.version.seal, "version": found.version.number}
-    content = msgspec.json.encode(head | {"frozen": bool(found.frozen_at), "standings": rows})
+    head |= {"mode": found.mode, "frozen": bool(found.frozen_at)}
+    content = msgspec.json.encode(head | {"standings": rows})
     return HttpResponse(content, content_type="application/json")

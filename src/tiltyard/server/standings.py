@@ -1,11 +1,13 @@
 """Which submission ranks for each team, and the boards. A board takes one query at any size."""
 
+from http import HTTPStatus
 from typing import NamedTuple
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from tiltyard.server.models import Action, Phase, Standing, Status, Submission, Team, exclusively
+from tiltyard.server.refusals import RefusedError
 
 _ORDERS = {
     "best": ("-score", "created", "id"),
@@ -26,30 +28,33 @@ class Row(NamedTuple):
     submission: int | None
 
 
-def candidates(phase: Phase, team: Team | int) -> QuerySet[Submission]:
-    """Return a team's submissions that can rank under the phase's present rules."""
+def scored(phase: Phase) -> QuerySet[Submission]:
+    """Return what counts under a phase's present rules, in the order that its `rank` gives."""
     assert phase.version
     return Submission.objects.filter(
-        team=team,
         version__phase=phase,
         version__seal=phase.version.seal,
         status=Status.JUDGED,
         is_replaced=False,
         disqualified="",
-    )
+    ).order_by(*_ORDERS[phase.rank])
+
+
+def candidates(phase: Phase, team: Team | int) -> QuerySet[Submission]:
+    """Return those of a team that can rank. The first does."""
+    return scored(phase).filter(team=team, is_late=False)
 
 
 def update(phase: Phase, team: int) -> None:
     """Find a team's ranked submission again. Call it in the transaction that changes any."""
-    ranked = candidates(phase, team).order_by(*_ORDERS[phase.rank]).first()
+    ranked = candidates(phase, team).first()
     standing, _ = Standing.objects.get_or_create(phase=phase, team_id=team)
     standing.ranked = ranked
     # Even a frozen board must not show what no longer counts.
     if not phase.frozen_at:
         standing.shown = ranked
     elif standing.shown and not candidates(phase, team).filter(pk=standing.shown.pk).exists():
-        earlier = candidates(phase, team).filter(created__lt=phase.frozen_at)
-        standing.shown = earlier.order_by(*_ORDERS[phase.rank]).first()
+        standing.shown = candidates(phase, team).filter(created__lt=phase.frozen_at).first()
     standing.save()
 
 
@@ -61,6 +66,10 @@ def update_all(phase: Phase) -> None:
 
 def freeze(phase: Phase, actor: str, *, frozen: bool) -> None:
     """Keep the board as participants see it now, or let it follow the scores again."""
+    if phase.is_ladder:
+        raise RefusedError(
+            HTTPStatus.CONFLICT, "A ladder cannot be frozen: its matches are public."
+        )
     with exclusively():
         Phase.objects.filter(pk=phase.pk).update(frozen_at=timezone.now() if frozen else None)
         if not frozen:

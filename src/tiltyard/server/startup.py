@@ -47,6 +47,7 @@ track = "{track}"
 scored_per_day = 5
 attempts_per_day = 20
 rank = "best"            # or "last", "chosen"
+mode = "score"           # or "ladder", in which teams play each other
 
 # Once the first phase has closed, this judges each team's choice again, on new seeds.
 # [[phases]]
@@ -70,14 +71,15 @@ def current() -> Contest:
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[None]:
-    """Make a folder that only its owner can read, and leave it as it was if the rest fails."""
+def new_folder(folder: Path, *, is_private: bool = True) -> Iterator[None]:
+    """Make a folder, by default for its owner alone. It is left as it was if the rest fails."""
     existed = folder.exists()
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Choose a new folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o700)
+        if is_private:
+            folder.chmod(0o700)
     except OSError as error:
         raise InputError(f"cannot make {folder}: {error.strerror}") from None
     try:

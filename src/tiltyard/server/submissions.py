@@ -3,13 +3,14 @@
 import datetime as dt
 import math
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from tiltyard.server import standings
+from tiltyard.results.archives import Receipt
+from tiltyard.server import deadlines, standings
 from tiltyard.server.models import (
     PENDING,
     Action,
@@ -21,6 +22,7 @@ from tiltyard.server.models import (
     exclusively,
 )
 from tiltyard.server.refusals import RefusedError, require_text
+from tiltyard.server.startup import current
 from tiltyard.server.uploads import Upload
 
 MAX_KEY_CHARACTERS = 200
@@ -49,10 +51,11 @@ def quota(phase: Phase, team: Team) -> Quota:
     return Quota(*left, today + dt.timedelta(days=1))
 
 
-def open_phase(name: str | None = None) -> Phase | None:
-    """Return the first phase that takes uploads now, if it has that name."""
-    phases = (each for each in Phase.objects.select_related("version") if each.takes_uploads)
-    return next((each for each in phases if name in (None, each.name)), None)
+def open_phase(team: Team | None, name: str | None = None) -> Phase | None:
+    """Return the first phase that is open or else takes late uploads, if it has that name."""
+    phases = sorted(Phase.objects.select_related("version"), key=lambda each: each.is_closed)
+    named = (each for each in phases if name in (None, each.name))
+    return next((each for each in named if deadlines.takes_uploads(each, team)), None)
 
 
 def repeated(team: Team, key: str | None) -> Submission | None:
@@ -66,7 +69,7 @@ def admitting_phase(team: Team, name: str | None) -> Phase:
     """Return the phase to which a team may upload now, or raise `RefusedError`."""
     if team.disqualified:
         raise RefusedError(HTTPStatus.FORBIDDEN, f"Your team is disqualified: {team.disqualified}")
-    if not (phase := open_phase(name)):
+    if not (phase := open_phase(team, name)):
         message = "That phase is not open for uploads." if name else "No phase is open for uploads."
         raise RefusedError(HTTPStatus.FORBIDDEN, message)
     left = quota(phase, team)
@@ -93,15 +96,35 @@ def accept(team: Team, upload: Upload, key: str | None, phase_name: str | None) 
                 message = "That Idempotency-Key came with another file. Use a new key."
                 raise RefusedError(HTTPStatus.CONFLICT, message)
             return earlier
-        phase = admitting_phase(team, phase_name)
+        now, phase = timezone.now(), admitting_phase(team, phase_name)
         assert phase.version
         upload.keep()
         submission = team.submissions.create(
-            version=phase.version, sha256=upload.sha256, file_name=upload.name, key=key or None
+            version=phase.version,
+            sha256=upload.sha256,
+            file_name=upload.name,
+            key=key or None,
+            created=now,
+            is_late=bool(phase.ends and now >= phase.ends),
         )
         submission.charged.set(User.objects.filter(member__team=team))
         Standing.objects.get_or_create(phase=phase, team=team)
         return submission
+
+
+def uploads_to(phase: Phase) -> QuerySet[Submission]:
+    """Return what teams have sent to a phase, in order. Its place is each one's number."""
+    return Submission.objects.filter(version__phase=phase, origin=None).order_by("id")
+
+
+def receipt(submission: Submission) -> dict[str, Any]:
+    """Return the contest's signed word that it has taken a submission's upload."""
+    while submission.origin:
+        submission = submission.origin
+    phase = submission.version.phase
+    number = uploads_to(phase).filter(pk__lte=submission.pk).count()
+    team, time = submission.team.name, submission.created
+    return current().signer.sign(Receipt(phase.name, number, team, submission.sha256, time))
 
 
 def cancel(submission: Submission, organiser: str | None) -> None:
@@ -157,17 +180,18 @@ def judge_again(submission: Submission, organiser: str) -> Submission:
         submission.refresh_from_db()
         if submission.is_pending or submission.is_replaced or _is_repeating(submission):
             raise RefusedError(HTTPStatus.CONFLICT, "It is being judged, or has been judged again.")
+        if submission.version.phase.ladders.filter(is_final=True).exists():
+            raise RefusedError(HTTPStatus.CONFLICT, "The ladder's final has its entrants.")
         Action.objects.create(actor=organiser, text=f"had {_named(submission)} judged again")
         return _repeat(submission, Phase.objects.get(versions=submission.version_id))
 
 
 def carry_over(phase: Phase) -> None:
-    """Judge under a phase's new track all that ranked, was chosen or is pending."""
+    """Judge under a phase's new track all that ranked, was chosen, was late or is pending."""
     ours = Submission.objects.filter(version__phase=phase)
     ranked = Standing.objects.filter(phase=phase).values("ranked")
-    for submission in list(
-        ours.filter(Q(pk__in=ranked) | Q(is_chosen=True, is_replaced=False)).reverse()
-    ):
+    kept = Q(is_chosen=True) | Q(is_late=True, status=Status.JUDGED)
+    for submission in list(ours.filter(Q(pk__in=ranked) | kept & Q(is_replaced=False)).reverse()):
         if not _is_repeating(submission):
             _repeat(submission, phase)
     ours.filter(status__in=PENDING).update(version=phase.version, status=Status.QUEUED, worker=None)
@@ -210,7 +234,7 @@ def _is_repeating(submission: Submission) -> bool:
 
 def _repeat(submission: Submission, phase: Phase) -> Submission:
     assert phase.version
-    kept = ("team", "sha256", "file_name", "created", "disqualified")
+    kept = ("team", "sha256", "file_name", "created", "disqualified", "is_late")
     Standing.objects.get_or_create(phase=phase, team=submission.team)
     return Submission.objects.create(
         version=phase.version,

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import hashlib
+import re
 import secrets
 import unicodedata
 from http import HTTPStatus
@@ -16,6 +17,7 @@ from tiltyard.server.startup import current
 
 MAX_NAME_CHARACTERS, MAX_TOKENS = 60, 50
 LINK_DAYS = 14
+EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]+(\.[\w-]+)+")
 
 
 def hashed(secret: str) -> str:
@@ -28,10 +30,18 @@ def team_of(user: object) -> Team | None:
     return Team.objects.filter(members__user=user).first() if isinstance(user, User) else None
 
 
+def key_of(name: str) -> str:
+    """Return a team's name as it is compared with others."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
 def create(name: str, founder: User | None) -> Team:
     """Make a team, with its founder in it."""
     name = " ".join(require_text("a name", name, MAX_NAME_CHARACTERS).split())
-    key = unicodedata.normalize("NFKC", name).casefold()
+    if EMAIL.search(name):
+        message = "A team's name is published. Choose one without an e-mail address."
+        raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, message)
+    key = key_of(name)
     with exclusively():
         if Team.objects.filter(key=key).exists():
             raise RefusedError(

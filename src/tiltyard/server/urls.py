@@ -4,7 +4,7 @@ from allauth.account import views as accounts
 from django.urls import path, re_path
 
 from tiltyard.server.routes import api
-from tiltyard.server.views import organisers, participants, public, runs
+from tiltyard.server.views import ladders, organisers, participants, public, runs
 
 handler400, handler404 = public.bad_request, public.not_found
 
@@ -12,6 +12,9 @@ urlpatterns = [
     path("", public.home, name="home"),
     path("board/", public.board, name="board"),
     path("board/<slug:name>/", public.board, name="board"),
+    path("ratings/<int:number>/", ladders.history, name="history"),
+    path("matches/<int:number>/", ladders.match, name="match"),
+    path("matches/<int:number>/moments.json", ladders.moments),
     path("healthz", public.health),
     path("static/<str:name>", public.asset),
     path("api/v1/", api.urls),
@@ -31,6 +34,7 @@ urlpatterns = [
     path("submissions/", participants.listing, name="submissions"),
     path("submissions/upload/", participants.upload, name="upload"),
     path("submissions/<int:number>/", participants.submission, name="submission"),
+    path("submissions/<int:number>/receipt.json", participants.receipt, name="receipt"),
     path("submissions/<int:number>/choose/", participants.choose, name="choose"),
     path("submissions/<int:number>/cancel/", participants.cancel, name="cancel"),
     path("submissions/<int:number>/again/", organisers.judge_again, name="judge_again"),

@@ -6,21 +6,22 @@ import shutil
 import socket
 import threading
 import time
-import traceback
 from contextlib import suppress
+from typing import Any
 
 from django.db import DatabaseError, connection
 
 from tiltyard.api import Judge
-from tiltyard.core.errors import CancelledError, JudgeError, PackageError, TiltyardError
-from tiltyard.core.files import legible
+from tiltyard.core.errors import CancelledError, JudgeError, PackageError
 from tiltyard.core.schedule import safe_name
 from tiltyard.core.writing import OccupiedError
 from tiltyard.results import Result
 from tiltyard.sandbox import Grants, choose_sandbox
-from tiltyard.server import queue, submissions
-from tiltyard.server.config import Contest
-from tiltyard.server.models import Status, Submission, Worker, exclusively
+from tiltyard.server import ladders, queue, submissions
+from tiltyard.server.config import QUALIFYING, Contest
+from tiltyard.server.faults import describe_fault, storable
+from tiltyard.server.ladder_worker import LadderThread
+from tiltyard.server.models import Phase, Status, Submission, Worker, exclusively
 
 _POLL_SECONDS, _UPKEEP_SECONDS = 0.1, 1.0
 _RAY_SLOTS = 4
@@ -50,11 +51,14 @@ def work(contest: Contest, workers: int | None, ray: str | None, stop: threading
             worker = Worker.objects.create(name=name[:200], slots=slots, sandbox=sandbox)
             (lock := queue.lock_of(worker.pk)).acquire(blocking=True)
         threads: list[threading.Thread] = []
+        keepers: dict[int, LadderThread] = {}
         try:
-            _take_turns(contest, judge, worker, threads, stop)
+            _take_turns(contest, judge, worker, threads, keepers, stop)
         finally:
             stop.set()
-            for thread in threads:
+            for keeper in keepers.values():
+                keeper.cancel()
+            for thread in (*threads, *keepers.values()):
                 thread.join()
             lock.release()
             queue.release(worker.pk, has_died=False)
@@ -65,6 +69,7 @@ def _take_turns(
     judge: Judge,
     worker: Worker,
     threads: list[threading.Thread],
+    keepers: dict[int, LadderThread],
     stop: threading.Event,
 ) -> None:
     upkeep_due = 0.0
@@ -75,6 +80,9 @@ def _take_turns(
                 upkeep_due = time.monotonic() + _UPKEEP_SECONDS
                 queue.release_dead_workers()
                 submissions.seed_finals()
+                for phase in Phase.objects.filter(mode="ladder").exclude(pk__in=list(keepers)):
+                    keepers[phase.pk] = LadderThread(contest, judge, phase.pk, worker.slots, stop)
+                    keepers[phase.pk].start()
                 # A thread may have failed to write its verdict.
                 ours = worker.submissions.exclude(pk__in=[int(each.name) for each in threads])
                 for lost in ours.filter(status=Status.RUNNING):
@@ -111,13 +119,9 @@ class _Job:
                 text = str(error).replace(str(self._package), self._submission.file_name)
                 self._finish(Status.BROKEN, message=text.replace(f"{self._contest.folder}/", ""))
             except Exception as error:
-                fault = (
-                    str(error)
-                    if isinstance(error, TiltyardError | OSError)
-                    else traceback.format_exc()
-                )
+                fault = describe_fault(error)
                 log.error("The judge failed on submission %s: %a", self._submission.pk, fault)
-                queue.retry(self._submission, _storable(fault))
+                queue.retry(self._submission, fault)
         with suppress(OSError):
             self._package.unlink(missing_ok=True)
         connection.close()
@@ -137,6 +141,9 @@ class _Job:
                 cause = f"It failed in every episode of the trial. First, {first.status}:"
                 self._finish(Status.BROKEN, message=f"{cause}\n{first.message}")
                 return
+        if version.phase.is_ladder:
+            self._join_ladder()
+            return
         result = self._play("scored", version.track, "Scoring")
         if not result.verified or result.track_hash != version.seal:
             raise JudgeError(f"the run is not verified, or {version.track} has been edited")
@@ -152,24 +159,29 @@ class _Job:
             verified=True,
         )
 
-    def _play(self, name: str, track: str, title: str) -> Result:
-        """Resume a run. One that was begun under other rules or versions is replaced."""
-        try:
-            return self._follow(name, track, title, overwrite=False)
-        except OccupiedError:
-            return self._follow(name, track, title, overwrite=True)
+    def _join_ladder(self) -> None:
+        """Play the track's opponent first, so that a broken upload never takes a team's place."""
+        track = self._submission.version.track
+        result = self._play("scored", track, "Qualifying", **QUALIFYING)
+        if "ok" not in result.statuses:
+            self._finish(Status.BROKEN, message="It failed in every qualifying match.")
+            return
+        entry = ladders.entry_of(self._submission, result.submission)
+        self._finish(Status.JUDGED, message="It has joined the ladder.", **entry)
 
-    def _follow(self, name: str, track: str, title: str, *, overwrite: bool) -> Result:
-        contest, submission, counts = self._contest, self._submission, [0, 0]
+    def _play(self, name: str, track: str, title: str, **overrides: int) -> Result:
+        """Resume a run. One that was begun under other rules or versions is replaced."""
+        keywords = self._contest.judging(track) | overrides
+        keywords |= {"package": self._package, "output_dir": self._submission.folder / name}
+        try:
+            return self._follow(title, keywords)
+        except OccupiedError:
+            return self._follow(title, keywords | {"overwrite": True})
+
+    def _follow(self, title: str, keywords: dict[str, Any]) -> Result:
+        submission, counts = self._submission, [0, 0]
         handle = self._judge.submit(
-            package=self._package,
-            track=contest.folder / track,
-            output_dir=submission.folder / name,
-            sandbox=contest.config.sandbox,
-            singularity_image=contest.config.image and contest.path(contest.config.image),
-            overwrite=overwrite,
-            playback=False,
-            progress=lambda *now: counts.__setitem__(slice(None), now),
+            playback=False, progress=lambda *now: counts.__setitem__(slice(None), now), **keywords
         )
         try:
             while True:
@@ -188,9 +200,4 @@ class _Job:
             raise
 
     def _finish(self, status: Status, *, message: str, **fields: object) -> None:
-        queue.finish(self._submission, status, message=_storable(message), **fields)
-
-
-def _storable(text: str) -> str:
-    """Leave out what PostgreSQL or UTF-8 cannot hold."""
-    return legible(text.replace("\0", ""))
+        queue.finish(self._submission, status, message=storable(message), **fields)

@@ -1,6 +1,6 @@
 """One episode that is due, as plain data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import msgspec
@@ -43,17 +43,20 @@ def episode_jobs(
     seal: str | None,
     schedule: Schedule,
     numbers: Iterable[int],
-    entrants: tuple[Entrant | None, Entrant | None],
+    entrants: Sequence[Entrant | None],
     prefix: str,
 ) -> Iterator[EpisodeJob]:
-    """Yield the jobs in which the first entrant has one seat, and the second all others.
+    """Yield the jobs in which the first entrant has the judged seat, and the others follow it.
 
-    On a hidden track they come in a secret order, so that the order tells a policy nothing.
+    The last entrant takes all seats that are left.
+    On a hidden track the jobs come in a secret order, so that the order tells a policy nothing.
     """
+    seats, last = schedule.seats, len(entrants) - 1
     if spec.rules.hidden:
         numbers = sorted(numbers, key=partial(derive_seed, spec.seed, "order"))
     for number in numbers:
         key, task = schedule.key(number, spec.seed), schedule.tasks[schedule.task_index(number)]
-        seated = {seat: each for seat in schedule.seats if (each := entrants[seat != key.seat])}
+        places = {seat: (at - number) % len(seats) for at, seat in enumerate(seats)}
+        seated = {seat: each for seat in seats if (each := entrants[min(places[seat], last)])}
         log = f"{prefix}{number:06d}-{safe_name(task.id)}.tlog"
         yield EpisodeJob(seal, seated, number, key, task.data, log)

@@ -1,5 +1,7 @@
-"""Finds where two plays of one episode first differ."""
+"""Compares plays of one episode by their actions."""
 
+import zlib
+from array import array
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,6 +35,15 @@ class _Moves(list[Mapping[str, Any]]):
 
     def after_step(self, actions: Mapping[str, Any]) -> None:
         self.append(actions)
+
+
+def action_checksums(log: LogFile, track: Track | None) -> tuple[bytes, float]:
+    """Replay a log. Return four bytes for each action of the judged seat, and its score."""
+    with replaying(log, track) as run:
+        run.match.watchers.append(moves := _Moves())
+        result = run.finish().result
+    own = (zlib.crc32(encode(each[result.seat])) for each in moves if result.seat in each)
+    return array("I", own).tobytes(), result.score
 
 
 def first_difference(first: LogFile, second: LogFile, track: Track) -> Difference | None:

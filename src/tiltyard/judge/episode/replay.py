@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -58,16 +58,25 @@ class EpisodeResult(msgspec.Struct, frozen=True, kw_only=True):
     log: str
 
 
+class SeatOutcome(NamedTuple):
+    """A seat's score and, if its policy failed, the status and message."""
+
+    score: float
+    failure: str | None
+
+
 class Replayed(msgspec.Struct, frozen=True):
     """A log's header, without the task's bytes, and what its replay found.
 
     Attributes:
+        seats: How each seat did, in the world's order.
         was_raised: The episode finished below the forfeit, and so got that.
         is_from_elsewhere: The log names other versions or another platform than the replay's.
     """
 
     header: Header
     result: EpisodeResult
+    seats: dict[str, SeatOutcome]
     was_raised: bool
     is_from_elsewhere: bool
 
@@ -176,7 +185,11 @@ class Replayer:
         result = summarise(match, self._name, inexact=inexact)
         is_at_forfeit = result.status == "ok" and result.score == header.rules.forfeit
         was_raised = is_at_forfeit and match.episode.outcome(result.seat).score < result.score
-        return Replayed(header, result, was_raised, self._may_drift)
+        causes = {seat: f"{each.status}: {each.message}" for seat, each in match.failures.items()}
+        seats = {
+            seat: SeatOutcome(match.outcome(seat).score, causes.get(seat)) for seat in match.spaces
+        }
+        return Replayed(header, result, seats, was_raised, self._may_drift)
 
     def _block(self, record: Block) -> None:
         try:

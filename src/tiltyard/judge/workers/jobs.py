@@ -14,7 +14,7 @@ from tiltyard.core import errors
 from tiltyard.core.schedule import Overrides, Schedule, make_schedule
 from tiltyard.core.track import Rules
 from tiltyard.core.watchdog import watchdog
-from tiltyard.core.world import AnyWorld
+from tiltyard.core.world import AnyWorld, world_label
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.entrants.package import install_needs, stage_package
 from tiltyard.judge.episode import playback, repeats, trial
@@ -66,9 +66,14 @@ def _job(
 
 
 class WorldFacts(NamedTuple):
-    """What the judge must know of a world, whose code it does not run itself."""
+    """What the judge must know of a world, whose code it does not run itself.
+
+    Attributes:
+        teams: The number of each seat's team.
+    """
 
     seats: tuple[str, ...]
+    teams: dict[str, int]
     forfeit_metrics: dict[str, float]
     versions: Versions
 
@@ -91,7 +96,13 @@ def inspect(_: Referee, context: Context, rules: Rules, choices: list[Any] | Non
                 current_versions(rules.world, world, [choice])
                 choices.append(choice)
     versions = current_versions(rules.world, world, choices)
-    return WorldFacts(tuple(world.seats), dict(world.forfeit_metrics), versions)
+    if sorted(seat for team in world.teams for seat in team) != sorted(world.seats):
+        raise errors.WorldError(
+            f"the teams of {world_label(world)} are {errors.show(world.teams)}. "
+            f"Put each of its seats into one: {', '.join(world.seats)}"
+        )
+    teams = {seat: number for number, team in enumerate(world.teams) for seat in team}
+    return WorldFacts(tuple(world.seats), teams, dict(world.forfeit_metrics), versions)
 
 
 @_job(is_local=True)
@@ -176,6 +187,12 @@ def compare(
 ) -> repeats.Difference | None:
     """Find where two logs of one episode first differ."""
     return repeats.first_difference(first, second, context.known_track)
+
+
+@_job(replays=True)
+def checksum_actions(_: Referee, context: Context, log: LogFile) -> tuple[bytes, float]:
+    """Replay a log, to compare its actions with those of many others."""
+    return repeats.action_checksums(log, context.track)
 
 
 def execute(referee: Referee, context: Context, job: Job[T]) -> T | errors.TiltyardError:

@@ -61,7 +61,7 @@ class Stage {
   }
 
   #nameOf(seat) {
-    return (seat === this.reel.seat ? this.reel.name : this.reel.opponent) ?? seat;
+    return (seat === this.reel.seat ? this.reel.name : (this.reel.seated?.[seat] ?? this.reel.opponent)) ?? seat;
   }
 
   #build(first) {

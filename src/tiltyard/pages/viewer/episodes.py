@@ -1,6 +1,8 @@
 """The episodes of a run or a tournament, by the keys under which their pages lie."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import combinations
 from typing import NamedTuple
 
 from tiltyard.core.errors import InputError
@@ -13,22 +15,23 @@ from tiltyard.pages.tables import number_of
 from tiltyard.pages.viewer.addresses import slugs
 from tiltyard.pages.viewer.folders import Findings, Folder
 from tiltyard.pages.viewer.index import open_log
-from tiltyard.results.ratings import MatchResult
+from tiltyard.results.matches import MatchResult, SeatResult, seats_of
 from tiltyard.results.records import Result, Timing
 from tiltyard.results.store import LOG_NAME, TIMING_FILE
 from tiltyard.results.tournaments import Tournament
 
 
 class Played(NamedTuple):
-    """An episode, with who had its seat and who had the others."""
+    """An episode, with who had its seat and who had the others, or each seat of a mixed table."""
 
     episode: EpisodeResult
     name: str
     opponent: str | None
+    seats: Sequence[SeatResult] = ()
 
 
 class Episodes:
-    """A run's keys are numbers. A tournament's are like `ann+bob/3`.
+    """A run's keys are numbers. A tournament's are like `ann+bob/3`, or have a lineup's hash.
 
     Attributes:
         rows: By key, in their order.
@@ -48,12 +51,9 @@ class Episodes:
                     self.times = folder.store.read(TIMING_FILE, Timing).episodes
         elif isinstance(record, Tournament):
             matches = [each for each in record.matches if LOG_NAME.fullmatch(each.log)]
-            names = {name for each in matches for name in (each.entrant, each.opponent)}
+            names = {name for each in matches for name in _names(each)}
             self.slugs = slugs(names | {each.entrant for each in record.ratings})
-            self.rows = {
-                f"{self.slug(each.entrant, each.opponent)}/{number_of(each.log)}": each
-                for each in matches
-            }
+            self.rows = {f"{self._group(each)}/{number_of(each.log)}": each for each in matches}
         self._keys = list(self.rows)
         self._places = {key: place for place, key in enumerate(self._keys)}
 
@@ -61,12 +61,23 @@ class Episodes:
         """Return what stands for an entrant, or for a pair in either order."""
         return "+".join(sorted(self.slugs[name] for name in names))
 
+    def pairs(self) -> set[str]:
+        """Return the slug of every two entrants who have met."""
+        matches = (each for each in self.rows.values() if isinstance(each, MatchResult))
+        return {self.slug(*pair) for each in matches for pair in combinations(_names(each), 2)}
+
+    def title(self, names: Sequence[str]) -> str:
+        """Return what to call the matches of one entrant, or of two."""
+        record = self.findings.record
+        may_be_partners = isinstance(record, Tournament) and record.table == "mixed"
+        return (" and " if may_be_partners else " against ").join(names)
+
     def matches_of(self, *names: str) -> dict[str, MatchResult]:
         """Return the matches in which all of these took part."""
         return {
             key: each
             for key, each in self.rows.items()
-            if isinstance(each, MatchResult) and {each.entrant, each.opponent} >= set(names)
+            if isinstance(each, MatchResult) and _names(each) >= set(names)
         }
 
     def neighbours(self, key: str) -> dict[str, str]:
@@ -78,7 +89,7 @@ class Episodes:
         """Return an episode, or raise `KeyError`."""
         row, record = self.rows[key], self.findings.record
         if isinstance(row, MatchResult):
-            return Played(self._episode_of(row), row.entrant, row.opponent)
+            return Played(self._episode_of(row), row.entrant, row.opponent, row.seats)
         assert isinstance(record, Result)
         return Played(
             row, record.submission.name, record.opponent.name if record.opponent else None
@@ -88,14 +99,20 @@ class Episodes:
         """Return what each side has printed."""
         folder, log = self._folder, self._folder.store.path / played.episode.log
         paths = {played.name: log.with_suffix(".txt")}
+        seated = {each.seat: each.entrant for each in played.seats}
         with suppress(LogError):
             for seat in open_log(folder, played.episode.log).open()[0].choices:
-                paths[f"{played.opponent} ({seat})"] = log.with_suffix(f".{safe_name(seat)}.txt")
+                name = seated.get(seat, played.opponent)
+                paths[f"{name} ({seat})"] = log.with_suffix(f".{safe_name(seat)}.txt")
         return {
             name: last_output(path)
             for name, path in paths.items()
             if folder.holds(path) and path.is_file()
         }
+
+    def _group(self, match: MatchResult) -> str:
+        is_pair = len(match.seats) <= 2
+        return self.slug(*_names(match)) if is_pair else f"table-{match.log.split('-')[1]}"
 
     def _episode_of(self, match: MatchResult) -> EpisodeResult:
         steps, (status, _, message) = 0, (match.failure or "ok").partition(": ")
@@ -118,3 +135,7 @@ class Episodes:
             opponent_failure=match.opponent_failure,
             log=match.log,
         )
+
+
+def _names(match: MatchResult) -> set[str]:
+    return {each.entrant for each in seats_of(match)}

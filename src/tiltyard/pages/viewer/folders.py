@@ -193,8 +193,9 @@ def _read_store(store: Store) -> Findings:
     if store.has(files.TOURNAMENT_FILE) and not store.has(files.RESULT_FILE):
         tournament = store.read(files.TOURNAMENT_FILE, Tournament)
         size = len(tournament.ratings)
-        if {len(tournament.win_matrix), *map(len, tournament.win_matrix)} != {size}:
-            raise InputError(f"{files.TOURNAMENT_FILE}: its win matrix does not fit its ratings")
+        for matrix in filter(None, (tournament.win_matrix, tournament.score_matrix)):
+            if {len(matrix), *map(len, matrix)} != {size}:
+                raise InputError(f"{files.TOURNAMENT_FILE}: its matrix does not fit its ratings")
         return Findings("tournament", "checking", tournament, store.read(files.PLAN_FILE, Plan))
     result = read_result(store)
     return Findings("run", "checking", result, take(Plan, result))

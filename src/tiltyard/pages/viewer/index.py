@@ -21,7 +21,8 @@ from tiltyard.results.audit import Tally
 from tiltyard.results.leaderboard import Leaderboard, audit_board
 from tiltyard.results.records import Plan, Result
 from tiltyard.results.runs import audit_run, sum_run, task_texts, world_facts
-from tiltyard.results.tournaments import Tournament, audit_tournament
+from tiltyard.results.tournament_audit import audit_tournament
+from tiltyard.results.tournaments import Tournament
 
 PLAYBACK_WORKERS = 2
 

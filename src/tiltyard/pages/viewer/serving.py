@@ -1,10 +1,12 @@
 """Answers a browser's requests for a site's pages, their status and their episodes' moments."""
 
+from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
 import msgspec
 
 from tiltyard.core.errors import InputError
+from tiltyard.judge.episode.playback import Excerpt
 from tiltyard.pages import playback
 from tiltyard.pages.loopback import Redirect, Request
 from tiltyard.pages.viewer.addresses import INDEX, Address
@@ -40,13 +42,17 @@ def answer(site: Site, request: Request) -> object:
         return {"version": status.version, "label": status.label, "tone": status.tone}
     if not inner.endswith(".json"):
         return site.page(folder, here)
+    episode = site.episodes(folder).played(inner.removesuffix(".json")).episode
+    return site.index.playback(folder, episode.log, wanted_excerpt(episode.steps, query))
+
+
+def wanted_excerpt(steps: int, query: Mapping[str, str]) -> Excerpt:
+    """Return the part of an episode that the player asks for."""
     try:
         wanted = msgspec.convert(query, _Wanted, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from None
-    episode = site.episodes(folder).played(inner.removesuffix(".json")).episode
-    excerpt = playback.for_viewer(episode.steps, wanted.first, min(_MAX_SECONDS, wanted.seconds))
-    return site.index.playback(folder, episode.log, excerpt)
+    return playback.for_viewer(steps, wanted.first, min(_MAX_SECONDS, wanted.seconds))
 
 
 def _folder(site: Site, parts: Address) -> Folder:

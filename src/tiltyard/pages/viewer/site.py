@@ -17,6 +17,7 @@ from tiltyard.pages.viewer.folders import PAGES, Folder
 from tiltyard.pages.viewer.index import Index
 from tiltyard.pages.viewer.status import Status
 from tiltyard.results.leaderboard import BOARD_FILE, Leaderboard, board_summaries
+from tiltyard.results.matches import MatchResult
 from tiltyard.results.records import PublicResult, Result
 from tiltyard.results.tournaments import Tournament
 
@@ -47,8 +48,7 @@ class Site:
         yield home_of(folder)
         if not self._is_secret(folder):
             episodes = self.episodes(folder)
-            groups = {key.partition("/")[0] for key in episodes.rows if "/" in key}
-            for slug in sorted(groups | set(episodes.slugs.values())):
+            for slug in sorted(episodes.pairs() | set(episodes.slugs.values())):
                 yield within(folder, slug, INDEX)
             yield from (within(folder, *f"{key}.html".split("/")) for key in episodes.rows)
 
@@ -93,14 +93,15 @@ class Site:
     def side(self, folder: Folder, here: Address, key: str) -> tuple[dict[str, Any], list[Any]]:
         """Return what an episode's page says of it, and what its player needs, if it has one."""
         episodes = self.episodes(folder)
-        episode, name, opponent = played = episodes.played(key)
-        side = {"name": name, "episode": episode, "outputs": episodes.outputs(played)}
-        side["usage"] = episodes.times.get(episode.log)
+        episode, name, opponent, seats = played = episodes.played(key)
+        outputs, usage = episodes.outputs(played), episodes.times.get(episode.log)
+        side = reports.side_of(name, episode, outputs=outputs, usage=usage, seats=seats)
         if not self._plays:
             return side, []
         source: dict[str, Any] = {"url": link(here, within(folder, *f"{key}.json".split("/")))}
         if not self._is_served:
             source = {"playback": self._whole_playback(folder, played)}
+        source["seated"] = {each.seat: each.entrant for each in seats}
         return side, [reports.reel_of(episode.seat, name, opponent, episode.steps, **source)]
 
     def _own_status(self, folder: Folder) -> Status:
@@ -208,7 +209,7 @@ class Site:
         )
         values = {
             "eyebrow": _track_of(folder),
-            "title": " against ".join(names),
+            "title": episodes.title(names),
             "entrant": names[0],
         }
         return render("matches.html", data={"table": table}, **values, **self.frame(folder, here))
@@ -217,9 +218,9 @@ class Site:
         side, reels = self.side(folder, here, key)
         episodes, episode = self.episodes(folder), side["episode"]
         row, pair = episodes.rows[key], []
-        if "/" in key:
-            names = sorted((row.entrant, row.opponent), key=episodes.slugs.__getitem__)  # type: ignore[union-attr]
-            pair = [(" against ".join(names), within(folder, key.partition("/")[0], INDEX))]
+        if isinstance(row, MatchResult) and len(row.seats) <= 2:
+            names = sorted((row.entrant, row.opponent), key=episodes.slugs.__getitem__)
+            pair = [(episodes.title(names), within(folder, episodes.slug(*names), INDEX))]
         neighbours = {
             name: link(here, within(folder, *f"{other}.html".split("/")))
             for name, other in episodes.neighbours(key).items()

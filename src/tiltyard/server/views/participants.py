@@ -1,5 +1,6 @@
 """A participant's pages: the team, its tokens and its submissions."""
 
+import datetime as dt
 import secrets
 
 from django.contrib import messages
@@ -10,9 +11,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from tiltyard.results.records import to_json
 from tiltyard.results.store import Store
-from tiltyard.server import queue, standings, submissions, teams, uploads
-from tiltyard.server.models import Standing, Team
+from tiltyard.server import deadlines, queue, standings, submissions, teams, uploads
+from tiltyard.server.models import Extension, Phase, Standing, Team
 from tiltyard.server.views.access import MAX_ID, full_link, own_submission, own_team, user_of
 from tiltyard.server.views.public import ROWS_PER_PAGE
 
@@ -82,7 +84,7 @@ def revoke_token(request: HttpRequest, number: int) -> HttpResponse:
 @require_safe
 def starter_kit(request: HttpRequest) -> FileResponse:
     """Give a submission that runs on the phase that is open."""
-    version = (submissions.open_phase() or standings.phase_of_board(None)).version
+    version = (submissions.open_phase(None) or standings.phase_of_board(None)).version
     assert version
     return FileResponse(version.starter_kit.open("rb"), as_attachment=True)
 
@@ -93,16 +95,23 @@ def listing(request: HttpRequest) -> HttpResponse:
     """Show the team's quota, the form for an upload, and its submissions."""
     if not (found := teams.team_of(request.user)):
         return redirect("team")
-    phase, rows = submissions.open_phase(), found.submissions.select_related("version__phase")
+    phase, rows = submissions.open_phase(found), found.submissions.select_related("version__phase")
     values = {
         "team": found,
         "phase": phase,
         "quota": phase and submissions.quota(phase, found),
+        "deadline": phase and _deadline(request, phase),
+        "last_chance": phase and deadlines.last_chance(phase, deadlines.extensions_of(found)),
         "key": secrets.token_hex(16),
         "page": Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page")),
         "ranked": set(Standing.objects.filter(team=found).values_list("ranked", flat=True)),
     }
     return render(request, "submissions.html", values)
+
+
+def _deadline(request: HttpRequest, phase: Phase) -> dt.datetime | None:
+    own = Extension.objects.filter(phase=phase, student__user=user_of(request)).first()
+    return own.until if own else phase.ends
 
 
 @csrf_exempt  # The check reads the body, so it must wait until the upload has its handler.
@@ -142,6 +151,15 @@ def submission(request: HttpRequest, number: int) -> HttpResponse:
         "is_outdated": phase.version and found.version.seal != phase.version.seal,
     }
     return render(request, "submission.html", values)
+
+
+@login_required
+@require_safe
+def receipt(request: HttpRequest, number: int) -> HttpResponse:
+    """Give the signed proof that the contest has taken a submission's upload."""
+    content = to_json(submissions.receipt(own_submission(request, number)))
+    name = {"Content-Disposition": f'attachment; filename="receipt-{number}.json"'}
+    return HttpResponse(content, content_type="application/json", headers=name)
 
 
 @login_required

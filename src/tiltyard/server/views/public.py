@@ -13,7 +13,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from tiltyard.pages import rendering
-from tiltyard.server import phases, standings, submissions, teams
+from tiltyard.server import phases, queue, standings, submissions, teams
 from tiltyard.server.accounts import INVITATION
 from tiltyard.server.middleware import refuse
 from tiltyard.server.models import Announcement, Installation, Phase, exclusively
@@ -50,6 +50,8 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
     page = Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page"))
     own = next((row for row in rows if row.name == team.name), None) if team else None
     values = {"phase": phase, "phases": Phase.objects.all(), "page": page, "own": own}
+    if phase.is_ladder:
+        values |= {"ladder": phase.ladders.last(), "has_worker": bool(queue.living_workers())}
     return render(request, "board.html", values)
 
 

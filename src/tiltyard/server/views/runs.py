@@ -1,6 +1,7 @@
 """A submission's runs in the viewer. A team sees its trial, and only an organiser the rest."""
 
 import threading
+from collections.abc import Callable
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -40,6 +41,12 @@ class _RunSite(Site):
         return super().frame(folder, here) | {"trail": trail, "script_address": "/static/page.js"}
 
 
+def run_site() -> Site:
+    """Return the viewer of the contest's runs, which is started when it is first needed."""
+    with _starting:
+        return _site()
+
+
 @cache
 def _site() -> Site:
     tracks = [
@@ -59,10 +66,14 @@ def page(request: HttpRequest, number: int, name: str, rest: str) -> HttpRespons
     is_hidden = name != "trial" and not user_of(request).is_staff
     if is_hidden or not (rest in ("", INDEX) or inner[0] == PAGES):
         raise Http404
-    with _starting:
-        site = _site()
+    asked = Request((str(submission.pk), name, *inner), request.GET.dict(), None)
+    return respond(lambda: answer(run_site(), asked))
+
+
+def respond(find: Callable[[], object]) -> HttpResponse:
+    """Return a page or the data that the viewer gives."""
     try:
-        found = answer(site, Request((str(submission.pk), name, *inner), request.GET.dict(), None))
+        found = find()
     except KeyError:
         raise Http404 from None
     except TiltyardError as error:

@@ -31,6 +31,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     kwargs: dict[str, Any] = {}
     max_steps: Annotated[int, msgspec.Meta(ge=1)] = 100_000
     seed_bits: Annotated[int, msgspec.Meta(ge=1, le=64)] = 63
+    seat_teams: list[list[str]] | None = None
 
 
 class EnvReward(RewardFunction):
@@ -51,6 +52,7 @@ class _EnvWorld(ForeignWorld[Options, Task]):
     version = 1
     options_type = Options
     rewards = (EnvReward,)
+    _later_options = ("seat_teams",)
 
     def __init__(self, options: Mapping[str, Any], folder: Path) -> None:
         own = {k: v for k, v in options.items() if fold_key(k) in Options.__struct_fields__}
@@ -92,6 +94,10 @@ class _EnvWorld(ForeignWorld[Options, Task]):
     @property
     def seats(self) -> tuple[str, ...]:
         return tuple(self._description.spaces)
+
+    @property
+    def teams(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(map(tuple, self.options.seat_teams or ())) or super().teams
 
     def options_with(self, choices: Choices) -> Options:
         if choices:

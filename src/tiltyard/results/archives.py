@@ -1,0 +1,132 @@
+"""The archive of a contest's phase: every upload, and the board that follows from them."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from tiltyard.core.files import source_hash
+from tiltyard.judge.spec import RunSpec
+from tiltyard.results.ratings import Strength
+from tiltyard.results.records import Audited, Record
+from tiltyard.results.statistics import Interval
+
+ARCHIVE_FILE, RUNS_FOLDER, FINAL_FOLDER, TRACK_FOLDER = "archive.json", "runs", "final", "track"
+CLAIMED = ["uploads.status", "uploads.is_chosen", "disqualified", "which files an upload held"]
+
+_Time = Annotated[dt.datetime, msgspec.Meta(tz=True)]
+
+
+class Receipt(Record, frozen=True):
+    """What a contest signs when it takes an upload.
+
+    Attributes:
+        number: Counts the phase's uploads from 1, so that none can be left out unseen.
+        sha256: Of the file as it was sent.
+    """
+
+    phase: str
+    number: int
+    team: str
+    sha256: str
+    uploaded: _Time
+
+
+class Upload(Receipt, frozen=True, kw_only=True):
+    """An upload, and what became of it. Only one that is `judged` can rank.
+
+    Attributes:
+        files_sha256: Of its unpacked files, as its logs and its team's own runs give it.
+        entrant: The name under which it played.
+    """
+
+    status: str
+    is_chosen: bool = False
+    files_sha256: str | None = None
+    entrant: str | None = None
+
+
+class TeamStanding(Record, frozen=True, kw_only=True):
+    """A team on an archive's board. One without a rank has a `problem`.
+
+    Attributes:
+        upload: The number of the one that ranks.
+    """
+
+    rank: int | None = None
+    name: str
+    score: float | None = None
+    interval: Interval | None = None
+    upload: int | None = None
+    problem: str | None = None
+
+
+class Archive(Audited, frozen=True, kw_only=True):
+    """A closed phase of a contest.
+
+    Attributes:
+        spec: All that the seal, `track_hash`, covers.
+        track: The path of the track's file within the archive.
+        salt: With `phase` and the public `key`, it gives the seed. So the seal covers that key.
+        rank: Which of a team's uploads ranks.
+        source: In a final, the phase whose `uploads` it judged again.
+        disqualified: The reason for each team that is.
+        files: The hash of each page and of each of the track's files, by its path.
+    """
+
+    contest: str
+    phase: str
+    source: str | None
+    mode: Literal["score", "ladder"]
+    rank: Literal["best", "last", "chosen"]
+    track: str
+    track_hash: str
+    spec: RunSpec
+    salt: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}\\Z")]
+    key: str
+    standings: list[TeamStanding]
+    uploads: list[Upload]
+    disqualified: dict[str, str]
+    files: dict[str, str]
+    signature: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Archive of {self.phase}: {len(self.standings)} teams>"
+
+
+def rank_teams(archive: Archive, scores: Mapping[int, Strength]) -> list[TeamStanding]:
+    """Return the board that an archive's uploads give. `scores` are by their numbers."""
+
+    def merit(upload: Upload) -> tuple[float, ...]:
+        if archive.rank == "last":
+            return (upload.number,)
+        is_chosen = upload.is_chosen and archive.rank == "chosen"
+        return is_chosen, scores[upload.number].rating, -upload.number
+
+    scored: dict[str, list[Upload]] = defaultdict(list)
+    for upload in archive.uploads:
+        scored[upload.team] += [upload] * (upload.number in scores)
+    picks = [
+        max(uploads, key=merit)
+        for team, uploads in scored.items()
+        if uploads and team not in archive.disqualified
+    ]
+    ranked: list[TeamStanding] = []
+    for each in sorted(picks, key=lambda each: (-scores[each.number].rating, each.number)):
+        score, interval = scores[each.number]
+        rank = ranked[-1].rank if ranked and ranked[-1].score == score else len(ranked) + 1
+        figures: dict[str, Any] = {"score": score, "interval": interval, "upload": each.number}
+        ranked.append(TeamStanding(rank=rank, name=each.team, **figures))
+    reasons = {team: f"disqualified: {why}" for team, why in archive.disqualified.items()}
+    others = sorted(scored.keys() - {each.team for each in picks})
+    return ranked + [TeamStanding(name=t, problem=reasons.get(t, "no score")) for t in others]
+
+
+def file_hashes(root: Path) -> dict[str, str]:
+    """Return the hash of each page and track file of an archive. Its audit covers the rest."""
+    found = {*root.rglob("*.html"), *(root / TRACK_FOLDER).rglob("*")}
+    paths = (path for path in found if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(root).as_posix(): source_hash([path]) for path in sorted(paths)}

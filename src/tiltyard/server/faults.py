@@ -1,0 +1,17 @@
+"""Puts what went wrong into words that the database can hold."""
+
+import traceback
+
+from tiltyard.core.errors import TiltyardError
+from tiltyard.core.files import legible
+
+
+def describe_fault(error: Exception) -> str:
+    """Return an error's message or, if it is a bug, its traceback."""
+    is_expected = isinstance(error, TiltyardError | OSError)
+    return storable(str(error) if is_expected else "".join(traceback.format_exception(error)))
+
+
+def storable(text: str) -> str:
+    """Leave out what PostgreSQL or UTF-8 cannot hold."""
+    return legible(text.replace("\0", ""))
