@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
+import tiltyard
 from tiltyard import InputError
+from tiltyard.adapters import PlainObservation
 from tiltyard.worlds import atari, builder
 from tiltyard.worlds.builder.rewards import Steps
 
@@ -12,6 +16,8 @@ sb3 = pytest.importorskip("stable_baselines3", reason="needs the extra sb3")
 from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
 
 from tiltyard.adapters.sb3 import vec_env  # noqa: E402
+
+CARTPOLE = Path(__file__).parents[1] / "foreign/cartpole.toml"
 
 
 def test_it_equals_the_librarys_own_vec_env():
@@ -59,6 +65,45 @@ def test_ppo_trains(policy, make):
     assert np.isfinite(after).all()
     assert (after != before).mean() > 0.05
     assert len(model.ep_info_buffer) >= 4
+
+
+@pytest.mark.parametrize("how", ["single", "wrapped", "batched"])
+def test_hindsight_replay_trains_on_the_steps_own_rewards(how):
+    pytest.importorskip("mujoco", reason="needs the extra trifinger")
+    options = {"step_size": 30, "episode_length": 200}
+    if how == "single":
+        env = gymnasium.make("tiltyard/TriFingerReach-v0", **options)
+    elif how == "wrapped":
+        env = PlainObservation(gymnasium.make("tiltyard/TriFinger-v0", **options))
+    else:
+        env = vec_env(gymnasium.make_vec("tiltyard/TriFinger-v0", 2, **options))
+    model = sb3.SAC(
+        "MultiInputPolicy",
+        env,
+        replay_buffer_class=sb3.HerReplayBuffer,
+        replay_buffer_kwargs={"copy_info_dict": True},
+        policy_kwargs={"net_arch": [8]},
+        buffer_size=40,
+        learning_starts=14,
+        batch_size=16,
+        seed=0,
+        device="cpu",
+    )
+    before = model.actor.parameters_to_vector()
+    model.learn(18)
+    assert (model.actor.parameters_to_vector() != before).mean() > 0.05
+    buffer, steps = model.replay_buffer, slice(7)
+    goals = (buffer.next_observations[key][steps] for key in ("achieved_goal", "desired_goal"))
+    (found,) = model.env.env_method("compute_reward", *goals, buffer.infos[steps], indices=[0])
+    assert np.array_equal(found.astype(np.float32), buffer.rewards[steps])
+
+
+def test_only_a_method_that_changes_no_row_takes_indices():
+    envs = vec_env(tiltyard.make_vec(CARTPOLE, 3))
+    envs.reset()
+    assert np.array_equal(envs.env_method("action_masks", indices=[2]), [[True, True]])
+    with pytest.raises(InputError, match="the rows are one batch"):
+        envs.env_method("close", indices=[2])
 
 
 def test_dict_actions_are_refused_with_the_fix():

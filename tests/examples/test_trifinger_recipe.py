@@ -1,4 +1,4 @@
-"""The TriFinger's recipe, for a few steps, through to a verified result."""
+"""The TriFinger's recipes, for a few steps, through to a verified result."""
 
 import subprocess
 import sys
@@ -29,3 +29,14 @@ def test_tuning_ends_in_a_submission_that_carries_the_cube(tmp_path):
         for name in ("grasp", "idle")
     )
     assert grasp.score != tuned.score > idle.score
+
+
+@pytest.mark.slow
+def test_reaching_is_learnt_from_nothing(tmp_path):
+    pytest.importorskip("mujoco", reason="needs the extra trifinger")
+    pytest.importorskip("stable_baselines3", reason="needs the extra sb3")
+    script, agent = ROOT / "examples/trifinger_reach/train.py", tmp_path / "agent"
+    subprocess.run([sys.executable, script, agent, "--steps=100000"], check=True)
+    result = evaluate(package=agent, track="trifinger-reach", limit=10, output_dir=tmp_path / "run")
+    assert result.verified
+    assert sum(episode.metrics["success"] for episode in result.episodes) >= 8

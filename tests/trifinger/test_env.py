@@ -88,6 +88,7 @@ def test_a_long_step_equals_its_milliseconds_and_stops_at_the_end():
         assert data_equivalence(
             (observation, *rest[:2]), (steps[-1][0], *steps[-1][2:4]), exact=True
         )
+        assert sum(each[0] for each in rest[2].pop("stretches")) == ticks
         assert rest[2] == steps[-1][4]
     metrics = rest[2]["metrics"]
     mean = (metrics["horizontal_distance"] / 0.39 + metrics["vertical_distance"] / 0.1) / 2
@@ -118,7 +119,13 @@ def test_a_reset_keeps_nothing_of_the_last_episode():
 
 @pytest.mark.parametrize(
     ("name", "bounds"),
-    [("cube_mass", (0.2, 0.9)), ("friction", (0.1, 0.5)), ("camera_delay", (400, 500))],
+    [
+        ("cube_mass", (0.2, 0.9)),
+        ("friction", (0.1, 0.5)),
+        ("camera_delay", (400, 500)),
+        ("action_delay", (50, 100)),
+        ("camera_noise", (0.01, 0.02)),
+    ],
 )
 def test_randomisation_changes_the_episode_and_not_the_goals(name, bounds):
     plain, varied = TriFingerEnv(step_size=700), TriFingerEnv(step_size=700, **{name: bounds})
@@ -154,8 +161,10 @@ def test_the_rewards_of_the_algebra():
     assert info["FingertipDistance"] == pytest.approx(0.115, abs=0.002)
     assert info["Torque"] == np.linalg.norm(observation["robot_observation"]["torque"]) > 0
     assert info["Lift"] < 1e-3
+    assert info["Success"] == 0
     for _ in range(150):
         observation, _, _, _, info = env.step(policy.act(observation))
+    assert info["Success"] == 1
     assert info["Lift"] == pytest.approx(0.1 - 0.0335, abs=0.003)
     assert info["FingertipDistance"] == pytest.approx(0.047, abs=0.004)
 
@@ -203,6 +212,8 @@ def test_a_bad_action_is_refused_and_takes_no_time(action_type, action, message)
         ({"cube_mass": (0.2, 0.1)}, r"\(least, greatest\)"),
         ({"friction": (np.nan, 1)}, "friction"),
         ({"camera_delay": (0, 5000)}, "camera_delay"),
+        ({"action_delay": (0, 101)}, "action_delay"),
+        ({"joint_noise": (0.02, 0.01)}, r"joint_noise .* \(least, greatest\)"),
         ({"engine": "pybullet-2021", "friction": (1, 2)}, "fixed masses"),
         ({"goal_trajectory": [[0, [np.nan, 0, 0.05]]]}, "goal 0: .* finite numbers"),
         ({"goal_trajectory": "[[0, "}, "is not JSON"),

@@ -22,14 +22,22 @@ def assert_same(found, expected):
 
 
 @pytest.mark.parametrize(
-    ("mode", "action_type"),
-    [("NextStep", "position"), ("SameStep", "torque_and_position"), ("Disabled", "torque")],
+    ("mode", "action_type", "skill"),
+    [
+        ("NextStep", "position", "carry"),
+        ("SameStep", "torque_and_position", "lift"),
+        ("Disabled", "torque", "reach"),
+    ],
 )
-def test_it_equals_single_environments(mode, action_type):
+def test_it_equals_single_environments(mode, action_type, skill):
     options = {
         "action_type": action_type,
+        "skill": skill,
         "step_size": 130,
         "episode_length": 1400,
+        "action_delay": (0, 100),
+        "camera_noise": (0, 0.01),
+        "joint_noise": (0, 0.01),
         "cube_mass": (0.05, 0.2),
         "friction": (0.5, 1.5),
         "camera_delay": (0, 1000),

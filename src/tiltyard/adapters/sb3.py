@@ -125,9 +125,11 @@ class _Adapter(VecEnv):  # type: ignore[misc]
     def env_method(
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
     ) -> list[Any]:
-        self._require_all(indices)
+        rows = list(self._get_indices(indices))
+        if method_name not in ("action_masks", "compute_reward"):  # These change no row.
+            self._require_all(indices)
         result = getattr(self._owner(method_name), method_name)(*args, **kwargs)
-        return list(result) if method_name == "action_masks" else [result] * int(self.num_envs)
+        return [result[row] if method_name == "action_masks" else result for row in rows]
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

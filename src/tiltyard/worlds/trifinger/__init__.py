@@ -1,11 +1,13 @@
-"""A three-fingered robot carries a cube along a trajectory of goals."""
+"""A three-fingered robot reaches with its tips, and pushes, carries and turns a cube."""
 
 from tiltyard.worlds.trifinger import rewards
 from tiltyard.worlds.trifinger.env import TriFingerEnv
-from tiltyard.worlds.trifinger.portable.grasp import Grasp, GraspSettings
+from tiltyard.worlds.trifinger.portable.grasp import Grasp
 from tiltyard.worlds.trifinger.portable.kinematics import forward_kinematics, inverse_kinematics
+from tiltyard.worlds.trifinger.portable.planner import Planner
+from tiltyard.worlds.trifinger.portable.settings import GraspSettings, PlannerSettings
 from tiltyard.worlds.trifinger.state import State
-from tiltyard.worlds.trifinger.submission import save_grasp
+from tiltyard.worlds.trifinger.submission import save_grasp, save_planner
 from tiltyard.worlds.trifinger.trajectories import (
     Goal,
     active_goal,
@@ -19,6 +21,8 @@ __all__ = [
     "Goal",
     "Grasp",
     "GraspSettings",
+    "Planner",
+    "PlannerSettings",
     "State",
     "TriFingerEnv",
     "TriFingerVectorEnv",
@@ -29,5 +33,6 @@ __all__ = [
     "rewards",
     "sample_trajectory",
     "save_grasp",
+    "save_planner",
     "validate_trajectory",
 ]

@@ -20,7 +20,9 @@ from tiltyard.worlds.trifinger.engine.layout import CUBE, JOINTS, SPEEDS
 from tiltyard.worlds.trifinger.engine.rules import (
     MAX_JOINT_SPEED,
     STEP_SECONDS,
+    begin_step,
     begin_tick,
+    end_step,
     end_tick,
 )
 from tiltyard.worlds.trifinger.options import Options
@@ -70,8 +72,9 @@ class BulletSimulator(Simulator):
             if not ticks:
                 commands = commands[:taken]
                 break
-            record["reward"], record["command"] = 0.0, command
+            begin_step(self.records, command)
             readings += [self._tick(record) for _ in range(ticks)]
+            end_step(self.records, self.options.step_size)
         self.readings = np.array(readings, READING)
         return len(commands)
 

@@ -11,12 +11,14 @@ from tiltyard.envs.single import Info, SingleEnv
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.trifinger.actions import action_space
 from tiltyard.worlds.trifinger.episode import TriFingerEpisode
+from tiltyard.worlds.trifinger.hindsight import step_rewards, stretches_of
 from tiltyard.worlds.trifinger.logs.writing import LogWriter
 from tiltyard.worlds.trifinger.observations import observation_space
 from tiltyard.worlds.trifinger.options import OptionArguments, Options
 from tiltyard.worlds.trifinger.rewards import ChallengeReward
 from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory
-from tiltyard.worlds.trifinger.trajectories import goal_reward
+from tiltyard.worlds.trifinger.skills import SKILLS
+from tiltyard.worlds.trifinger.state import arrays_of
 
 
 def metadata_for(options: Options) -> dict[str, Any]:
@@ -25,7 +27,7 @@ def metadata_for(options: Options) -> dict[str, Any]:
 
 
 class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
-    """Three fingers carry a cube along a trajectory of goals.
+    """Three fingers carry a cube along a trajectory of goals, or show another `skill`.
 
     The episode is truncated after 120,000 milliseconds, and never terminates. Each info has the
     `time_index` and the `trajectory`. `reset(options={"goal_trajectory": ...})` sets one
@@ -35,7 +37,7 @@ class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
         goal_trajectory: `[[start, [x, y, z]], ...]`, or its JSON. By default, each reset draws one.
         log_path: Where to store the episode's log for the judge, as it runs. The next episode's
             log replaces it.
-        reward_function: A reward, or its text. By default, the challenge's.
+        reward_function: A reward, or its text. By default, the one that adds up to the score.
         render_mode: `"rgb_array"` makes `render` return a picture of 480 by 360 pixels.
         **options: See `docs/trifinger.md`.
     """
@@ -53,22 +55,25 @@ class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
         render_mode: str | None = None,
         **options: Unpack[OptionArguments],
     ) -> None:
-        settings = convert_keywords(options, Options)
+        self._options = settings = convert_keywords(options, Options)
+        self._skill = SKILLS[settings.skill]
         self.metadata = metadata_for(settings)
-        spaces = Spaces(observation_space(settings.action_type), action_space(settings.action_type))
+        spaces = Spaces(observation_space(settings), action_space(settings.action_type))
         reward = ChallengeReward() if reward_function is None else reward_function
         super().__init__(spaces, reward, render_mode)
-        self._trajectory = optional_trajectory(goal_trajectory)
-        self._sampler = Sampler(None)
+        self._trajectory = optional_trajectory(goal_trajectory, self._skill)
+        self._sampler = Sampler(None, self._skill)
         self._episode = TriFingerEpisode(settings)
         self._log = None if log_path is None else LogWriter(log_path, self._episode)
 
     def _restart(self, seed: int | None, options: Info) -> Info:
-        wanted = optional_trajectory(options.get("goal_trajectory")) or self._trajectory
+        wanted = optional_trajectory(options.get("goal_trajectory"), self._skill)
         if seed is not None:
-            self._sampler = Sampler(seed)
+            self._sampler = Sampler(seed, self._skill)
         self._end_log()
-        self._episode.restart(self._sampler.trajectory(wanted), self._sampler.physics)
+        self._episode.restart(
+            self._sampler.trajectory(wanted or self._trajectory), self._sampler.physics
+        )
         return {}
 
     def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
@@ -79,13 +84,27 @@ class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
         return self._paid(False, truncated)
 
     def _running_info(self) -> Info:
-        return {"time_index": self._episode.time_index, "trajectory": self._episode.trajectory}
+        episode, options = self._episode, self._options
+        state = episode.state(self._seat)
+        info = {"time_index": state.time_index, "trajectory": episode.trajectory}
+        if options.has_success:
+            info["is_success"] = state.is_success
+        if arrays_of(state)["is_uneven"]:
+            info["stretches"] = stretches_of(state, episode.history, episode.trajectory, options)
+        return info
 
     def compute_reward(
         self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: object = None
     ) -> Any:
-        """Return the challenge's reward for one millisecond, for one pair of goals or for many."""
-        return goal_reward(achieved_goal, desired_goal)
+        """Return the default reward of a step that ends in these goals, or of many such steps.
+
+        Args:
+            achieved_goal: Of shape (..., goal size).
+            desired_goal: Likewise. It need not be the one that the step had.
+            info: The step's, the batch's, or a sequence with one for each pair of goals. Without
+                it, the goals are taken to have held for all of `step_size`.
+        """
+        return step_rewards(self._options, achieved_goal, desired_goal, info)
 
     def close(self) -> None:
         with self._exclusive:

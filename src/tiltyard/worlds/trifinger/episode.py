@@ -1,6 +1,7 @@
 """One episode, as the judge and the single environment run it."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ from tiltyard.worlds.trifinger.options import Engine, Options
 from tiltyard.worlds.trifinger.pictures import Image, best_picture, draw_path
 from tiltyard.worlds.trifinger.portable.figures import Floats
 from tiltyard.worlds.trifinger.simulator import Simulator
+from tiltyard.worlds.trifinger.skills import SKILLS
 from tiltyard.worlds.trifinger.state import State, arrays_of
 from tiltyard.worlds.trifinger.trajectories import Trajectory
 
@@ -31,11 +33,19 @@ def in_millimetres(position: Any) -> str:
     return "({}, {}, {}) mm".format(*(round(1000 * each) for each in position))
 
 
-def metrics_of(arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the mean distances from the goal so far, in m, given the state's arrays."""
+def goal_text(goal: Any) -> str:
+    """Return a goal of any skill for people."""
+    if len(goal) % 3:
+        quaternion = ", ".join(f"{part:.2f}" for part in goal[3:])
+        return f"{in_millimetres(goal[:3])}, turned by the quaternion ({quaternion})"
+    return ", ".join(map(in_millimetres, np.reshape(goal, (-1, 3))))
+
+
+def metrics_of(options: Options, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the mean errors so far, and any `success` just now, given the state's arrays."""
     ticks = np.maximum(arrays["time_index"], 1)
-    names = ("horizontal_distance", "vertical_distance")
-    return {name: arrays[f"total_{name}"] / ticks for name in names}
+    metrics = {name: arrays[f"total_{name}"] / ticks for name in SKILLS[options.skill].errors}
+    return metrics | {"success": arrays["is_success"] * 1.0} if options.has_success else metrics
 
 
 class TriFingerEpisode(BulkEpisode):
@@ -85,7 +95,7 @@ class TriFingerEpisode(BulkEpisode):
         return self.simulator.advance(commands)
 
     def observe(self, seat: str) -> dict[str, Any]:
-        return observe(self.options.action_type, arrays_of(self._state))
+        return observe(self.options, arrays_of(self._state))
 
     def state(self, seat: str) -> State:
         return self._state
@@ -98,33 +108,38 @@ class TriFingerEpisode(BulkEpisode):
         return hashlib.blake2b(numbers.astype("<f8").tobytes(), digest_size=8).digest()
 
     def outcome(self, seat: str) -> Outcome:
-        metrics = {name: float(value) for name, value in metrics_of(arrays_of(self._state)).items()}
-        return Outcome(self._state.total_reward, metrics)
+        metrics = metrics_of(self.options, arrays_of(self._state))
+        return Outcome(
+            self._state.total_reward, {key: float(each) for key, each in metrics.items()}
+        )
 
     def picture(self) -> Image:
         return best_picture(self._state)
 
     def panels(self, seat: str) -> Panels:
-        state = self._state
-        path = np.vstack((self.history[:, CUBE][:, :3], state.cube_position))
-        pictures = {
-            "The robot": self.picture(),
-            "The cube's path and its goals": draw_path(
-                path, self.trajectory, self.time_index, self.options.episode_length
-            ),
-        }
-        distances = {
-            "horizontal": 1000 * state.horizontal_distance,
-            "vertical": 1000 * state.vertical_distance,
-        }
-        due = [goal for goal in self.trajectory if goal[0] < self.options.episode_length]
+        state, options = self._state, self.options
+        pictures = {"The robot": self.picture()}
+        errors = {name: getattr(state, name) for name in SKILLS[options.skill].errors}
+        angle = errors.pop("angle", None)
+        distances = {name.removesuffix("_distance"): 1000 * each for name, each in errors.items()}
+        charts = {"Distance to the goal (mm)": distances}
+        if angle is not None:
+            charts["Angle to the goal (degrees)"] = {"angle": math.degrees(angle)}
+        if options.skill == "reach":
+            now = f"The tips are at {goal_text(state.fingertips.ravel())}."
+        else:
+            now = f"The cube is at {in_millimetres(state.cube_position)}."
+            path = np.vstack((self.history[:, CUBE][:, :3], state.cube_position))
+            pictures["The cube's path and its goals"] = draw_path(
+                path, self.trajectory, self.time_index, options.episode_length
+            )
+        due = [goal for goal in self.trajectory if goal[0] < options.episode_length]
         number = sum(start <= self.time_index for start, _ in due)
-        cube = f"The cube is at {in_millimetres(state.cube_position)}."
         return Scene(
             pictures=pictures,
-            texts={"Goal": f"Goal {number} of {len(due)}: {in_millimetres(state.goal)}.\n{cube}"},
-            charts={"Distance to the goal (mm)": distances, "Score": {"Score": state.total_reward}},
-            step_seconds=self.options.step_size / 1000,
+            texts={"Goal": f"Goal {number} of {len(due)}: {goal_text(state.goal)}.\n{now}"},
+            charts=charts | {"Score": {"Score": state.total_reward}},
+            step_seconds=options.step_size / 1000,
         )
 
     def action_name(self, seat: str, action: Any) -> str:

@@ -14,22 +14,6 @@ from tiltyard.worlds.trifinger.engine.rules import STEP_SECONDS
 from tiltyard.worlds.trifinger.portable import figures
 from tiltyard.worlds.trifinger.shapes import LINKS, TIP_NECK
 
-# Each link's mass, centre of mass and inertia (xx, yy, zz, xy, xz, yz), as its makers publish them.
-_MASSES = (0.26689, 0.27163, 0.05569)
-_CENTRES = (
-    (0.006, 0.122, 0.0),
-    (0.03935008, -0.00012438, -0.08666705),
-    (0.016327, -0.00001095, -0.04284052),
-)
-_INERTIAS = (
-    (1.02362e-3, 6.450e-5, 1.02225e-3, 8.89e-6, -1.9e-7, 1.06e-6),
-    (9.4060e-4, 9.4824e-4, 7.573e-5, -4.6e-7, -3.479e-5, 1.64e-6),
-    (1.3626e-4, 1.3372e-4, 6.67e-6, 0.0, -6.62e-6, 4e-8),
-)
-_CUBE_INERTIA = 7.8976e-5
-# It stands in for the original engine's drag on each link.
-_JOINT_DAMPING = (0.0065, 0.0055, 0.0005)
-
 _HULL_CORNERS = 12
 _WALL_SEGMENTS = 24
 _WALL_THICKNESS = 0.02
@@ -77,7 +61,7 @@ def _model_xml() -> str:
         <body name="cube" pos="{text(figures.START_CUBE_POSE[:3])}">
           <freejoint/>
           <inertial pos="0 0 0" mass="{figures.CUBE_MASS}"
-                    diaginertia="{text([_CUBE_INERTIA] * 3)}"/>
+                    diaginertia="{text([figures.CUBE_INERTIA] * 3)}"/>
           <geom name="cube" type="box" size="{text([figures.CUBE_HALF_SIZE] * 3)}" friction="0.5"/>
         </body>
       </worldbody>
@@ -105,9 +89,9 @@ def _finger(yaw: float) -> str:
 def _link(index: int, axis: str) -> str:
     limits = figures.LOWEST_JOINTS[index], figures.HIGHEST_JOINTS[index]
     return f"""
-    <joint axis="{axis}" range="{text(limits)}" damping="{_JOINT_DAMPING[index]}"/>
-    <inertial pos="{text(_CENTRES[index])}" mass="{_MASSES[index]}"
-              fullinertia="{text(_INERTIAS[index])}"/>
+    <joint axis="{axis}" range="{text(limits)}" damping="{figures.JOINT_DAMPING[index]}"/>
+    <inertial pos="{text(figures.LINK_CENTRES[index])}" mass="{figures.LINK_MASSES[index]}"
+              fullinertia="{text(figures.LINK_INERTIAS[index])}"/>
     <geom type="mesh" mesh="link{index}" {_LINK_MASKS[index]}/>"""
 
 

@@ -9,17 +9,20 @@ from tiltyard.worlds.trifinger.portable.figures import CUBE_HALF_SIZE
 from tiltyard.worlds.trifinger.state import State
 
 __all__ = [
+    "Angle",
     "ChallengeReward",
     "FingertipDistance",
     "HorizontalDistance",
     "Lift",
+    "ReachDistance",
+    "Success",
     "Torque",
     "VerticalDistance",
 ]
 
 
 class ChallengeReward(RewardFunction):
-    """The challenge's reward, summed over the step's milliseconds. It adds up to the score."""
+    """The skill's own reward, summed over the step's milliseconds. It adds up to the score."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.reward
@@ -41,6 +44,33 @@ class VerticalDistance(RewardFunction):
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.vertical_distance
+
+    extract_batch = extract
+
+
+class Angle(RewardFunction):
+    """How far the cube, as the camera reports it, is turned from its goal in `lift`, in rad."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.angle
+
+    extract_batch = extract
+
+
+class ReachDistance(RewardFunction):
+    """The mean distance from the three tips to their goals in `reach`, in m."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.reach_distance
+
+    extract_batch = extract
+
+
+class Success(RewardFunction):
+    """1 while the goal counts as reached, and else 0."""
+
+    def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
+        return state.is_success * 1.0
 
     extract_batch = extract
 
@@ -73,4 +103,14 @@ class Lift(RewardFunction):
     extract_batch = extract
 
 
-BUILT_IN = (ChallengeReward, HorizontalDistance, VerticalDistance, FingertipDistance, Torque, Lift)
+BUILT_IN = (
+    ChallengeReward,
+    HorizontalDistance,
+    VerticalDistance,
+    Angle,
+    ReachDistance,
+    Success,
+    FingertipDistance,
+    Torque,
+    Lift,
+)

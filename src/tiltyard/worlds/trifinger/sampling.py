@@ -4,26 +4,27 @@ from typing import Any
 
 import numpy as np
 
+from tiltyard.worlds.trifinger.skills import Skill
 from tiltyard.worlds.trifinger.trajectories import (
     Trajectory,
+    checked_trajectory,
+    draw_trajectory,
     goal_generator,
-    sample_trajectory,
-    validate_trajectory,
 )
 
 
 class Sampler:
     """One environment's generators. Randomising the physics does not change the goals."""
 
-    def __init__(self, seed: int | None) -> None:
-        self._goals = goal_generator(seed)
+    def __init__(self, seed: int | None, skill: Skill) -> None:
+        self._goals, self._skill = goal_generator(seed), skill
         self.physics = np.random.default_rng(seed)
 
     def trajectory(self, wanted: Trajectory | None) -> Trajectory:
         """Return the trajectory that is wanted, or else draw one."""
-        return wanted or sample_trajectory(self._goals)
+        return wanted or draw_trajectory(self._goals, self._skill)
 
 
-def optional_trajectory(given: Any) -> Trajectory | None:
+def optional_trajectory(given: Any, skill: Skill) -> Trajectory | None:
     """Check an environment's argument `goal_trajectory`."""
-    return None if given is None else validate_trajectory(given)
+    return None if given is None else checked_trajectory(given, skill)

@@ -1,16 +1,17 @@
 """What both engines share: the episodes' records, and how an episode begins."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from tiltyard.worlds.trifinger.actions import new_commands
 from tiltyard.worlds.trifinger.engine.layout import CAMERA_PERIOD, RECORD, SNAPSHOT_SIZE
-from tiltyard.worlds.trifinger.engine.rules import measure_distances
+from tiltyard.worlds.trifinger.engine.rules import begin_episode
 from tiltyard.worlds.trifinger.options import Options
 from tiltyard.worlds.trifinger.portable import figures
 from tiltyard.worlds.trifinger.portable.figures import Floats
+from tiltyard.worlds.trifinger.skills import SKILLS
 from tiltyard.worlds.trifinger.trajectories import Trajectory
 
 START_SNAPSHOT = np.concatenate(
@@ -36,26 +37,24 @@ class Simulator(ABC):
         """Keep so many of the latest snapshots, or by default the whole episode's."""
         self.options = options
         self.records = np.zeros(count, RECORD)
+        self.records["goal_size"] = SKILLS[options.skill].size
         frames = frames or options.episode_length // CAMERA_PERIOD + 1
         self.histories = np.zeros((count, frames, SNAPSHOT_SIZE))
 
     def restart(self, row: int, trajectory: Trajectory, random: np.random.Generator) -> None:
         """Begin an episode, and draw whatever the options randomise."""
-        options = self.options
+        options, skill = self.options, SKILLS[self.options.skill]
         self.records[row] = 0
-        record = self.records.view(np.recarray)[row]
-        record.episode_length = options.episode_length
-        delay = RELEASE_CAMERA_DELAY if options.engine == "pybullet-2.0.0" else 0
-        record.camera_delay = random.integers(*options.camera_delay or (delay,) * 2, endpoint=True)
-        record.cube_mass = random.uniform(*options.cube_mass or (figures.CUBE_MASS,) * 2)
-        record.friction = random.uniform(*options.friction or (1, 1))
-        record.snapshot = self.histories[row, 0] = START_SNAPSHOT
-        record.seen_pose = figures.START_CUBE_POSE
-        record.command = new_commands(options.action_type, 1)[0]
-        record.goals[: len(trajectory)] = [(start, *position) for start, position in trajectory]
-        record.goals[len(trajectory), 0] = np.inf
-        record.goal = trajectory[0].position
-        measure_distances(record)
+        record = self.records[row]
+        record["skill"], record["goal_size"] = skill.code, skill.size
+        record["sparse"], record["episode_length"] = options.sparse, options.episode_length
+        _randomise(record, options, random)
+        record["snapshot"] = self.histories[row, 0] = START_SNAPSHOT
+        record["seen_pose"] = figures.START_CUBE_POSE
+        record["command"] = record["commands"] = new_commands(options.action_type, 1)[0]
+        goals = [*(number for start, goal in trajectory for number in (start, *goal)), np.inf]
+        record["goals"][: len(goals)] = goals
+        begin_episode(self.records, row)
         self._restart_physics(row)
 
     @abstractmethod
@@ -68,3 +67,17 @@ class Simulator(ABC):
 
     def close(self) -> None:  # noqa: B027 (MuJoCo frees its own)
         """Free what the engine holds."""
+
+
+def _randomise(record: Any, options: Options, random: np.random.Generator) -> None:
+    """Old logs depend on the order of these draws, and on the first three being always made."""
+    delay = RELEASE_CAMERA_DELAY if options.engine == "pybullet-2.0.0" else 0
+    record["camera_delay"] = random.integers(*options.camera_delay or (delay,) * 2, endpoint=True)
+    record["cube_mass"] = random.uniform(*options.cube_mass or (figures.CUBE_MASS,) * 2)
+    record["friction"] = random.uniform(*options.friction or (1, 1))
+    if options.action_delay:
+        record["action_delay"] = random.integers(*options.action_delay, endpoint=True)
+    if options.camera_noise or options.joint_noise:
+        record["camera_noise"] = random.uniform(*options.camera_noise or (0, 0))
+        record["joint_noise"] = random.uniform(*options.joint_noise or (0, 0))
+        record["noise_key"] = list(random.bytes(len(record["noise_key"])))

@@ -18,13 +18,17 @@ class State(RecordState):
         joint_positions: In rad, of shape (9,). `joint_velocities` is in rad/s.
         torques: What the motors gave in the last millisecond, in N m, of shape (9,).
         cube_position: Where the cube truly is, in m. `cube_orientation` is an xyzw quaternion.
-        seen_position: With `seen_orientation`, the cube's pose as the camera last reported it.
-        goal: The position that is wanted now.
+        seen_position: With `seen_orientation`, the cube's pose in the camera's last frame, before
+            any noise.
+        goal: What is wanted now, as in the observation's `desired_goal`.
         horizontal_distance: With `vertical_distance`, how far `seen_position` was from its goal in
             the last millisecond.
-        reward: The challenge's reward, summed over the last step. It is 0 at reset.
+        angle: Likewise for the orientation, in rad. It is 0 unless the skill is `lift`.
+        reach_distance: The tips' mean distance from their goals, if the skill is `reach`.
+        is_success: Whether those four are within their tolerances.
+        reward: The default reward, summed over the last step. It is 0 at reset.
         total_reward: The same, summed over the episode.
-        cube_mass: With `friction` and `camera_delay`, what this episode has drawn.
+        cube_mass: With `friction`, the two delays and the two noises, what this episode has drawn.
     """
 
     time_index, torques, goal = Field(), Field(), Field()
@@ -32,13 +36,16 @@ class State(RecordState):
     cube_position, cube_orientation = Field(), Field()
     seen_position, seen_orientation = Field(), Field()
     horizontal_distance, vertical_distance = Field(), Field()
+    angle, reach_distance, is_success = Field(), Field(), Field()
     reward, total_reward = Field(), Field()
     cube_mass, friction, camera_delay = Field(), Field(), Field()
+    action_delay, camera_noise, joint_noise = Field(), Field(), Field()
 
     def _views(self) -> dict[str, Any]:
         columns = super()._views()
         snapshot, seen = columns["snapshot"], columns["seen_pose"]
         return columns | {
+            "goal": columns["goal"][:, : columns["goal_size"][0]],
             "joint_positions": snapshot[:, JOINTS],
             "joint_velocities": snapshot[:, SPEEDS],
             "cube_position": snapshot[:, CUBE][:, :3],

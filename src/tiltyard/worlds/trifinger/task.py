@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import MEGABYTE, StrPath, blaming, read_task_text
 from tiltyard.core.records import fold_key
-from tiltyard.worlds.trifinger.trajectories import Trajectory, parse_json, validate_trajectory
+from tiltyard.worlds.trifinger.skills import Skill
+from tiltyard.worlds.trifinger.trajectories import Trajectory, checked_trajectory, parse_json
 
 MAX_FILE_BYTES = 16 * MEGABYTE
 
@@ -19,7 +20,7 @@ class Task(NamedTuple):
     trajectory: Trajectory
 
 
-def load_tasks(path: StrPath) -> list[Task]:
+def load_tasks(path: StrPath, skill: Skill) -> list[Task]:
     """Read a file of at most 16 MB.
 
     A `.jsonl` file has one trajectory on each line. A `.json` file has one, a list of them, or an
@@ -34,7 +35,7 @@ def load_tasks(path: StrPath) -> list[Task]:
         tasks: list[Task] = []
         for place, name, entry in _lines(text) if suffix == ".jsonl" else _entries(text):
             with blaming(place):
-                trajectory = validate_trajectory(_unwrapped(entry))
+                trajectory = checked_trajectory(_unwrapped(entry), skill)
             tasks.append(Task(name or f"trajectory-{len(tasks):02}", trajectory))
         if not tasks:
             raise InputError("holds no trajectory")

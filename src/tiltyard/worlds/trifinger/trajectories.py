@@ -1,7 +1,6 @@
 """Trajectories of goals: drawing, checking and scoring them."""
 
 import json
-import math
 import numbers
 from bisect import bisect_right
 from collections import Counter
@@ -13,24 +12,22 @@ from numpy.typing import ArrayLike
 from tiltyard.core.errors import InputError, show
 from tiltyard.core.files import blaming
 from tiltyard.core.seeds import checked_seed
-from tiltyard.worlds.trifinger.engine.layout import MAX_GOALS
-from tiltyard.worlds.trifinger.engine.rules import reward_at
-from tiltyard.worlds.trifinger.portable.figures import (
-    EPISODE_LENGTH,
-    GOAL_RADIUS,
-    HIGHEST_GOAL,
-    LOWEST_GOAL,
-)
+from tiltyard.worlds.trifinger.engine.layout import MAX_GOAL_NUMBERS
+from tiltyard.worlds.trifinger.engine.scoring import reward_at
+from tiltyard.worlds.trifinger.skills import CARRY, Numbers, Random, Skill
 
-_STARTS = (0, *range(30_000, EPISODE_LENGTH, 10_000))
 _EXAMPLE = "[[0, [0.1, 0, 0.05]], [30000, [0, 0, 0.08]]]"
 
 
 class Goal(NamedTuple):
-    """Where the cube's centre is wanted, from the millisecond `start` on."""
+    """What is wanted from the millisecond `start` on.
+
+    Its `position` is that of the cube's centre. For `lift`, an xyzw quaternion follows. For
+    `reach`, it has those of the three tips.
+    """
 
     start: float
-    position: tuple[float, float, float]
+    position: Numbers
 
 
 Trajectory = tuple[Goal, ...]
@@ -51,15 +48,12 @@ def sample_trajectory(
     >>> sample_trajectory(0)[1]
     Goal(start=30000, position=(-0.0908..., 0.0472..., 0.0760...))
     """
-    generators = np.random.RandomState | np.random.Generator
-    random = seed if isinstance(seed, generators) else goal_generator(seed)
-    goals = []
-    for start in _STARTS:
-        radius = GOAL_RADIUS * math.sqrt(random.random())
-        angle = random.uniform(0, 2 * math.pi)
-        height = random.uniform(LOWEST_GOAL, HIGHEST_GOAL)
-        goals.append(Goal(start, (radius * math.cos(angle), radius * math.sin(angle), height)))
-    return tuple(goals)
+    return draw_trajectory(seed if isinstance(seed, Random) else goal_generator(seed), CARRY)
+
+
+def draw_trajectory(random: Random, skill: Skill) -> Trajectory:
+    """Draw the goals of one episode."""
+    return tuple(Goal(start, skill.draw(random)) for start in skill.starts)
 
 
 def validate_trajectory(given: Any) -> Trajectory:
@@ -72,16 +66,22 @@ def validate_trajectory(given: Any) -> Trajectory:
     Raises:
         InputError: It breaks the challenge's rules, or has more than 1,200 goals.
     """
+    return checked_trajectory(given, CARRY)
+
+
+def checked_trajectory(given: Any, skill: Skill) -> Trajectory:
+    """Do as `validate_trajectory` does, for any skill."""
     if isinstance(given, str):
         given = parse_json(given)
     if not _is_list(given) or not len(given):
-        raise InputError(f"the trajectory is {show(given)}, but must be a list such as {_EXAMPLE}")
-    if len(given) > MAX_GOALS:
-        raise InputError(f"the trajectory has {len(given):,} goals. The limit is {MAX_GOALS:,}")
+        example = _EXAMPLE if skill is CARRY else f"[[0, {skill.form}]]"
+        raise InputError(f"the trajectory is {show(given)}, but must be a list such as {example}")
+    if len(given) > (limit := MAX_GOAL_NUMBERS // (1 + skill.size)):
+        raise InputError(f"the trajectory has {len(given):,} goals. The limit is {limit:,}")
     goals: list[Goal] = []
     for index, item in enumerate(given):
         with blaming(f"goal {index}"):
-            goal = _checked_goal(item)
+            goal = _checked_goal(item, skill)
             if not goals and goal.start != 0:
                 raise InputError(f"it starts at {goal.start}, but the first must start at 0")
             if goals and goal.start <= goals[-1].start:
@@ -123,18 +123,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _checked_goal(item: Any) -> Goal:
-    is_pair = _is_list(item) and len(item) == 2 and _is_list(item[1]) and len(item[1]) == 3
-    if not is_pair or not all(map(_is_finite, (item[0], *item[1]))):
-        raise InputError(f"it is {show(item)}, but must be [start, [x, y, z]] in finite numbers")
-    start, x, y, z = map(float, (item[0], *item[1]))
-    if (radius := math.sqrt(x * x + y * y)) > GOAL_RADIUS:
-        raise InputError(
-            f"it is {radius:.5g} m from the centre, but the limit is {GOAL_RADIUS:.5g}"
-        )
-    if not LOWEST_GOAL <= z <= HIGHEST_GOAL:
-        raise InputError(f"z is {z}, but must be from {LOWEST_GOAL} to {HIGHEST_GOAL}")
-    return Goal(int(start) if start.is_integer() else start, (x, y, z))
+def _checked_goal(item: Any, skill: Skill) -> Goal:
+    is_pair = _is_list(item) and len(item) == 2 and _is_list(item[1])
+    if not is_pair or len(item[1]) != skill.size or not all(map(_is_finite, (item[0], *item[1]))):
+        raise InputError(f"it is {show(item)}, but must be [start, {skill.form}] in finite numbers")
+    start, position = float(item[0]), tuple(map(float, item[1]))
+    skill.check(position)
+    return Goal(int(start) if start.is_integer() else start, position)
 
 
 def _is_list(value: object) -> bool:

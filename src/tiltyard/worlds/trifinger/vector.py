@@ -18,12 +18,14 @@ from tiltyard.worlds.trifinger.engine.layout import CAMERA_PERIOD, MAX_CAMERA_DE
 from tiltyard.worlds.trifinger.engine.stepping import step_rows
 from tiltyard.worlds.trifinger.env import TriFingerEnv, metadata_for
 from tiltyard.worlds.trifinger.episode import metrics_of
+from tiltyard.worlds.trifinger.hindsight import stretches_of
 from tiltyard.worlds.trifinger.mujoco_simulator import MujocoSimulator
 from tiltyard.worlds.trifinger.observations import observation_space, observe
 from tiltyard.worlds.trifinger.options import OptionArguments, Options
 from tiltyard.worlds.trifinger.pictures import Image, best_picture
 from tiltyard.worlds.trifinger.rewards import ChallengeReward
 from tiltyard.worlds.trifinger.sampling import Sampler, optional_trajectory
+from tiltyard.worlds.trifinger.skills import SKILLS
 from tiltyard.worlds.trifinger.state import State
 from tiltyard.worlds.trifinger.task import Task
 
@@ -62,11 +64,12 @@ class TriFingerVectorEnv(BatchedEnv):
         if settings.engine != "mujoco":
             raise InputError(f'{settings.engine} is not batched. Pass vectorization_mode="async"')
         self.metadata = metadata_for(settings)
-        self._trajectory = optional_trajectory(goal_trajectory)
-        spaces = Spaces(observation_space(settings.action_type), action_space(settings.action_type))
+        self._skill = SKILLS[settings.skill]
+        self._trajectory = optional_trajectory(goal_trajectory, self._skill)
+        spaces = Spaces(observation_space(settings), action_space(settings.action_type))
         reward = ChallengeReward() if reward_function is None else reward_function
         super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, render_mode)
-        frames = MAX_CAMERA_DELAY // CAMERA_PERIOD + 1
+        frames = (MAX_CAMERA_DELAY + settings.step_size) // CAMERA_PERIOD + 2
         self._simulator = MujocoSimulator(settings, self.num_envs, frames)
         self._commands = new_commands(settings.action_type, self.num_envs)
         self._samplers: dict[int, Sampler] = {}
@@ -77,12 +80,12 @@ class TriFingerVectorEnv(BatchedEnv):
         return [best_picture(self.states[row]) for row in range(self.num_envs)]
 
     def _restart(self, rows: Mask, seeds: Sequence[int | None], options: Info) -> Info:
-        wanted = optional_trajectory(options.get("goal_trajectory")) or self._trajectory
+        wanted = optional_trajectory(options.get("goal_trajectory"), self._skill)
         for row in rows.nonzero()[0].tolist():
             if seeds[row] is not None or row not in self._samplers:
-                self._samplers[row] = Sampler(seeds[row])
+                self._samplers[row] = Sampler(seeds[row], self._skill)
             sampler = self._samplers[row]
-            self._trajectories[row] = trajectory = sampler.trajectory(wanted)
+            self._trajectories[row] = trajectory = sampler.trajectory(wanted or self._trajectory)
             self._simulator.restart(row, trajectory, sampler.physics)
         return {}
 
@@ -99,14 +102,24 @@ class TriFingerVectorEnv(BatchedEnv):
         return self._nobody.copy(), self.states.time_index == self._options.episode_length
 
     def _observe(self) -> dict[str, Any]:
-        return observe(self._options.action_type, columns_of(self.states))
+        return observe(self._options, columns_of(self.states))
 
     def _running_info(self, rows: Mask) -> Info:
         if self._source:  # The judge tells no policy of the goals to come.
             return {}
         time_index = self.states.time_index * rows
         trajectories = np.where(rows, self._trajectories, np.empty_like(self._trajectories))
-        return masked({"time_index": time_index, "trajectory": trajectories}, rows)
+        info = masked({"time_index": time_index, "trajectory": trajectories}, rows)
+        if self._options.has_success:
+            info |= masked({"is_success": self.states.is_success & rows}, rows)
+        if (uneven := columns_of(self.states)["is_uneven"] & rows).any():
+            stretches, histories = np.empty(self.num_envs, object), self._simulator.histories
+            for row in uneven.nonzero()[0].tolist():
+                episode = self.states[row], histories[row], trajectories[row]
+                stretches[row] = stretches_of(*episode, self._options)
+            info |= masked({"stretches": stretches}, uneven)
+        return info
 
     def _final_info(self, rows: Mask) -> Info:
-        return outcomes(self.states.total_reward, metrics_of(columns_of(self.states)), rows)
+        metrics = metrics_of(self._options, columns_of(self.states))
+        return outcomes(self.states.total_reward, metrics, rows)

@@ -20,8 +20,9 @@ from tiltyard.worlds.trifinger.engine.rules import (
     MAX_JOINT_SPEED,
     STEP_SECONDS,
     after_physics,
+    after_step,
     before_physics,
-    take_command,
+    before_step,
 )
 from tiltyard.worlds.trifinger.portable.figures import NUM_JOINTS, Floats
 
@@ -67,7 +68,7 @@ def step_rows(
 def _hold(record: Record, history: Floats, handles: Any, command: Floats, ticks: int) -> None:
     qpos, qvel = floats_at(handles[QPOS]), floats_at(handles[QVEL])
     forces = floats_at(handles[FORCES])
-    take_command(record, command)
+    before_step(record, command)
     for _ in range(min(ticks, record.episode_length - record.time_index)):
         before_physics(record, history)
         for joint in range(NUM_JOINTS):
@@ -82,3 +83,4 @@ def _hold(record: Record, history: Floats, handles: Any, command: Floats, ticks:
         for index in range(7):
             record.snapshot[FIRST_CUBE + index] = qpos[CUBE_QPOS[index]]
         after_physics(record, history)
+    after_step(record, ticks)

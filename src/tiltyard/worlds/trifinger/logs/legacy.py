@@ -17,12 +17,17 @@ from tiltyard.core.scripted import Recording, RecordingError
 from tiltyard.core.world import SEAT, BulkEpisode
 from tiltyard.worlds.trifinger.bullet_simulator import READING, BulletSimulator
 from tiltyard.worlds.trifinger.engine.layout import CUBE, JOINTS
-from tiltyard.worlds.trifinger.engine.rules import POSITION_GAINS, VELOCITY_GAINS
 from tiltyard.worlds.trifinger.episode import TriFingerEpisode
 from tiltyard.worlds.trifinger.logs import claims
 from tiltyard.worlds.trifinger.logs.format import TICKS_PER_BLOCK
 from tiltyard.worlds.trifinger.logs.pickles import PickleReader, Stub
-from tiltyard.worlds.trifinger.portable.figures import NUM_FINGERS, NUM_JOINTS, Floats
+from tiltyard.worlds.trifinger.portable.figures import (
+    NUM_FINGERS,
+    NUM_JOINTS,
+    POSITION_GAINS,
+    VELOCITY_GAINS,
+    Floats,
+)
 from tiltyard.worlds.trifinger.state import arrays_of
 
 _XZ = b"\xfd7zXZ\0"

@@ -78,8 +78,9 @@ def _fill(pen: ImageDraw.ImageDraw, solids: list[tuple[Floats, Colour]]) -> None
 
 
 def _outline_goal(pen: ImageDraw.ImageDraw, goal: Floats) -> None:
-    for face in _pixels(scene.CUBE_FACES + goal):
-        pen.line([*face, *face[:2]], scene.GOAL, OVERSAMPLING + 1)
+    for centre, rotation, scale in scene.goal_boxes(goal):
+        for face in _pixels(scale * scene.CUBE_FACES @ rotation.T + centre):
+            pen.line([*face, *face[:2]], scene.GOAL, OVERSAMPLING + 1)
 
 
 def _normals(faces: Floats) -> Floats:

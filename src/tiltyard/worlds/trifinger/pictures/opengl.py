@@ -13,9 +13,11 @@ from tiltyard.worlds.trifinger.model import load_mujoco, text
 from tiltyard.worlds.trifinger.pictures import scene
 from tiltyard.worlds.trifinger.pictures.scene import Colour, Image
 from tiltyard.worlds.trifinger.portable import figures
+from tiltyard.worlds.trifinger.portable.kinematics import rotation_matrix
 from tiltyard.worlds.trifinger.state import State
 
 _WALL = 0
+_HIDDEN = np.array((0.0, 0.0, -10.0)), np.eye(3)
 
 
 def render_robot(state: State) -> Image | None:
@@ -24,11 +26,13 @@ def render_robot(state: State) -> Image | None:
     if threading.current_thread() is not threading.main_thread() or not (studio := _studio()):
         return None
     mujoco, (renderer, data) = load_mujoco(), studio
-    for body, (_, origin, rotation) in enumerate(scene.part_poses(state)):
+    poses = [(origin, rotation) for _, origin, rotation in scene.part_poses(state)]
+    poses.append((state.cube_position, rotation_matrix(state.cube_orientation)))
+    boxes = [(centre, rotation) for centre, rotation, _ in scene.goal_boxes(state.goal)]
+    poses += boxes + [_HIDDEN] * figures.NUM_FINGERS if len(boxes) == 1 else [_HIDDEN, *boxes]
+    for body, (origin, rotation) in enumerate(poses):
         data.mocap_pos[body] = origin
         mujoco.mju_mat2Quat(data.mocap_quat[body], rotation.ravel())
-    data.mocap_pos[-2:] = state.cube_position, state.goal
-    data.mocap_quat[-2] = np.roll(state.cube_orientation, 1)
     mujoco.mj_forward(renderer.model, data)
     renderer.update_scene(data, "view")
     # The wall's shadow on itself would be speckled, and decoration casts none.
@@ -66,11 +70,14 @@ def _model_xml() -> str:
         for index, colour in enumerate(scene.PART_COLOURS)
     ] * figures.NUM_FINGERS
     cube = f'<geom type="box" size="{text([figures.CUBE_HALF_SIZE] * 3)}" {_rgba(scene.CUBE)}/>'
-    goal = "".join(
-        f'<geom type="capsule" size="0.0009" fromto="{text(edge)}" {_rgba(scene.GOAL)}/>'
-        for face in scene.CUBE_FACES
-        for edge in pairwise((*face, face[0]))
-    )
+    goals = [
+        "".join(
+            f'<geom type="capsule" size="0.0009" fromto="{text(edge)}" {_rgba(scene.GOAL)}/>'
+            for face in scale * scene.CUBE_FACES
+            for edge in pairwise((*face, face[0]))
+        )
+        for scale in (1.0, *[scene.TIP_GOAL_SCALE] * figures.NUM_FINGERS)
+    ]
     sky = text(np.divide(scene.BACKGROUND, 255))
     return f"""
     <mujoco>
@@ -93,7 +100,7 @@ def _model_xml() -> str:
         <geom type="mesh" mesh="wall" {_rgba(scene.WALL)}/>
         <geom type="cylinder" size="{figures.ARENA_RADIUS * 1.01} 0.001" pos="0 0 -0.001"
               {_rgba(scene.TABLE)}/>
-        {"".join(f'<body mocap="true">{geoms}</body>' for geoms in (*parts, cube, goal))}
+        {"".join(f'<body mocap="true">{geoms}</body>' for geoms in (*parts, cube, *goals))}
       </worldbody>
     </mujoco>"""
 

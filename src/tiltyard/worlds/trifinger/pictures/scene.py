@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tiltyard.worlds.trifinger.portable import figures
 from tiltyard.worlds.trifinger.portable.figures import Floats
-from tiltyard.worlds.trifinger.portable.kinematics import link_frames
+from tiltyard.worlds.trifinger.portable.kinematics import link_frames, rotation_matrix
 from tiltyard.worlds.trifinger.shapes import LINKS
 from tiltyard.worlds.trifinger.state import State
 
@@ -26,6 +26,8 @@ TIP = (44, 48, 56)
 CUBE = (240, 140, 40)
 GOAL = (30, 190, 130)
 PART_COLOURS = (LINK, LINK, LINK, TIP)
+
+TIP_GOAL_SCALE = 0.33
 
 _CARRYING_LINKS = (0, 1, 2, 2)
 
@@ -82,6 +84,13 @@ def part_poses(state: State) -> list[tuple[int, Floats, Floats]]:
         for finger in range(figures.NUM_FINGERS)
         for index, link in enumerate(_CARRYING_LINKS)
     ]
+
+
+def goal_boxes(goal: Floats) -> list[tuple[Floats, Floats, float]]:
+    """Return the centre, rotation and scale of the box that marks each part of a goal."""
+    if len(goal) == 3 * figures.NUM_FINGERS:
+        return [(tip, np.eye(3), TIP_GOAL_SCALE) for tip in goal.reshape(-1, 3)]
+    return [(goal[:3], rotation_matrix(goal[3:]) if len(goal) > 3 else np.eye(3), 1.0)]
 
 
 def far_wall() -> Floats:

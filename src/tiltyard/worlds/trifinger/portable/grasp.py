@@ -3,69 +3,21 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from . import figures
-from .figures import Floats
+from .figures import TOUCHING, UP, Floats
 from .kinematics import forward_kinematics, inverse_kinematics, rotation_matrix
+from .settings import GraspSettings
 
-# From the cube's centre to that of a tip on its side, in m.
-_TOUCHING = figures.CUBE_HALF_SIZE + figures.PADDING + figures.TIP_RADIUS
 _SHORTEST_PERIOD_MS = 10
 
-_UP = np.array((0.0, 0.0, 1.0))
 _START_TIPS = forward_kinematics(figures.START_JOINTS)
 
 Aims = Iterator[Floats]
 """Where the three tips should be, for each period of control in turn."""
-
-
-@dataclass(frozen=True)
-class GraspSettings:
-    """What there is to tune in `Grasp`, in metres and seconds. Each value is above 0.
-
-    Attributes:
-        reaching_speed: Of the tips, while they hold nothing.
-        hover_height: At which the tips pass over the cube.
-        clearance: How far beside the cube they come down.
-        grip_height: How far above its centre they take hold.
-        squeeze: How far into the cube the two tips aim that face each other.
-        steadying: The same for the third.
-        settling_time: The pause between taking hold and lifting.
-        carrying_speed: Of the cube.
-        wall_margin: How far it stops short of the outermost goals, where the hold is weakest.
-        correction_rate: The fingers sag, so the aim moves by so much of the error each second.
-        largest_correction: On each axis.
-        largest_slip: A new hold is taken once a tip has slipped this far,
-        largest_miss: and the cube has been this far from its goal,
-        patience: for this long.
-        regrasp_radius: The cube is then put down within this distance of the centre.
-    """
-
-    reaching_speed: float = 0.45
-    hover_height: float = 0.085
-    clearance: float = 0.015
-    grip_height: float = 0.003
-    squeeze: float = 0.007
-    steadying: float = 0.002
-    settling_time: float = 0.15
-    carrying_speed: float = 0.2
-    wall_margin: float = 0.005
-    correction_rate: float = 3.0
-    largest_correction: float = 0.018
-    largest_slip: float = 0.018
-    largest_miss: float = 0.006
-    patience: float = 0.3
-    regrasp_radius: float = 0.09
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not isinstance(value, int | float | np.number) or not 0 < value < math.inf:
-                raise ValueError(f"{name} is {value!r}, but must be a finite number above 0")
-            object.__setattr__(self, name, float(value))
 
 
 class Grasp:
@@ -90,6 +42,8 @@ class Grasp:
         lowest = figures.LOWEST_JOINTS.astype(np.float32)
         if not np.array_equal(getattr(action_space, "low", ()), lowest):
             raise ValueError('Grasp gives positions. Use action_type="position"')
+        if "observation" in getattr(observation_space, "spaces", ()):
+            raise ValueError("Grasp needs the nested observations. Use flat_observations=False")
         if not isinstance(step_size, int | np.integer) or step_size < 1:
             raise ValueError(f"step_size is {step_size!r}, but must be a whole number above 0")
         self.settings = settings or GraspSettings()
@@ -116,16 +70,16 @@ class Grasp:
     def _attempt(self) -> Aims:
         """Pick the cube up, carry it until it slips, and put it down."""
         settings, normals = self.settings, self._choose_sides()
-        grip, hover = settings.grip_height * _UP, (-np.inf, -np.inf, settings.hover_height)
-        beside = self._cube + (_TOUCHING + settings.clearance) * normals + grip
+        grip, hover = settings.grip_height * UP, (-np.inf, -np.inf, settings.hover_height)
+        beside = self._cube + (TOUCHING + settings.clearance) * normals + grip
         yield from self._reach(np.maximum(self._aim, hover))
         yield from self._reach(np.maximum(beside, hover))
         yield from self._reach(beside)
         is_opposed = (normals @ normals.T).min(axis=1, keepdims=True) < -0.9
         depths = np.where(is_opposed, settings.squeeze, settings.steadying)
-        yield from self._reach(self._cube + (_TOUCHING - depths) * normals + grip)
+        yield from self._reach(self._cube + (TOUCHING - depths) * normals + grip)
         yield from self._wait(settings.settling_time)
-        yield from self._carry(_TOUCHING * normals @ self._rotation)
+        yield from self._carry(TOUCHING * normals @ self._rotation)
         # Near the wall there would be no room to take hold again.
         place = _within(self._cube, settings.regrasp_radius)
         place[2] = figures.CUBE_HALF_SIZE
@@ -139,7 +93,7 @@ class Grasp:
         correction, limit, slipping = np.zeros(3), settings.largest_correction, 0.0
         widest = max(figures.GOAL_RADIUS - settings.wall_margin, 0.0)
         while slipping < settings.patience:
-            goal = _within(self._observation["desired_goal"], widest)
+            goal = _within(self._observation["desired_goal"][:3], widest)
             distance, stride = np.linalg.norm(goal - centre), settings.carrying_speed * self._period
             if distance > stride:
                 centre += (goal - centre) * stride / distance

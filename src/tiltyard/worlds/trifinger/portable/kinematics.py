@@ -19,8 +19,8 @@ from .figures import (
 )
 
 # The middle and lower joints swing the tip in a plane that lies so far beside the upper axis.
-_SIDEWAYS = MIDDLE_JOINT[0] + LOWER_JOINT[0] + TIP[0]
-_LINK_LENGTH = -TIP[2]
+SIDEWAYS = MIDDLE_JOINT[0] + LOWER_JOINT[0] + TIP[0]
+LINK_LENGTH = -TIP[2]
 _YAW_COS, _YAW_SIN = np.cos(FINGER_YAWS), np.sin(FINGER_YAWS)
 
 
@@ -32,10 +32,10 @@ def forward_kinematics(joints: ArrayLike) -> Floats:
     """
     angles = _numbers("joints", joints, (NUM_JOINTS,))
     upper, middle, lower = angles[..., 0::3], angles[..., 1::3], angles[..., 2::3]
-    y = MIDDLE_JOINT[1] + _LINK_LENGTH * (np.sin(middle) + np.sin(middle + lower))
-    depth = _LINK_LENGTH * (np.cos(middle) + np.cos(middle + lower))
-    x = _SIDEWAYS * np.cos(upper) - depth * np.sin(upper)
-    z = HOLDER_HEIGHT - _SIDEWAYS * np.sin(upper) - depth * np.cos(upper)
+    y = MIDDLE_JOINT[1] + LINK_LENGTH * (np.sin(middle) + np.sin(middle + lower))
+    depth = LINK_LENGTH * (np.cos(middle) + np.cos(middle + lower))
+    x = SIDEWAYS * np.cos(upper) - depth * np.sin(upper)
+    z = HOLDER_HEIGHT - SIDEWAYS * np.sin(upper) - depth * np.cos(upper)
     return np.stack((_YAW_COS * x - _YAW_SIN * y, _YAW_SIN * x + _YAW_COS * y, z), axis=-1)
 
 
@@ -52,9 +52,9 @@ def inverse_kinematics(tips: ArrayLike) -> Floats:
     x = _YAW_COS * points[..., 0] + _YAW_SIN * points[..., 1]
     y = _YAW_COS * points[..., 1] - _YAW_SIN * points[..., 0] - MIDDLE_JOINT[1]
     drop = HOLDER_HEIGHT - points[..., 2]
-    depth = np.sqrt(np.maximum(x * x + drop * drop - _SIDEWAYS**2, 0))
-    half_bend = np.arccos(np.minimum(np.hypot(y, depth) / (2 * _LINK_LENGTH), 1))
-    upper = np.arctan2(drop, x) - np.arctan2(depth, _SIDEWAYS)
+    depth = np.sqrt(np.maximum(x * x + drop * drop - SIDEWAYS**2, 0))
+    half_bend = np.arccos(np.minimum(np.hypot(y, depth) / (2 * LINK_LENGTH), 1))
+    upper = np.arctan2(drop, x) - np.arctan2(depth, SIDEWAYS)
     angles = np.stack((upper, np.arctan2(y, depth) + half_bend, -2 * half_bend), axis=-1)
     return angles.reshape(*points.shape[:-2], NUM_JOINTS).clip(LOWEST_JOINTS, HIGHEST_JOINTS)
 
