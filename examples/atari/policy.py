@@ -1,36 +1,40 @@
-"""A Pong player that reads RAM. It needs NumPy and `weights.npz`, which `train.py` writes."""
+"""A player for either seat. It needs NumPy and `weights.npz`, which `train.py` writes."""
 
 from pathlib import Path
 
 import numpy as np
-
-BALL_X, BALL_Y, RIGHT_PADDLE, LEFT_PADDLE, FIRST_SEAT_MARKER = 49, 54, 60, 59, 128
-BALL_VX, BALL_VY = 58, 56
+from numpy.lib.stride_tricks import sliding_window_view
 
 
-def features(ram):
-    """Return the ball as seen from one's own paddle, so that both seats learn the same game."""
-    side, paddle = (1, RIGHT_PADDLE) if ram[FIRST_SEAT_MARKER] else (-1, LEFT_PADDLE)
-    x, y, own = ram[[BALL_X, BALL_Y, paddle]] - 128.0
-    vx, vy = ram[[BALL_VX, BALL_VY]].view(np.int8)
-    in_play = ram[BALL_Y] > 0
-    ball = np.array([side * x / 32, y / 48, (y - own) / 24, side * vx, vy / 2, 1])
-    return np.append(in_play * ball, own / 48)
+def convolve(weight, pictures):
+    """Slide the filters over (channels, height, width), by half of their side at a time."""
+    side = weight.shape[-1]
+    windows = sliding_window_view(pictures, (side, side), (1, 2))[:, :: side // 2, :: side // 2]
+    return np.tensordot(weight, windows, [(1, 2, 3), (0, 3, 4)])
 
 
 class Policy:
-    def __init__(self, observation_space, action_space, weights=None):
-        with np.load(weights or Path(__file__).with_name("weights.npz")) as saved:
-            arrays = list(saved.values())
+    def __init__(self, observation_space, action_space):
+        with np.load(Path(__file__).with_name("weights.npz")) as saved:
+            self.mean, self.scale, *arrays = saved.values()
         self.layers = list(zip(arrays[::2], arrays[1::2], strict=True))
 
     def reset(self, seed, seat):
-        self.generator = np.random.default_rng(seed)
+        self.before = None
+
+    def as_trained(self, observation):
+        """Return pictures at half their size, or the named state of the last two steps."""
+        if observation.ndim == 3:
+            return observation.reshape(-1, 42, 2, 42, 2).mean((2, 4), dtype=np.float32)
+        before, self.before = observation if self.before is None else self.before, observation
+        return np.concatenate([before, observation])
 
     def act(self, observation):
-        values = features(observation)
+        values = (self.as_trained(observation) - self.mean) / self.scale
         for weight, bias in self.layers:
-            logits = weight @ values + bias
-            values = np.tanh(logits)
-        # A sample, as in training: the likeliest action alone may never serve.
-        return int(np.argmax(logits + self.generator.gumbel(size=len(logits))))
+            if weight.ndim == 4:
+                logits = convolve(weight, values) + bias[:, None, None]
+            else:
+                logits = weight @ values.ravel() + bias
+            values = np.maximum(logits, 0)
+        return int(logits.argmax())

@@ -89,6 +89,9 @@ def test_team_mates_win_together(tmp_path):
     result = tiltyard.evaluate(baseline="random", track=track, limit=1, output_dir=tmp_path)
     first, second, third, fourth = ((each.score, each.metrics["win"]) for each in result.episodes)
     assert (first, second) == (third, fourth)
+    teams = [load_track(f"atari-{game}").world.teams for game in ("volleyball-pong", "warlords")]
+    assert teams[0] == (("first_0", "third_0"), ("second_0", "fourth_0"))
+    assert (len(teams[1]), len(load_track("atari-entombed-cooperative").world.teams)) == (4, 1)
     assert (first[0] + second[0], first[1] + second[1]) == (0, 1)
     rescored = tiltyard.rescore(tmp_path, reward="OwnScore()")
     assert [each.total for each in rescored.episodes] == [each.score for each in result.episodes]

@@ -65,6 +65,24 @@ def test_each_part(game, options):
         observations = fused.step(actions)[0]
 
 
+@pytest.mark.parametrize("game", ["entombed_competitive", "surround"])
+def test_drawing_only_the_changes_equals_drawing_anew(game):
+    """A screen that scrolls, and one that flashes, in a batch and in a game seen now and then."""
+    options = {"preprocess": True, "frame_skip": 9, "screen_size": 50, "max_cycles": 300}
+    envs, env = atari.vector_env(game, 1, **options), atari.parallel_env(game, **options)
+    envs.reset(seed=1), env.reset(seed=1), envs.action_space.seed(0)
+    for step in range(60):
+        actions = envs.action_space.sample()
+        batch = envs.step(actions)[0]
+        if env._episode.live:
+            env._episode.step(dict(zip(envs.seats, actions[0], strict=True)))
+        else:
+            env.reset()
+        if step % 7 < 2:
+            assert np.array_equal(batch[0], env._episode.observe_all())
+            assert np.array_equal(batch[0, 0], env.restore(env.save())[0]["first_0"])
+
+
 def test_frame_skip_sums_rewards_and_stops_at_the_limit():
     raw = atari.parallel_env("pong", obs_type="ram", max_cycles=1001)
     fused = atari.parallel_env(

@@ -5,7 +5,6 @@ import gzip
 import hashlib
 import json
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -26,23 +25,36 @@ def sha256(array):
 
 
 def play(env, episode, seed, grey):
-    """Return what the recorder would have written for this episode."""
-    seats = env.possible_agents
+    """Return what the recorder would have written for this episode.
+
+    Where the recording has no event, a frame is stepped without the environment, which would make
+    pictures. Its RAM is still hashed, and it must leave the lives, points and flags as they were.
+    """
+    seats, game = env.possible_agents, env._episode
     rows = np.frombuffer(zlib.decompress(base64.b64decode(episode["actions"])), np.uint8)
     rows = [dict(zip(seats, row, strict=True)) for row in rows.reshape(-1, len(seats)).tolist()]
     checkpoints = {checkpoint[0] for checkpoint in episode["checkpoints"]}
+    events = {each[0] for each in episode["rewards"] + episode["lives"]} | checkpoints
+    events |= {*episode["terminated_at"], *episode["truncated_at"]}
     found = {"rewards": [], "lives": [], "checkpoints": []}
     found |= {"terminated_at": [None] * len(seats), "truncated_at": [None] * len(seats)}
-    ram = hashlib.sha256()
+    record, ram, settled = game._consoles.records[0], hashlib.sha256(), None
+    standing, memory = [record[name] for name in ("lives", "total_points", "status")], record["ram"]
     observations, _ = env.reset(seed=seed)
     for step in range(episode["steps"] + 1):
+        actions = rows[(step - 1) // episode["hold"]] if step else None
+        if step not in events:
+            game.step(actions)
+            ram.update(memory)
+            assert b"".join(standing) == settled, f"an event at step {step}"
+            continue
         if step:
-            observations, rewards, *flags, _ = env.step(rows[(step - 1) // episode["hold"]])
+            observations, rewards, *flags, _ = env.step(actions)
             found["rewards"] += [[step, seats.index(s), r] for s, r in rewards.items() if r]
             for key, by_seat in zip(("terminated_at", "truncated_at"), flags, strict=True):
                 for seat in filter(by_seat.get, by_seat):
                     found[key][seats.index(seat)] = step
-        lives = [env._episode.state(seat).lives for seat in seats]
+        lives, settled = [game.state(seat).lives for seat in seats], b"".join(standing)
         if not step or lives != found["lives"][-1][1]:
             found["lives"].append([step, lives])
         ram.update(env.state())
@@ -67,16 +79,18 @@ def check(index, case):
     )
     assert env.observation_space("first_0").shape == (*case["screen"], 1 if grey else 3)
     for number, episode in enumerate(case["episodes"]):
-        found, expected = play(env, episode, None if number else case["seed"], grey)
         if case["game"] == "flag_capture_v2" and number == 1:
-            assert expected["rewards"] == [[142, 0, 5]], "the emulator's payment for one flag"
-            expected["rewards"] = [[141, 0, 1]]
+            assert episode["rewards"] == [[142, 0, 5]], "the emulator's payment for one flag"
+            episode["rewards"] = [[141, 0, 1]]
+        found, expected = play(env, episode, None if number else case["seed"], grey)
         for key, value in found.items():
             assert value == expected[key], f"{case['id']}, episode {number}: {key}"
 
 
-def test_every_case(cases):
-    assert len(cases) == 89
-    assert {case["game"].rpartition("_")[0] for case in cases} == set(atari.GAMES)
-    with ThreadPoolExecutor(2) as threads:
-        list(threads.map(check, range(len(cases)), cases))
+@pytest.mark.parametrize("game", atari.GAMES)
+def test_every_case(cases, game):
+    names = [case["game"].rpartition("_")[0] for case in cases]
+    assert (len(cases), set(names)) == (89, set(atari.GAMES))
+    for index, name in enumerate(names):
+        if name == game:
+            check(index, cases[index])

@@ -38,7 +38,7 @@ class _Ale:
 def _as_chosen(options: Options, baseline: Baseline) -> Options:
     plain_sight = dict.fromkeys(("max_pool", "grayscale", "screen_size", "frame_stack"))
     as_judged = dict.fromkeys(("player_marker", "full_action_space", "own_side"), False)
-    return msgspec.structs.replace(options, **plain_sight, **as_judged | baseline.choices)
+    return msgspec.structs.replace(options, **plain_sight, **as_judged | dict(baseline.choices))
 
 
 class AtariEnv(SeatedEnv[Bytes, AtariEpisode]):

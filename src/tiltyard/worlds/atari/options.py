@@ -12,6 +12,7 @@ from tiltyard.worlds.atari.sides import LAYOUTS, ONLY_KNOWN_GAMES, Layout
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 60}
 
+_COOPERATIVE_ENTOMBED = "entombed", 3
 _GAME_OPTIONS = (
     *("num_players", "game_version", "guided_missile", "has_maze", "is_invisible", "billiard_hit"),
     *("visibilty_level", "moving_shields", "zigzaging_bombs", "fast_bomb", "invisible_invaders"),
@@ -35,6 +36,15 @@ class Dynamics(NamedTuple):
     def seats(self) -> tuple[str, ...]:
         """The players' names, in the order of the console's ports."""
         return SEATS[: self.players]
+
+    @property
+    def teams(self) -> tuple[tuple[str, ...], ...]:
+        """The seats that win or lose together."""
+        if (self.rom.name, self.mode) == _COOPERATIVE_ENTOMBED:
+            return (self.seats,)
+        if self.rom.name == "pong":
+            return self.seats[::2], self.seats[1::2]
+        return tuple((seat,) for seat in self.seats)
 
     @property
     def layout(self) -> Layout | None:

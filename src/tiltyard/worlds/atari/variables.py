@@ -84,7 +84,9 @@ _SURROUND_CELLS = [
     *((60, bit) for bit in reversed(range(8))),
     *((80, bit) for bit in range(8)),
 ]
-_SURROUND_BITS = np.arange(20)[:, None] * 8 + [8 * start + bit for start, bit in _SURROUND_CELLS]
+_SURROUND_BITS = np.array(
+    [[8 * (start + row) + bit for start, bit in _SURROUND_CELLS] for row in range(20)]
+)
 
 
 def surround(ram: Ram, own: int, rival: int) -> Variables:

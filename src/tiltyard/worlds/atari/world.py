@@ -33,6 +33,10 @@ class AtariWorld(World[Options, str]):
     def seats(self) -> tuple[str, ...]:
         return self.options.dynamics().seats
 
+    @property
+    def teams(self) -> tuple[tuple[str, ...], ...]:
+        return self.options.dynamics().teams
+
     def spaces(self, seat: str, choices: Choices) -> Spaces:
         return seat_spaces(self.options_with(choices))
 

@@ -29,7 +29,7 @@ def draw(lens: Lens, slot: Bytes, frame: Bytes, changes_only: bool, scratch: Int
     other, top = previous if lens.max_pool else screen, 0
     for y in range(lens.height):
         next_top, rest = divmod(np.uint32((y + 1) * len(changes)), np.uint32(lens.height))
-        rows, changed = (top, int(next_top) + (rest > 0)), 0 if changes_only else _ALL_WORDS
+        rows, changed = (top, int(next_top) + int(rest > 0)), 0 if changes_only else _ALL_WORDS
         for row in range(*rows):
             changed |= changes[np.uintp(row)]
         top, end = int(next_top), 0

@@ -7,10 +7,11 @@ would, a side loses on time. In the games that are not named here, neither side 
 from tiltyard.core.jit import helper
 from tiltyard.worlds.atari.engine.layout import NO_OP, Record
 
-NONE, PONG, NET_PONG, TENNIS, DUNK, HOCKEY, SPACE_WAR, WARLORDS, OTHELLO, CHECKERS = range(10)
+NONE, PONG, NET_PONG, TENNIS, DUNK, HOCKEY = range(6)
+SPACE_WAR, WARLORDS, FLAGS, OTHELLO, CHECKERS = range(6, 11)
 
 _BY_ROM = {"pong": PONG, "tennis": TENNIS, "double_dunk": DUNK, "ice_hockey": HOCKEY}
-_BY_ROM |= {"space_war": SPACE_WAR, "warlords": WARLORDS}
+_BY_ROM |= {"space_war": SPACE_WAR, "warlords": WARLORDS, "flag_capture": FLAGS}
 _BY_ROM |= {"othello": OTHELLO, "video_checkers": CHECKERS}
 _VOLLEYBALL_AND_BASKETBALL = (39, 41, 45, 49)
 
@@ -61,6 +62,10 @@ def _owes_a_press(game: Record) -> tuple[int, int]:
         return int(ram[25] == 0), 5 * _SECOND
     if rules == WARLORDS and ram[107] == 64:  # A shield has caught the ball.
         return _EVERYONE, 3 * _SECOND
+    if rules == FLAGS:  # One who stands on the flag keeps the other off it.
+        for port in range(2):
+            if ram[port] == ram[16] and ram[2 + port] == ram[17]:
+                return port, 3 * _SECOND
     return _NOBODY, 0
 
 
