@@ -2,6 +2,7 @@
 
 python examples/milp/train.py samples agent
 tiltyard evaluate --package agent --track milp-branching -o run
+python benchmarks/milp_learner.py agent
 """
 
 import argparse

@@ -18,6 +18,7 @@ from tiltyard.worlds.milp.engine.binding import (
 from tiltyard.worlds.milp.engine.matrices import kind_of
 
 Indices = NDArray[np.uint64]
+Lasting = tuple[Integers, NDArray[np.uint32], Floats, Floats]
 
 _AGE_OFFSET = 5
 _CACHE_LINE = 64
@@ -107,11 +108,11 @@ def read_objective(scip: int) -> tuple[Floats, float]:
     return objective, norm_of(squares)
 
 
-@kernel
-def variable_features(scip: int) -> tuple[Floats, Floats, float]:
-    """Return `NodeBipartiteObs.variable_features`, and what `read_objective` does."""
+@helper
+def _variable_features(scip: int) -> tuple[Floats, float]:
+    """Return `NodeBipartiteObs.variable_features`, and the objective's norm."""
     count, variables = c.SCIPgetNVars(scip), c.SCIPgetVars(scip)
-    features, objective, squares = np.zeros((count, 19)), np.empty(count), 0.0
+    features, squares = np.zeros((count, 19)), 0.0
     solved, incumbent = has_lp_solution(scip), c.SCIPgetBestSol(scip)
     lps = c.SCIPgetNLPs(scip) + _AGE_OFFSET
     for j in range(count):
@@ -122,9 +123,8 @@ def variable_features(scip: int) -> tuple[Floats, Floats, float]:
                 _load_early(c.SCIPvarGetCol(soon), _STRUCT_BYTES)
         variable = pointer_at(variables, j)
         lower, upper = c.SCIPvarGetLbLocal(variable), c.SCIPvarGetUbLocal(variable)
-        kind, objective[j] = kind_of(variable), c.SCIPvarGetObj(variable)
-        squares += objective[j] ** 2
-        features[j, 1 + kind] = 1.0
+        kind, cost = kind_of(variable), c.SCIPvarGetObj(variable)
+        features[j, 0], features[j, 1 + kind], squares = cost, 1.0, squares + cost**2
         features[j, 5], features[j, 6] = lower > -c.INFINITY, upper < c.INFINITY
         if solved and c.SCIPvarIsInLP(variable):
             column, value = c.SCIPvarGetCol(variable), c.SCIPvarGetLPSol(variable)
@@ -140,9 +140,8 @@ def variable_features(scip: int) -> tuple[Floats, Floats, float]:
         features[j, 14] = c.SCIPvarGetAvgSol(variable) if incumbent else np.nan
     norm = norm_of(squares)
     for j in range(count):
-        objective[j] /= norm
-        features[j, 0], features[j, 7] = objective[j], features[j, 7] / norm
-    return features, objective, norm
+        features[j, 0], features[j, 7] = features[j, 0] / norm, features[j, 7] / norm
+    return features, norm
 
 
 @helper
@@ -151,75 +150,93 @@ def _count_sides(row: int) -> int:
 
 
 @kernel
-def describe_rows(scip: int) -> Integers:
-    """Return each LP row's unique number, count of finite sides, and count of nonzeros."""
-    described, rows = np.empty((c.SCIPgetNLPRows(scip), 3), np.int64), c.SCIPgetLPRows(scip)
-    for i in range(len(described)):
-        if i + 8 < len(described):
+def _shape_of_lp(scip: int) -> Integers:
+    """Return each row's number, finite sides and nonzeros, then the variables, then the run.
+
+    While these stay the same in one search, so do the coefficients: SCIP locks the LP's rows.
+    """
+    count, rows = c.SCIPgetNLPRows(scip), c.SCIPgetLPRows(scip)
+    shape, variables = np.empty(3 * count + c.SCIPgetNVars(scip) + 1, np.int64), c.SCIPgetVars(scip)
+    for i in range(count):
+        if i + 8 < count:
             _load_early(pointer_at(rows, i + 8), _STRUCT_BYTES)
         row = pointer_at(rows, i)
-        described[i, 0], described[i, 1] = c.SCIProwGetIndex(row), _count_sides(row)
-        described[i, 2] = c.SCIProwGetNLPNonz(row)
-    return described
+        shape[3 * i], shape[3 * i + 1] = c.SCIProwGetIndex(row), _count_sides(row)
+        shape[3 * i + 2] = c.SCIProwGetNLPNonz(row)
+    for j in range(len(shape) - 3 * count - 1):
+        shape[3 * count + j] = pointer_at(variables, j)
+    shape[-1] = c.SCIPgetNRuns(scip)
+    return shape
 
 
 @kernel
-def edges(scip: int, described: Integers, objective: Floats) -> tuple[Indices, Floats, Floats]:
-    """Return the edges' indices and values, and each unsplit row's norm and cosine."""
-    total = np.sum(described[:, 1] * described[:, 2])
-    indices, values = np.empty((2, total), np.uint64), np.empty(total)
-    geometry, rows = np.empty((len(described), 2)), c.SCIPgetLPRows(scip)
-    split_row, at = 0, 0
-    for i in range(len(described)):
-        row, sides, size = pointer_at(rows, i), described[i, 1], described[i, 2]
-        if i + 2 < len(described):
-            soon, span = pointer_at(rows, i + 2), min(8 * described[i + 2, 2], 16 * _CACHE_LINE)
+def lasting_part(scip: int) -> Lasting:
+    """Return what `graph` reuses: the LP's shape, its entries, and the rows' norms and cosines."""
+    shape, count, rows = _shape_of_lp(scip), c.SCIPgetNLPRows(scip), c.SCIPgetLPRows(scip)
+    objective, total, at = read_objective(scip)[0], 0, 0
+    for i in range(count):
+        total += shape[3 * i + 2]
+    indices, values, geometry = np.empty(total, np.uint32), np.empty(total), np.empty((count, 2))
+    for i in range(count):
+        row, size = pointer_at(rows, i), shape[3 * i + 2]
+        if i + 2 < count:
+            soon, span = pointer_at(rows, i + 2), min(8 * shape[3 * i + 8], 16 * _CACHE_LINE)
             _load_early(c.SCIProwGetCols(soon), span)
             _load_early(c.SCIProwGetVals(soon), span)
-        if not sides:
-            continue
         columns, factors = c.SCIProwGetCols(row), c.SCIProwGetVals(row)
-        # Loops over slices from 0 are the ones that the compiler turns into vector code.
-        variables, squares, product = indices[1, at : at + size], 0.0, 0.0
+        variables, entries, squares, product = indices[at:], values[at:], 0.0, 0.0
         for k in range(size):
             variables[k] = c.SCIPcolGetVarProbindex(pointer_at(columns, k))
         # Apart from those calls, the sums can stay in registers.
         for k in range(size):
-            factor = real_at(factors, k)
+            entries[k] = factor = real_at(factors, k)
             squares += factor * factor
             product += factor * objective[variables[k]]
-        norm = norm_of(squares)
-        geometry[i, 0], geometry[i, 1] = norm, product / norm
-        for side in range(sides):
-            is_lhs = side == 0 and c.SCIProwGetLhs(row) > -c.INFINITY
-            scale, scaled = (-1 if is_lhs else 1) / norm, values[at : at + size]
-            for k in range(size):
-                scaled[k] = real_at(factors, k) * scale
-            indices[0, at : at + size] = split_row
-            if side:
-                indices[1, at : at + size] = variables
-            split_row, at = split_row + 1, at + size
-    return indices, values, geometry
+        geometry[i, 0], geometry[i, 1], at = norm_of(squares), product / norm_of(squares), at + size
+    return shape, indices, values, geometry
 
 
 @kernel
-def row_features(scip: int, described: Integers, geometry: Floats, objective_norm: float) -> Floats:
-    """Return `NodeBipartiteObs.row_features`."""
-    features, rows = np.empty((np.sum(described[:, 1]), 5)), c.SCIPgetLPRows(scip)
-    solved, lps, at = has_lp_solution(scip), c.SCIPgetNLPs(scip) + _AGE_OFFSET, 0
-    for i in range(len(described)):
-        row, norm = pointer_at(rows, i), geometry[i, 0]
+def graph(
+    scip: int, shape: Integers, columns: NDArray[np.uint32], entries: Floats, geometry: Floats
+) -> tuple[Floats, Floats, Indices, Floats] | None:
+    """Return the variables' features, the rows', and the edges' indices and values.
+
+    The arguments are those of `lasting_part`. None means that they are out of date.
+    """
+    present, differences = _shape_of_lp(scip), 0
+    for k in range(min(len(shape), len(present))):
+        differences |= shape[k] ^ present[k]
+    if differences or len(shape) != len(present):
+        return None
+    sides, total, rows = 0, 0, c.SCIPgetLPRows(scip)
+    for i in range(len(geometry)):
+        sides, total = sides + shape[3 * i + 1], total + shape[3 * i + 1] * shape[3 * i + 2]
+    variables, objective_norm = _variable_features(scip)
+    features, indices, values = (
+        np.empty((sides, 5)),
+        np.empty((2, total), np.uint64),
+        np.empty(total),
+    )
+    solved, lps = has_lp_solution(scip), c.SCIPgetNLPs(scip) + _AGE_OFFSET
+    # Unsigned offsets need no check for wrapping around, so the loops become vector code.
+    at, read, written = 0, np.uint64(0), np.uint64(0)
+    for i in range(len(geometry)):
+        row, norm, size = pointer_at(rows, i), geometry[i, 0], np.uint64(shape[3 * i + 2])
         activity = c.SCIPgetRowLPActivity(scip, row) if solved else np.nan
         dual = c.SCIProwGetDualsol(row) if solved else np.nan
         for sign, side in ((-1.0, c.SCIProwGetLhs(row)), (1.0, c.SCIProwGetRhs(row))):
             if sign * side < c.INFINITY:
                 features[at, 0] = sign * (side - c.SCIProwGetConstant(row)) / norm
-                features[at, 1] = sign * geometry[i, 1]
-                features[at, 2] = is_equal(activity, side)
+                features[at, 1], features[at, 2] = sign * geometry[i, 1], is_equal(activity, side)
                 features[at, 3] = sign * dual / (norm * objective_norm)
-                features[at, 4] = c.SCIProwGetAge(row) / lps
-                at += 1
-    return features
+                features[at, 4], scale = c.SCIProwGetAge(row) / lps, sign / norm
+                for n in range(size):
+                    indices[0, written + n], indices[1, written + n] = at, columns[read + n]
+                    values[written + n] = entries[read + n] * scale
+                at, written = at + 1, written + size
+        read += size
+    return variables, features, indices, values
 
 
 @kernel

@@ -13,9 +13,7 @@ from tiltyard.worlds.milp.scip import Model, Stage
 from tiltyard.worlds.milp.scip.model import PerModel
 from tiltyard.worlds.milp.scip.search import Search
 
-_Edges = tuple[node.Indices, Floats, Floats]
-
-_kept: WeakKeyDictionary[Search, tuple[object, _Edges]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Search, tuple[node.Lasting, tuple[str, ...]]] = WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -29,21 +27,17 @@ class NodeBipartite(Stateless):
     cache: bool = False
 
     def extract(self, model: Model, done: bool = False) -> NodeBipartiteObs | None:
-        if model.stage is not Stage.Solving:
+        if c.SCIPgetStage(scip := model.address) != Stage.Solving:
             return None
-        scip, names = model.address, model.variable_names
-        (variables, objective, norm), rows = node.variable_features(scip), node.describe_rows(scip)
-        # Within one run of one search, a row's number is unique and its coefficients are locked.
-        search, key = model.search, (c.SCIPgetNRuns(scip), names, rows.tobytes(), norm)
+        search = model.search
         kept = _kept.get(search) if search else None
-        if not kept or kept[0] != key:
-            kept = key, node.edges(scip, rows, objective)
+        while not kept or not (graph := node.graph(scip, *kept[0])):
+            kept = node.lasting_part(scip), model.variable_names
             if search:
                 _kept[search] = kept
-        indices, values, geometry = kept[1]
-        sides = node.row_features(scip, rows, geometry, norm)
-        edges = coo_matrix(values.copy(), indices.copy(), [len(sides), len(variables)])
-        return NodeBipartiteObs(variables, sides, edges, names)
+        variables, rows, indices, values = graph
+        edges = coo_matrix(values, indices, [len(rows), len(variables)])
+        return NodeBipartiteObs(variables, rows, edges, kept[1])
 
 
 @dataclass(eq=False)
