@@ -60,6 +60,7 @@ def test_an_export_gives_its_students_however_it_was_saved(read, system):
         separated(text, "\t"),
         f"Roster, spring term\n\n{heading.upper()}\n{rest}",
         text + text,
+        text.replace("0017", "0017.0") + "Total,,2\n",
     ):
         assert read(saved) == clean
 
@@ -71,6 +72,7 @@ def test_an_export_gives_its_students_however_it_was_saved(read, system):
         ("Name,Email\n", "lists no student"),
         ("Name,Email\nOne,\n", "line 2: 'One' has no e-mail address"),
         ("Name,Email\nOne, Zoe,a@example.edu\n", "line 2: it has more cells"),
+        ("Name,Email\n,a@example.edu\n", "line 2: the student has no name"),
         ("Name,SID\nOne,2.02E+11\n", "rounded an ID to 2.02E"),
         ("Name,SID,Email\nOne,1,a@example.edu\nTwo,2,A@example.edu\n", "line 3: .* with line 2"),
         ("Name,Email\nOne,a@example.edu\nTwo,a@example.edu\n", "line 3: .* with line 2"),

@@ -85,6 +85,7 @@ def test_a_ladder_from_its_first_upload_to_its_archive(new_database, tmp_path, v
     press(page, "bob")
     page.locator("#table tbody a").first.click()
     page.locator(".seat").first.wait_for()
+    assert page.inner_text("#status") == "Verified by replay"
 
     record = shutil.copytree(out, tmp_path / "cut") / "final/output/tournament.json"
     edit_json(record, lambda each: each.update(matches=each["matches"][:-2]))

@@ -56,6 +56,7 @@ class Skills:
 
         Rivals are drawn by how much a match with them would tell. Always to take the nearest
         would tie a rating to a few others, and make it seem more certain than it is.
+        The last of the `entrants` takes any seats that are left over.
         """
         lineups: list[tuple[str, ...]] = []
         seated: set[str] = set()
@@ -69,8 +70,9 @@ class Skills:
                 if other != name
             }
             group = [name, *sorted(waits, key=waits.__getitem__)[: seats - 1]]
+            group += [entrants[-1]] * (seats - len(group))
             source.shuffle(group)
-            lineups.append(tuple(group[place % len(group)] for place in range(seats)))
+            lineups.append(tuple(group))
             seated.update(group)
         return lineups
 

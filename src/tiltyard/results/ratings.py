@@ -57,8 +57,8 @@ def rank(strengths: Mapping[str, Strength], matches: Sequence[MatchResult]) -> l
     """Return the entrants from best to worst, with what they have won and lost."""
     record, failures = Counter[tuple[str, float]](), failures_by_entrant(matches)
     for duel in (duel for match in matches for duel in duels(match)):
-        record.update((name, duel.points) for name in set(duel.first))
-        record.update((name, 1 - duel.points) for name in set(duel.second))
+        record.update((name, duel.points) for name in {*duel.first} - {*duel.second})
+        record.update((name, 1 - duel.points) for name in {*duel.second} - {*duel.first})
     ratings: list[Rating] = []
     for name in sorted(strengths, key=lambda name: (-strengths[name].rating, name)):
         rating, interval = strengths[name]
@@ -82,10 +82,11 @@ def win_shares(matches: Sequence[MatchResult]) -> dict[tuple[str, str], float]:
     """Return the share of their duels that one entrant won against another. A draw counts half."""
     points = defaultdict(list)
     for duel in (duel for match in matches for duel in duels(match)):
-        for one, other in product(set(duel.first), set(duel.second)):
+        first, second = set(duel.first), set(duel.second)
+        for one, other in product(first - second, second - first):
             points[one, other].append(duel.points)
             points[other, one].append(1 - duel.points)
-    return {pair: sum(each) / len(each) for pair, each in points.items() if pair[0] != pair[1]}
+    return {pair: sum(each) / len(each) for pair, each in points.items()}
 
 
 def matrix(ratings: Sequence[Rating], cells: Mapping[tuple[str, str], float]) -> Matrix:

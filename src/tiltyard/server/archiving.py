@@ -1,6 +1,7 @@
 """Writes a closed phase as a static site, which anyone can verify."""
 
 import shutil
+import tempfile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -172,7 +173,11 @@ def _write_pages(
 ) -> None:
     """Only what ranks gets pages. `tiltyard view` shows the rest."""
     links, uploads = {}, {each.number: each for each in archive.uploads}
-    with Index(root, [load_track(root / archive.track)]) as index:
+    with (
+        Index(root, [load_track(root / archive.track)]) as index,
+        # The viewer would take new files in a run's folder for a change, and check it again.
+        tempfile.TemporaryDirectory(dir=root, prefix=".") as apart,
+    ):
         site, pages = Site(index, is_served=False, reveals=True, plays=playback), {}
         for each in filter(lambda each: each.rank, archive.standings):
             is_ladder, upload = archive.mode == "ladder", uploads[each.upload or 0]
@@ -187,6 +192,9 @@ def _write_pages(
             links[each.name] = link(
                 (INDEX,), within(folder, slug, INDEX) if slug else home_of(folder)
             )
-        if pages:
-            write_pages(site, [page for each in pages.values() for page in each], root, progress)
+        if due := [page for each in pages.values() for page in each]:
+            write_pages(site, due, Path(apart), progress)
+        for _, address in due:
+            root.joinpath(*address).parent.mkdir(parents=True, exist_ok=True)
+            Path(apart, *address).replace(root.joinpath(*address))
     (root / INDEX).write_bytes(reports.archive_page(archive, links))

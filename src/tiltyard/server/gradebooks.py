@@ -30,7 +30,7 @@ _HEADINGS = {
 }
 KEYS = ("email", "login", "number", "canvas_id")
 """The fields by which a student is known."""
-_NO_STUDENTS = ("points possible", "student, test", "test student")
+_NO_STUDENTS = ("points possible", "student, test", "test student", "total", "average")
 _ROUNDED = re.compile(r"\d[.,]?\d*E\+\d+", re.IGNORECASE)
 
 
@@ -97,12 +97,14 @@ def _students(text: str) -> Iterator[tuple[Person, str]]:
             team, role = cells.pop("team"), cells.pop("role").lower()
             cells["name"] = cells["name"] or f"{cells['first_name']} {cells['last_name']}".strip()
             person = Person(system, **cells)
-            is_filler = person.name.lower() in _NO_STUDENTS and not (person.number or person.email)
+            is_filler = person.name.lower() in _NO_STUDENTS and "@" not in person.email
             is_staff = role and "student" not in role
             if is_filler or is_staff or not any(cells.values()) or list(map(_fold, row)) == heading:
                 continue
             if not (keys := keys_of(person)):
                 raise InputError(f"{show(person.name)} has no e-mail address, login or ID. Add one")
+            if not person.name:
+                raise InputError("the student has no name. Add one, or remove the row")
             for other_line, other in (seen[key] for key in keys if key in seen):
                 if (keys_of(other), other.name) != (keys, person.name):
                     raise InputError(
@@ -142,7 +144,7 @@ def _cell(row: Sequence[str], column: int | None) -> str:
         raise InputError(f"the cell {show(text)} is no name or ID. Look for a stray quote in it")
     if _ROUNDED.fullmatch(text):
         raise InputError(f"a spreadsheet has rounded an ID to {text}. Export the file again")
-    return " ".join(text.split())
+    return " ".join(re.sub(r"^(\d+)\.0$", r"\1", text).split())  # As pandas writes an ID.
 
 
 def grades_csv(grades: Iterable[Grade], system: str, title: str, most: float | None) -> bytes:

@@ -61,7 +61,7 @@ def _chart(points: list[tuple[float, float, float]]) -> dict[str, Any] | None:
         for part in range(3)
     )
     band = " ".join(lows + highs[::-1])
-    return {"line": " ".join(line), "band": band, "scale": scale, "matches": len(points)}
+    return {"line": " ".join(line), "band": band, **scale._asdict(), "matches": len(points)}
 
 
 @login_required
