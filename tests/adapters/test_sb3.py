@@ -51,16 +51,19 @@ def test_it_equals_the_librarys_own_vec_env():
             "MultiInputPolicy",
             lambda: gymnasium.make_vec("tiltyard/Builder-v0", 4, max_steps=20, vector_state=True),
         ),
-        ("CnnPolicy", lambda: atari.vector_env("pong", 2, preprocess=True, max_cycles=80)),
-        ("MlpPolicy", lambda: atari.vector_env("warlords", obs_type="ram", frame_skip=200)),
+        ("CnnPolicy", lambda: atari.vector_env("pong", 2, preprocess=True, max_cycles=60)),
+        (
+            "MlpPolicy",
+            lambda: atari.vector_env("warlords", obs_type="ram", frame_skip=200, max_cycles=3000),
+        ),
     ],
 )
 def test_ppo_trains(policy, make):
     if policy != "MultiInputPolicy":
         pytest.importorskip("multi_agent_ale_py", reason="needs the extra atari")
-    model = sb3.PPO(policy, vec_env(make()), n_steps=64, n_epochs=1, seed=0, device="cpu")
+    model = sb3.PPO(policy, vec_env(make()), n_steps=16, n_epochs=1, seed=0, device="cpu")
     before = model.policy.parameters_to_vector()
-    model.learn(512)
+    model.learn(128)
     after = model.policy.parameters_to_vector()
     assert np.isfinite(after).all()
     assert (after != before).mean() > 0.05

@@ -1,5 +1,6 @@
 """The TriFinger's recipes, for a few steps, through to a verified result."""
 
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -11,13 +12,12 @@ from quick import evaluate
 ROOT = Path(__file__).parents[2]
 
 
-def test_tuning_ends_in_a_submission_that_carries_the_cube(tmp_path):
+def test_tuning_ends_in_a_submission_that_carries_the_cube(tmp_path, monkeypatch):
     pytest.importorskip("mujoco", reason="needs the extra trifinger")
     agent, track = tmp_path / "agent", ROOT / "tests/trifinger/short.toml"
     brief = ["--generations=2", "--population=4", "--goals=1"]
-    subprocess.run(
-        [sys.executable, ROOT / "examples/trifinger/train.py", agent, *brief], check=True
-    )
+    monkeypatch.setattr(sys, "argv", ["train.py", str(agent), *brief])
+    runpy.run_path(str(ROOT / "examples/trifinger/train.py"), run_name="__main__")
     assert len((agent / "curve.csv").read_text().splitlines()) == 3
     policy = agent / "policy.py"
     policy.write_text(f"import sys; sys.modules['tiltyard'] = None\n{policy.read_text()}")

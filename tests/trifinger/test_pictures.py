@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from tiltyard.worlds import trifinger
+from tiltyard.worlds.trifinger.pictures.flat import draw_robot
+from tiltyard.worlds.trifinger.pictures.scene import GOAL
 from tiltyard.worlds.trifinger.world import TriFingerWorld
 
 PROGRAM = """
@@ -77,3 +79,15 @@ def test_a_batch_gives_a_picture_for_each_row():
     single = trifinger.TriFingerEnv(render_mode="rgb_array")
     single.reset(seed=1)
     assert [np.array_equal(each, single.render()) for each in envs.render()] == [False, True]
+
+
+def test_a_picture_marks_each_tips_goal_and_a_poses_turn():
+    def marked(skill, goal):
+        env = trifinger.TriFingerEnv([[0, goal]], skill=skill)
+        env.reset()
+        return np.argwhere((draw_robot(env.state) == GOAL).all(axis=-1))[:, 1]
+
+    tips = trifinger.forward_kinematics([0, 0.9, -1.7] * 3)
+    assert (np.diff(np.unique(marked("reach", tips.ravel()))) > 20).sum() == 2
+    level, turned = (marked("lift", [0, 0, 0.08, 0, 0, z, w]) for z, w in ((0, 1), (0.45, 0.89)))
+    assert np.ptp(turned) > 1.1 * np.ptp(level)

@@ -3,6 +3,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import tiltyard
+from quick import evaluate
 from tiltyard.core.track import builtin_tracks
 from tiltyard.worlds.trifinger import TriFingerEnv, TriFingerVectorEnv
 
@@ -64,10 +65,8 @@ class Feeler:
 def test_the_robust_track_replays_and_repeats_exactly(tmp_path):
     text = builtin_tracks()["trifinger-robust"].read_text()
     track = tmp_path / "short.toml"
-    track.write_text(text.replace("[options]", "[options]\nepisode_length = 400"))
-    result = tiltyard.evaluate(
-        policy=Feeler, track=track, limit=1, episodes=2, output_dir=tmp_path, playback=False
-    )
+    track.write_text(text.replace("length = 60_000", "length = 400"))
+    result = evaluate(policy=Feeler, track=track, limit=1, episodes=2, output_dir=tmp_path)
     assert result.verified
     env, scores = tiltyard.make_env(track), []
     for repeat, episode in enumerate(result.episodes):

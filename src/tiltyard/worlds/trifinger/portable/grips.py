@@ -9,8 +9,10 @@ import numpy as np
 from . import figures
 from .dynamics import rotation_by
 from .figures import TIP_REACH, TOUCHING, UP, Floats
+from .forces import ForceSolver
 from .hold import Pose
 from .kinematics import forward_kinematics, inverse_kinematics
+from .posture import strain
 from .settings import PlannerSettings
 
 _WALL_RADII, _WALL_HEIGHTS = np.transpose(figures.WALL_PROFILE)
@@ -48,17 +50,19 @@ class Grip(NamedTuple):
         return np.asarray(offsets @ self.sides)
 
 
-def choose_grip(cube: Pose, wanted: Floats | None, settings: PlannerSettings) -> Grip:
-    """Return the next grip on a cube that lies on the table, given its goal's rotation if any."""
+def choose_grip(cube: Pose, goal: Floats, settings: PlannerSettings) -> Grip:
+    """Return the next grip on a cube that lies on the table, for a position or a pose."""
     top, radius = top_of(cube.rotation), math.hypot(*cube.position[:2])
     height = float(np.interp(radius, _NEAR_WALL, (settings.grip_height, _HIGH_GRIP)))
     ways = _ways(top)
     turns = facing_turn(ways, cube.rotation, settings)
     costs = _obstruction(cube.to_world(Grip(ways, height).places(0.003))) / 0.01
-    if wanted is None:
-        best = (costs + abs(turns)).argmin()
-        return Grip(ways[best], height, turns[best])
+    if len(goal) == 3:
+        costs += abs(turns)
+        grips = [(Grip(ways[each], height, turns[each]), costs[each]) for each in costs.argsort()]
+        return min(grips[:4], key=lambda pair: pair[1] + _strain_at(goal, pair[0], settings))[0]
 
+    wanted = Pose.of(goal).rotation
     costs += 10 * np.maximum(abs(turns) - _LARGEST_TURN, 0)
     if (wanted_top := top_of(wanted)) @ top > 0:
         left = facing_turn(ways, wanted, settings)
@@ -98,6 +102,16 @@ def usual_rotation(sides: Floats, settings: PlannerSettings) -> Floats:
     normal, top, across = sides[0]
     level = np.array((normal, -across, top))
     return np.asarray(rotation_by(facing_turn(sides, level, settings) * UP) @ level)
+
+
+def _strain_at(goal: Floats, grip: Grip, settings: PlannerSettings) -> float:
+    """Return how hard it would be to hold the level cube at a goal, turned as suits best."""
+    solver, usual = (
+        ForceSolver(settings, settings.easy_torque),
+        usual_rotation(grip.sides, settings),
+    )
+    poses = (Pose(goal, rotation_by(yaw * UP) @ usual) for yaw in (-0.4, -0.2, 0.0, 0.2, 0.4))
+    return min(strain(pose, grip.sides, grip.places(0), solver) for pose in poses)
 
 
 def _ways(top: Floats) -> Floats:

@@ -80,9 +80,8 @@ class Planner:
 
     def _behave(self) -> Torques:
         while True:
-            cube, goal = self._cube(), self._observation["desired_goal"]
-            wanted = Pose.of(goal).rotation if len(goal) > 3 else None
-            grip = choose_grip(cube, wanted, self.settings)
+            cube = self._cube()
+            grip = choose_grip(cube, self._observation["desired_goal"], self.settings)
             yield from self._take(cube, grip)
             hold = Hold(self._fingers(), cube, grip.sides)
             servo = CubeServo(hold, self._period, self.settings)

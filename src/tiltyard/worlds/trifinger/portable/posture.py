@@ -51,12 +51,12 @@ def easiest_rotation(
         # The tips roll as the cube and the fingers turn on the way.
         then = link_frames(inverse_kinematics(pose.to_world(hold.places)))[1][:, 2]
         turns = np.array(list(map(rotation_vector, pose.rotation.T @ then @ links.swapaxes(1, 2))))
-        return _strain(pose, hold.sides, hold.rolled(turns), solver) + firmness * float(turn @ turn)
+        return strain(pose, hold.sides, hold.rolled(turns), solver) + firmness * float(turn @ turn)
 
     return turned(_descend(cost))
 
 
-def _strain(pose: Pose, sides: Floats, places: Floats, solver: ForceSolver) -> float:
+def strain(pose: Pose, sides: Floats, places: Floats, solver: ForceSolver) -> float:
     """Return how hard it is to keep the cube still in a pose."""
     tips = pose.to_world(places)
     angles = inverse_kinematics(tips)

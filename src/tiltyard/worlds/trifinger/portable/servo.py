@@ -1,6 +1,7 @@
 """The torques that move free tips to their places, and a held cube to its pose."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _LARGEST_SPIN = 3.0
 _DAMPING = 8.0
 # What the model lacks, such as the true mass, is learnt as an acceleration while the cube is slow.
 _SLOW, _LEARNING_RATE, _LARGEST_ERROR, _LARGEST_BIAS = 0.02, 1500.0, 0.003, 4.0
+# The model is at its best for a slow cube, so near the goal the margins can be spent if need be.
+_CREEPING, _NEAR, _LARGEST_SHORTFALL, _LIGHTEST_TOUCH = 0.1, 0.05, 1.0, 0.05
 # A cube that is pressed on the table cannot be moved precisely.
 HOVER = 5e-5
 
@@ -36,6 +39,8 @@ class CubeServo:
     def __init__(self, hold: Hold, period: float, settings: PlannerSettings) -> None:
         self._hold, self._period, self._settings = hold, period, settings
         self._solver, self._bias = ForceSolver(settings, figures.MAX_TORQUE), np.zeros(3)
+        bold = replace(settings, friction=settings.utmost_friction, least_force=_LIGHTEST_TOUCH)
+        self._bold_solver = ForceSolver(bold, figures.MAX_TORQUE)
 
     def torques(self, target: Pose) -> Floats:
         """Return the torques for the next period."""
@@ -56,5 +61,9 @@ class CubeServo:
         for part in (slice(0, 2), slice(2, 3)):
             wanted[part] = capped(wanted[part], settings.acceleration) + self._bias[part]
 
+        effort = self._solver.solve(hold.contacts, wanted)
+        is_slow = math.hypot(*hold.twist[:3]) < _CREEPING
+        if effort.shortfall > _LARGEST_SHORTFALL and is_slow and beside < _NEAR:
+            effort = self._bold_solver.solve(hold.contacts, wanted)
         damping = times(hold.contacts.jacobians.swapaxes(1, 2), _DAMPING * hold.sliding)
-        return self._solver.solve(hold.contacts, wanted).torques - damping.ravel()
+        return effort.torques - damping.ravel()

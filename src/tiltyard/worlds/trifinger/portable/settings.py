@@ -65,6 +65,7 @@ class PlannerSettings(Settings):
         grip_height: How far above the cube's centre they take hold.
         bearing: The direction from the cube in which the first finger works best, in rad.
         friction: The coefficient that the tips count on. The true one is 0.5.
+        utmost_friction: The same, where the cube would otherwise stop short of its goal.
         squeeze: The force of the two tips that face each other, where nothing asks for another.
         least_force: That of any tip.
         acceleration: The most that is asked of the cube.
@@ -75,13 +76,14 @@ class PlannerSettings(Settings):
     """
 
     reaching_speed: float = 0.7
-    grip_height: float = 0.005
+    grip_height: float = 0.011
     bearing: float = 1.25
     friction: float = 0.37
+    utmost_friction: float = 0.47
     squeeze: float = 1.2
     least_force: float = 0.2
     acceleration: float = 5.0
     braking: float = 2.5
     easy_torque: float = 0.3
-    largest_miss: float = 0.008
+    largest_miss: float = 0.02
     patience: float = 0.6
