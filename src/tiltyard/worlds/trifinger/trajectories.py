@@ -74,7 +74,7 @@ def checked_trajectory(given: Any, skill: Skill) -> Trajectory:
     if isinstance(given, str):
         given = parse_json(given)
     if not _is_list(given) or not len(given):
-        example = _EXAMPLE if skill is CARRY else f"[[0, {skill.form}]]"
+        example = _EXAMPLE if skill == CARRY else f"[[0, {skill.form}]]"
         raise InputError(f"the trajectory is {show(given)}, but must be a list such as {example}")
     if len(given) > (limit := MAX_GOAL_NUMBERS // (1 + skill.size)):
         raise InputError(f"the trajectory has {len(given):,} goals. The limit is {limit:,}")
