@@ -63,22 +63,3 @@ def test_it_says_what_it_needs():
     env = builder.BuilderEnv(action_space="flying")
     with pytest.raises(InputError, match="needs agentPos, grid"):
         builder.Controller(env.action_space).start(env.reset()[0], [])
-
-
-def test_edits_are_read_from_a_chatty_reply():
-    reply = "Add 1 red:\nStep 1. **Place** RED at (x=1, y=\N{EN DASH}1, z=2)\r\nbreak 0,0,0"
-    assert builder.parse_edits(reply) == [(1, -1, 2, 3), (0, 0, 0, 0)]
-
-
-@pytest.mark.parametrize(
-    ("reply", "message"),
-    [
-        ("ok\nadd pink 0 0 0", "line 2: 'add pink 0 0 0' is not"),
-        ("add 3 red blocks at 0 0 0", "is not `add COLOUR X Y Z`"),
-        ("add red 0 9 0", "outside the zone"),
-        ("add red 0.5 0 0", "whole coordinates"),
-    ],
-)
-def test_an_unclear_edit_is_refused(reply, message):
-    with pytest.raises(InputError, match=message):
-        builder.parse_edits(reply)

@@ -36,8 +36,8 @@ def test_the_real_single_turn_data(iglu_tasks):
     assert all(task.dialog.startswith("<Architect> ") for task in iglu_tasks)
 
 
-def test_the_real_dialogue_corpus(shared):
-    tasks = builder.load_tasks(shared / "data/minecraft_dialogue_corpus.zip")
+def test_the_real_dialogue_corpus(corpus):
+    tasks = corpus
     assert len(tasks) == 6682
     assert {task.split for task in tasks} == {"train", "val", "test", None}
     assert any(task.target[8].any() for task in tasks), "the top layer is kept"
@@ -45,6 +45,7 @@ def test_the_real_dialogue_corpus(shared):
         if not task.id.endswith("/turn-1"):
             assert np.array_equal(task.start, before.target)
             assert task.dialog == f"{before.dialog}\n{task.instruction}"
+            assert len(task.last_edits) == np.count_nonzero(before.start != before.target)
 
 
 @pytest.fixture
@@ -141,9 +142,10 @@ def test_the_corpus_is_cut_into_turns_despite_its_glitches(tmp_path):
         return {
             "ChatHistory": [f"<Architect> {n}" for n in range(utterances)],
             "BlocksInGrid": blocks,
+            "BuilderPosition": {"X": len(heights), "Y": 1, "Z": 30, "Yaw": -270, "Pitch": 20},
         }
 
-    moments = [moment(2), moment(2, 1), moment(2, 1, 2, 3), moment(3), moment(4, 1, 2, 3)]
+    moments = [moment(2), moment(2, 3), moment(2, 1, 2, 3), moment(3), moment(4, 1, 2, 3)]
     moments += [moment(4, 1, 2, 3, 9), moment(4, 1, 2, 3, 9, 10)]
     files = {
         "logs/B0-A0-C7-1/postprocessed-observations.json": json.dumps({"WorldStates": moments}),
@@ -157,6 +159,9 @@ def test_the_corpus_is_cut_into_turns_despite_its_glitches(tmp_path):
         3,
     )
     assert second.instruction == "<Architect> 2\n<Architect> 3"
+    assert (first.last_edits, [edit.y for edit in second.last_edits]) == ((), [1, -1, 0])
+    # Where the builder was when the Architect spoke, and not where it went to build.
+    assert second.builder_pose == (2.5, 0.12, 8, -20, 270)
     assert builder.edits_between(second.start, second.target) == [(0, 7, 0, 3)]
 
 

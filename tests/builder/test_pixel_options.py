@@ -6,6 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import tiltyard
+from quick import evaluate
 from tiltyard import InputError
 from tiltyard.worlds import builder
 from tiltyard.worlds.builder import rewards
@@ -97,7 +98,7 @@ def test_the_judge_plays_and_verifies_a_track_with_them(tmp_path):
     track = track_file(tmp_path, options, 'action_space = ["flying"]')
     for baseline in ("idle", "random"):
         folder = tmp_path / baseline
-        result = tiltyard.evaluate(baseline=baseline, track=track, output_dir=folder, workers=1)
+        result = evaluate(baseline=baseline, track=track, output_dir=folder, playback=True)
         assert result.verified
         assert {episode.status for episode in result.episodes} == {"ok"}
         assert max(episode.steps for episode in result.episodes) == 11
@@ -110,7 +111,7 @@ def test_the_judge_plays_and_verifies_a_track_with_them(tmp_path):
 def test_the_oracle_declines_them_as_choices(tmp_path, default):
     choices = 'action_space = ["flying"]\nframe_skip = [4, 1]\nflat_actions = [true, false]'
     track = track_file(tmp_path, f"vector_state = true\ntarget_in_obs = true\n{default}", choices)
-    result = tiltyard.evaluate(baseline="oracle", track=track, output_dir=tmp_path, workers=1)
+    result = evaluate(baseline="oracle", track=track, output_dir=tmp_path)
     assert result.score == 1
 
 
@@ -119,7 +120,7 @@ def test_the_planners_refuse_a_fixed_frame_skip_at_the_start(tmp_path, baseline)
     options = "vector_state = true\ntarget_in_obs = true\nframe_skip = 2"
     track = track_file(tmp_path, options, 'action_space = ["flying"]')
     with pytest.raises(tiltyard.TiltyardError, match=f"the {baseline} .* leave frame_skip at 1"):
-        tiltyard.evaluate(baseline=baseline, track=track, output_dir=tmp_path / "run", workers=1)
+        evaluate(baseline=baseline, track=track, output_dir=tmp_path / "run")
 
 
 def follow(rebuild=lambda space: space, **options):
@@ -158,9 +159,7 @@ def test_a_submission_plays_with_repeated_dict_actions(tmp_path):
         "        self.act = lambda observation: action_space.sample()\n"
     )
     track = track_file(tmp_path, "frame_skip = 4\nmax_steps = 8", 'action_space = ["flying"]')
-    result = tiltyard.evaluate(
-        package=tmp_path / "agent", track=track, output_dir=tmp_path / "run", workers=1
-    )
+    result = evaluate(package=tmp_path / "agent", track=track, output_dir=tmp_path / "run")
     assert {episode.status for episode in result.episodes} == {"ok"}
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from functools import cache
 
 import gymnasium
 import numpy as np
@@ -26,6 +27,7 @@ def reference(shared):
     return shared / "reference/builder"
 
 
+@cache
 def traces(reference, space):
     with gzip.open(reference / f"traces_{space}.json.gz") as file:
         return json.load(file)

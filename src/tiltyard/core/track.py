@@ -130,6 +130,15 @@ class Rules(msgspec.Struct, frozen=True):
             return weighted_mean
         return self.make_world().aggregate
 
+    def pooled_metrics(
+        self, metrics: Sequence[Mapping[str, float]], weights: Sequence[float]
+    ) -> dict[str, float]:
+        """Return the metrics of a run that are no mean over its episodes, if the world has any."""
+        if self.names_code or not hasattr(world_class(self.world), "_pooled_metrics"):
+            return {}
+        world: Any = self.make_world()
+        return dict(world._pooled_metrics(metrics, weights))
+
 
 Aggregator = Callable[[Sequence[float], Sequence[float]], float]
 

@@ -6,14 +6,28 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from tiltyard.core.errors import InputError
 from tiltyard.worlds.builder.engine import layout
-from tiltyard.worlds.builder.engine.layout import NUM_COLOURS, NUM_CONTROLS, Floats
+from tiltyard.worlds.builder.engine.layout import (
+    BOTTOM,
+    HEIGHT,
+    NUM_COLOURS,
+    NUM_CONTROLS,
+    RADIUS,
+    WIDTH,
+    Floats,
+)
 from tiltyard.worlds.builder.engine.physics import MAX_TURN
 from tiltyard.worlds.builder.options import Options
 
 END_ID = 18
+
+# A block action is an edit, [x, y, z, colour], in which numbers past the colours are commands.
+FINISH, FIRST_QUESTION = NUM_COLOURS + 1, NUM_COLOURS + 2
+TOPICS = ("colour", "count", "place")
+_FIRST_EDIT = (-RADIUS, BOTTOM, -RADIUS, 0)
 
 _BUTTONS = ("forward", "back", "left", "right", "jump", "attack", "use")
 PLACE_BLOCK, BREAK_BLOCK = 1, 2
@@ -49,6 +63,8 @@ class RepeatedActions(spaces.Dict):
 
 def action_space(options: Options) -> spaces.Space[Any]:
     """Return the action space that the options ask for."""
+    if options.action_space == "blocks":
+        return _block_space(FIRST_QUESTION + len(TOPICS) * (options.question_cost is not None))
     if options.flat_actions:
         return spaces.Box(-1, 1, (_FLAT_END + options.end_action,))
     if options.discrete:
@@ -66,8 +82,24 @@ def action_space(options: Options) -> spaces.Space[Any]:
     return RepeatedActions(parts) if options.frame_skip > 1 else spaces.Dict(parts)
 
 
+def _block_space(commands: int) -> spaces.MultiDiscrete:
+    return spaces.MultiDiscrete([WIDTH, HEIGHT, WIDTH, commands], start=list(_FIRST_EDIT))
+
+
+def is_blockwise(space: spaces.Space[Any]) -> bool:
+    """Return whether each action of a space is a whole edit."""
+    return isinstance(space, spaces.MultiDiscrete)
+
+
+def command(number: int) -> NDArray[np.int64]:
+    """Return the block action that finishes, or asks a question."""
+    return np.array([0, 0, 0, number], np.int64)
+
+
 def no_op(space: spaces.Space[Any]) -> Any:
-    """Return the action that does nothing, in any of the builder's spaces."""
+    """Return the action that changes no block, in any of the builder's spaces."""
+    if is_blockwise(space):
+        return command(FINISH)
     if isinstance(space, spaces.Dict):
         return {key: no_op(part) for key, part in space.items()}
     return np.zeros(space.shape, space.dtype) if space.shape else 0
@@ -75,6 +107,8 @@ def no_op(space: spaces.Space[Any]) -> Any:
 
 def final_action(space: spaces.Space[Any]) -> Any:
     """Return the action that ends the episode if the space has one, and else `no_op`'s."""
+    if is_blockwise(space):
+        return command(FINISH)
     if isinstance(space, spaces.Dict):
         return no_op(space) | ({"end": 1} if "end" in space.spaces else {})
     if isinstance(space, spaces.Box):
@@ -84,6 +118,8 @@ def final_action(space: spaces.Space[Any]) -> Any:
 
 def without_end(space: spaces.Space[Any]) -> spaces.Space[Any]:
     """Return the part of the space that does not end the episode."""
+    if is_blockwise(space):
+        return _block_space(FINISH)
     if isinstance(space, spaces.Dict):
         never: dict[str, Any] = {"end": spaces.Discrete(1)} if "end" in space.spaces else {}
         return spaces.Dict({**space, **never})

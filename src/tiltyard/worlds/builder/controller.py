@@ -12,16 +12,19 @@ from gymnasium import spaces
 from tiltyard.core.errors import InputError, ResetNeededError
 from tiltyard.worlds.builder.actions import (
     BREAK_BLOCK,
+    FINISH,
     PLACE_BLOCK,
     RepeatedActions,
+    command,
     final_action,
+    is_blockwise,
     no_op,
     require_flying,
 )
 from tiltyard.worlds.builder.engine.layout import SHAPE, Cell, Floats, Grid
 from tiltyard.worlds.builder.engine.physics import MAX_TURN
 from tiltyard.worlds.builder.engine.routing import MOVES, plan_click, shortest_turn, would_click
-from tiltyard.worlds.builder.grids import as_block, as_grid, grid_index
+from tiltyard.worlds.builder.grids import Block, as_block, as_grid, grid_index
 from tiltyard.worlds.builder.worksite import Detour, Worksite
 
 Action = dict[str, Any]
@@ -128,6 +131,31 @@ class Controller:
             else:
                 self._misses += 1
         return action
+
+
+class BlockController:
+    """Does as `Controller` does, where each action is a whole edit."""
+
+    def __init__(self) -> None:
+        self.final_action = command(FINISH)
+        self._edits: deque[Block] = deque()
+
+    def start(self, observation: Mapping[str, Any], edits: Iterable[Sequence[Any]]) -> None:
+        """Take on edits. Those that return blocks to the stock go first."""
+        grid = as_grid(observation["grid"])
+        last = {block[:3]: block for block in map(as_block, edits)}.values()
+        self._edits = deque(
+            sorted(last, key=lambda edit: (edit.colour > 0, not grid[grid_index(edit[:3])]))
+        )
+
+    def act(self, observation: Mapping[str, Any]) -> Any:
+        """Return the next edit, or None once there is none."""
+        return np.array(self._edits.popleft()) if self._edits else None
+
+
+def controller_for(action_space: spaces.Space[Any]) -> Controller | BlockController:
+    """Return what carries out edits in an action space."""
+    return BlockController() if is_blockwise(action_space) else Controller(action_space)
 
 
 class SkipGuard:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tiltyard.core.errors import InputError
 from tiltyard.core.scenes import Controls, Drawing, Key, Scene
-from tiltyard.worlds.builder.actions import BREAK_BLOCK, END_ID, PLACE_BLOCK
+from tiltyard.worlds.builder.actions import BREAK_BLOCK, END_ID, FINISH, PLACE_BLOCK, TOPICS
 from tiltyard.worlds.builder.diagrams import Marks, draw_structure, mark_edits
 from tiltyard.worlds.builder.engine.drawing import BLOCK_RGB, Image
 from tiltyard.worlds.builder.engine.layout import BOTTOM, RADIUS, Grid
@@ -41,7 +41,7 @@ _REPEATING = ["KeyQ", "KeyW", "KeyS", "KeyA", "KeyD", "Space", _DESCEND.code]
 _REPEATING += [key.code for key in _KEYS if key.code.startswith("Arrow")]
 
 
-def scene(state: State, options: Options, view: Image) -> Scene:
+def scene(state: State, options: Options, dialog: str, view: Image) -> Scene:
     """Return the dialog, the view, and the structure beside the target."""
     task, marks = state.task, mark_edits(state)
     agent = (round(state.x, 2), round(state.y - BOTTOM, 2), round(state.z, 2), "agent", state.yaw)
@@ -54,7 +54,7 @@ def scene(state: State, options: Options, view: Image) -> Scene:
     return Scene(
         pictures={"The agent's view": view},
         texts={
-            "Dialog": task.dialog,
+            "Dialog": dialog,
             "Blocks left": f"{holding}. Selected: {COLOURS[state.colour]}",
         },
         charts={"F1": {"F1": state.f1}},
@@ -79,7 +79,12 @@ def _blocks(grid: Grid, marks: Marks) -> list[tuple[Any, ...]]:
 
 
 def action_name(options: Options, action: Any) -> str | None:
-    """Return an action in words, if it is a number or a dict."""
+    """Return an action in words, unless it is flat."""
+    if options.action_space == "blocks":
+        *cell, number = map(int, action)
+        if number >= FINISH:
+            return ("finish", *(f"ask for the {topic}" for topic in TOPICS))[number - FINISH]
+        return f"{f'place {COLOURS[number]}' if number else 'remove'} at {tuple(cell)}"
     verb = "place" if options.select_and_place else "select"
     if isinstance(action, int):
         meaning = _KEYS[action].meaning

@@ -2,11 +2,14 @@
 
 from typing import Any, Unpack
 
+from tiltyard.core.errors import InputError
 from tiltyard.core.records import convert_keywords
 from tiltyard.core.world import Spaces
 from tiltyard.envs.single import Info, SingleEnv
 from tiltyard.reward import RewardLike
 from tiltyard.worlds.builder.actions import action_space
+from tiltyard.worlds.builder.blocks import new_episode
+from tiltyard.worlds.builder.clarifying.tasks import draw_vague_task
 from tiltyard.worlds.builder.episode import BuilderEpisode
 from tiltyard.worlds.builder.observations import observation_space
 from tiltyard.worlds.builder.options import OptionArguments, Options
@@ -49,10 +52,13 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
         **options: Unpack[OptionArguments],
     ) -> None:
         self._options = settings = convert_keywords(options, Options)
+        if settings.action_space == "questions":
+            raise InputError('questions need labelled tasks: use tiltyard.make_env("iglu-clarify")')
         spaces = Spaces(observation_space(settings), action_space(settings))
         reward = default_reward(settings) if reward_function is None else reward_function
         super().__init__(spaces, reward, render_mode)
-        self._sampler = TaskSampler(tasks)
+        asks = settings.question_cost is not None
+        self._sampler = TaskSampler(draw_vague_task if tasks is None and asks else tasks)
 
     def _restart(self, seed: int | None, options: Info) -> Info:
         wanted = options.get("task")
@@ -60,7 +66,7 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
         if self._has_begun:
             self._episode.restart(task)
         else:
-            self._episode = BuilderEpisode(self._options, task)
+            self._episode = new_episode(self._options, task)
         return {"task": task.id}
 
     def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:

@@ -86,8 +86,7 @@ class BuilderEpisode(Episode):
         self.advance(actions[SEAT])
 
     def observe(self, seat: str) -> dict[str, Any]:
-        task, options = self._tasks[0], self._options
-        observation: dict[str, Any] = {"dialog": task.dialog, "instruction": task.instruction}
+        options, observation = self._options, self._texts()
         if (form := options.text_form) != "text":
             observation = {key: as_numbers(text, form).copy() for key, text in observation.items()}
         for key, view in self._observed:
@@ -95,6 +94,10 @@ class BuilderEpisode(Episode):
         if options.render:
             observation["pov"] = self._draw(options.image_shape, options.channels_first)
         return observation
+
+    def _texts(self) -> dict[str, Any]:
+        task = self._tasks[0]
+        return {"dialog": task.dialog, "instruction": task.instruction}
 
     def state(self, seat: str) -> State:
         return self._state
@@ -116,7 +119,8 @@ class BuilderEpisode(Episode):
         return self._draw(PICTURE_SHAPE)
 
     def panels(self, seat: str) -> Panels:
-        scene: Panels = _display().scene(self._state, self._options, self.picture())
+        dialog = self._texts()["dialog"]
+        scene: Panels = _display().scene(self._state, self._options, dialog, self.picture())
         return scene
 
     def action_name(self, seat: str, action: Any) -> str:

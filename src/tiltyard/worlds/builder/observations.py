@@ -6,14 +6,22 @@ import numpy as np
 from gymnasium import spaces
 
 from tiltyard.core.text import text_space
-from tiltyard.worlds.builder.engine.layout import CELLS, FULL_STOCK, NUM_COLOURS, RECORD, SHAPE
+from tiltyard.worlds.builder.engine.layout import (
+    BOTTOM,
+    CELLS,
+    FULL_STOCK,
+    NUM_COLOURS,
+    RADIUS,
+    RECORD,
+    SHAPE,
+    TOP,
+)
 from tiltyard.worlds.builder.engine.readings import COPIED_FIELDS, Copies
 from tiltyard.worlds.builder.options import Options
-from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS
+from tiltyard.worlds.builder.task import MAX_DIALOG_CHARACTERS, POSE_HIGH, POSE_LOW
 
-# x, y, z, pitch and yaw.
-_POSE_LOW = np.array([-8, -4, -8, -90, 0], np.float32)
-_POSE_HIGH = np.array([8, 12, 8, 90, 360], np.float32)
+LAST_EDITS = 32
+NO_EDIT = (0, 0, 0, -1)
 
 
 def observed_fields(options: Options) -> dict[str, str]:
@@ -57,7 +65,7 @@ def observation_space(options: Options) -> spaces.Dict:
     arrays: dict[str, spaces.Space[Any]] = {
         "inventory": spaces.Box(*stock, (NUM_COLOURS,)),
         "compass": spaces.Box(-180, 180, (1,)),
-        "agentPos": spaces.Box(_POSE_LOW, _POSE_HIGH),
+        "agentPos": spaces.Box(np.array(POSE_LOW, np.float32), np.array(POSE_HIGH, np.float32)),
         "grid": spaces.Box(0, NUM_COLOURS, SHAPE, np.int8),
         "target_grid": spaces.Box(0, NUM_COLOURS, SHAPE, np.int8),
     }
@@ -66,6 +74,12 @@ def observation_space(options: Options) -> spaces.Dict:
         key: text_space(options.text_form, MAX_DIALOG_CHARACTERS)
         for key in ("dialog", "instruction")
     }
+    if options.action_space == "blocks":
+        low, high = [-RADIUS, BOTTOM, -RADIUS, -1], [RADIUS, TOP, RADIUS, NUM_COLOURS]
+        lows, highs = (np.array([row] * LAST_EDITS, np.int8) for row in (low, high))
+        parts["last_edits"] = spaces.Box(lows, highs, dtype=np.int8)
+        if options.vector_state:
+            parts["grid_text"] = text_space(options.text_form, MAX_DIALOG_CHARACTERS)
     if options.render:
         parts["pov"] = spaces.Box(0, 255, options.image_shape, np.uint8)
     return spaces.Dict(parts)

@@ -15,7 +15,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     """What shapes an episode, and what the agent sees of it. `docs/builder.md` describes each."""
 
     rules: Literal["tiltyard", "iglu-2022"] = "tiltyard"
-    action_space: Literal["walking", "flying"] = "walking"
+    action_space: Literal["walking", "flying", "blocks", "questions"] = "walking"
     discretize: bool = True
     flat_actions: bool = False
     select_and_place: bool = True
@@ -30,11 +30,24 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     text_form: TextForm = "text"
     right_placement_scale: float = 1.0
     wrong_placement_scale: float = 0.1
+    question_cost: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         for name in ("right_placement_scale", "wrong_placement_scale"):
             if not math.isfinite(getattr(self, name)):
                 raise InputError(f"{name} is {getattr(self, name)}, but must be finite")
+        if self.question_cost is not None and self.action_space != "blocks":
+            raise InputError('question_cost needs action_space = "blocks", in which one can ask')
+        if not self.embodied and (self.legacy or self.flat_actions or self.frame_skip > 1):
+            raise InputError(
+                f'action_space = "{self.action_space}" has no physics: leave rules, flat_actions '
+                "and frame_skip as they are"
+            )
+
+    @property
+    def embodied(self) -> bool:
+        """Whether the agent has a body, which walks or flies."""
+        return self.action_space in ("walking", "flying")
 
     @property
     def legacy(self) -> bool:
@@ -44,6 +57,8 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     @property
     def scored_metric(self) -> str:
         """The field of `Score` that is an episode's score."""
+        if self.question_cost is not None:
+            return "f1_exact"  # Where a thing goes is one of the things to ask.
         return "f1_iglu2022" if self.legacy else "f1"
 
     @property
@@ -54,7 +69,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     @property
     def discrete(self) -> bool:
         """Whether an action is one integer."""
-        return self.discretize and not (self.flying or self.flat_actions)
+        return self.discretize and self.action_space == "walking" and not self.flat_actions
 
     @property
     def image_shape(self) -> tuple[int, int, int]:
@@ -67,7 +82,7 @@ class OptionArguments(TypedDict, total=False):
     """`Options` as keyword arguments, for type checkers."""
 
     rules: Literal["tiltyard", "iglu-2022"]
-    action_space: Literal["walking", "flying"]
+    action_space: Literal["walking", "flying", "blocks"]
     discretize: bool
     flat_actions: bool
     select_and_place: bool
@@ -82,3 +97,4 @@ class OptionArguments(TypedDict, total=False):
     text_form: TextForm
     right_placement_scale: float
     wrong_placement_scale: float
+    question_cost: float | None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tiltyard.reward import RewardFunction
+from tiltyard.reward import RewardFunction, Score
 from tiltyard.worlds.builder.options import Options
 from tiltyard.worlds.builder.state import State
 
@@ -98,6 +98,8 @@ BUILT_IN = (RightPlacements, WrongPlacements, F1Change, Completion, Steps, Dista
 
 
 def default_reward(options: Options) -> RewardFunction:
-    """Return the original environment's reward."""
+    """Return the original environment's reward or, where one can ask, the change in the score."""
+    if options.question_cost is not None or options.action_space == "questions":
+        return Score().diff()
     right = options.right_placement_scale * RightPlacements()
     return right - options.wrong_placement_scale * WrongPlacements()

@@ -1,6 +1,7 @@
 """A building task, and the record in which files and logs hold one."""
 
 import hashlib
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import msgspec
@@ -11,11 +12,16 @@ from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.core.files import blaming
 from tiltyard.core.world import SPLITS
 from tiltyard.worlds.builder.engine.layout import SHAPE, Grid
-from tiltyard.worlds.builder.grids import as_grid, to_blocks, to_grid
+from tiltyard.worlds.builder.grids import Block, as_block, as_grid, to_blocks, to_grid
 
 MAX_DIALOG_CHARACTERS = 32_768
 MAX_NAME_CHARACTERS = 256
 MAX_TASKS = 1_000_000
+MAX_QUESTIONS = 1000
+
+# x, y, z, pitch and yaw.
+POSE_LOW, POSE_HIGH = (-8, -4, -8, -90, 0), (8, 12, 8, 90, 360)
+CONTEXT = ("builder_pose", "last_edits", "question_choices", "question_asked")
 
 ARCHITECT, BUILDER = "<Architect> ", "<Builder> "
 
@@ -40,6 +46,10 @@ class Task:
     id: str
     group: str
     split: str | None
+    builder_pose: tuple[float, ...] | None = None
+    last_edits: tuple[Block, ...] = ()
+    question_choices: tuple[str, ...] = ()
+    question_asked: int | None = None
 
     def __init__(
         self,
@@ -68,6 +78,44 @@ class Task:
             group=checked_text("group", id if group is None else group, MAX_NAME_CHARACTERS),
             split=None if split is None else _split(split),
         )
+
+    def with_context(
+        self,
+        *,
+        builder_pose: Sequence[float] | None = None,
+        last_edits: Iterable[Sequence[Any]] = (),
+        question_choices: Iterable[str] = (),
+        question_asked: int | None = None,
+    ) -> "Task":
+        """Return a copy that has these attributes. Agents that walk or fly see none of them.
+
+        Args:
+            builder_pose: Where the human builder stood when the Architect spoke, as in `agentPos`.
+            last_edits: The builder's edits in the turn before, in the order in which it made them.
+            question_choices: If the instruction is unclear, some questions to choose among.
+            question_asked: The position among those of the one that a person asked.
+        """
+        with blaming("last_edits"):
+            edits = tuple(map(as_block, last_edits))
+        choices = tuple(" ".join(str(each).split()) for each in question_choices)
+        checked_text("question_choices", "\n".join(choices), MAX_DIALOG_CHARACTERS)
+        if len(choices) > MAX_QUESTIONS or not all(choices):
+            raise InputError(f"question_choices may have {MAX_QUESTIONS:,} texts, none empty")
+        if question_asked not in (range(len(choices)) if choices else [None]):
+            raise InputError(
+                f"question_asked is {show(question_asked)}, but must be a position among the "
+                f"{len(choices)} question_choices"
+            )
+        pose = None if builder_pose is None else _pose(builder_pose)
+        task = object.__new__(Task)
+        vars(task).update(
+            vars(self),
+            builder_pose=pose,
+            last_edits=edits,
+            question_choices=choices,
+            question_asked=None if question_asked is None else int(question_asked),
+        )
+        return task
 
     @property
     def weight(self) -> int:
@@ -110,7 +158,22 @@ def trusted_task(id: str, dialog: str, instruction: str, start: Grid, target: Gr
 
 
 def _rebuild(fields: dict[str, Any]) -> Task:
-    return Task(**fields)
+    context = {name: fields[name] for name in CONTEXT if name in fields}
+    task = Task(**{name: value for name, value in fields.items() if name not in context})
+    return task.with_context(**context) if context else task
+
+
+def _pose(given: Sequence[float]) -> tuple[float, ...]:
+    try:
+        pose = np.array(given, float)
+    except (TypeError, ValueError):
+        pose = np.empty(0)
+    if pose.shape != (len(POSE_LOW),) or not ((pose >= POSE_LOW) & (pose <= POSE_HIGH)).all():
+        raise InputError(
+            f"builder_pose is {show(given)}, but must be [x, y, z, pitch, yaw], from "
+            f"{list(POSE_LOW)} to {list(POSE_HIGH)}"
+        )
+    return tuple(pose.tolist())
 
 
 def _split(name: object) -> str:
@@ -143,6 +206,10 @@ class TaskRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
     target: list[Any]
     group: str | int | None = None
     split: str | None = None
+    builder_pose: list[float] | None = None
+    last_edits: list[Any] = []
+    question_choices: list[str] = []
+    question_asked: int | None = None
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -155,6 +222,10 @@ class TaskRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
             target=to_blocks(task.target),
             group=None if task.group == task.id else task.group,
             split=task.split,
+            builder_pose=None if task.builder_pose is None else list(task.builder_pose),
+            last_edits=list(task.last_edits),
+            question_choices=list(task.question_choices),
+            question_asked=task.question_asked,
         )
 
     def to_task(self) -> Task:
@@ -163,7 +234,7 @@ class TaskRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
             start = to_grid(self.start or [])
         with blaming("target"):
             target = to_grid(self.target)
-        return Task(
+        task = Task(
             dialog=self.dialog if isinstance(self.dialog, str) else "\n".join(self.dialog),
             start=start,
             target=target,
@@ -172,3 +243,6 @@ class TaskRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
             group=None if self.group is None else str(self.group),
             split=self.split,
         )
+        context = {name: getattr(self, name) for name in CONTEXT}
+        is_plain = all(value in (None, []) for value in context.values())
+        return task if is_plain else task.with_context(**context)

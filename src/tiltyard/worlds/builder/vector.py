@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from tiltyard.core.errors import InputError
 from tiltyard.core.records import convert_keywords
 from tiltyard.core.world import Spaces
 from tiltyard.envs.batched import BatchedEnv, Mask, by_row
@@ -61,6 +62,11 @@ class BuilderVectorEnv(BatchedEnv):
         **options: Unpack[OptionArguments],
     ) -> None:
         self._options = settings = convert_keywords(options, Options)
+        if not settings.embodied:
+            raise InputError(
+                f'action_space = "{settings.action_space}" has no native batch: pass '
+                'vectorization_mode="sync", or use tiltyard.make_vec with a track'
+            )
         spaces = Spaces(observation_space(settings), action_space(settings))
         reward = default_reward(settings) if reward_function is None else reward_function
         super().__init__(num_envs, spaces, reward, autoreset_mode, num_threads, render_mode)

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tiltyard.core.archives import FileTree
@@ -10,6 +11,7 @@ from tiltyard.core.files import StrPath, blaming
 from tiltyard.worlds.builder.datasets import iglu, jsonl, minecraft
 from tiltyard.worlds.builder.task import Task
 
+_Layout = Callable[[FileTree], Iterator[Task]]
 _LAYOUTS = (iglu.read_single_turn, iglu.read_multi_turn, minecraft.read_corpus, jsonl.read_tree)
 
 
@@ -23,10 +25,23 @@ def load_tasks(path: StrPath, split: str | None = None) -> list[Task]:
     Raises:
         InputError: The data is broken. The message names the file and the cause.
     """
+    return _load(path, split, _LAYOUTS)
+
+
+def load_questions(path: StrPath, split: str | None = None) -> list[Task]:
+    """Do as `load_tasks` does, for the track `iglu-clarify`.
+
+    IGLU's single-turn data then gives all its instructions. The unclear ones have
+    `question_choices` and `question_asked`, and each target is the same as its start.
+    """
+    return _load(path, split, (iglu.read_questions, jsonl.read_tree))
+
+
+def _load(path: StrPath, split: str | None, layouts: Sequence[_Layout]) -> list[Task]:
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"{path}: no such file or folder of tasks")
-    tasks = _read(path)
+    tasks = _read(path, layouts)
     with blaming(path):
         if not tasks:
             raise InputError("holds no tasks")
@@ -36,12 +51,17 @@ def load_tasks(path: StrPath, split: str | None = None) -> list[Task]:
         return tasks if split is None else _select(tasks, split)
 
 
-def _read(path: Path) -> list[Task]:
+def _read(path: Path, layouts: Sequence[_Layout]) -> list[Task]:
     if path.is_dir() or path.suffix.lower() == ".zip" or zipfile.is_zipfile(path):
         with FileTree(path) as tree:
-            for read in _LAYOUTS:
+            for read in layouts:
                 if tasks := list(read(tree)):
                     return tasks
+        if layouts is not _LAYOUTS:
+            raise InputError(
+                f"{path}: holds no questions. Expected IGLU's {iglu.SINGLE_TURN_INDEX}, "
+                "or .jsonl files"
+            )
         raise InputError(
             f"{path}: holds no tasks. Expected IGLU's {iglu.SINGLE_TURN_INDEX} or "
             f"{iglu.MULTI_TURN_INDEX} with their grids, the Minecraft Dialogue Corpus's "

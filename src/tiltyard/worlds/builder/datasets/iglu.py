@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,6 +21,7 @@ SINGLE_TURN_INDEX = "clarifying_questions_train.csv"
 MULTI_TURN_INDEX = "dialogs.csv"
 
 _SINGLE_TURN_COLUMNS = ("GameId", "InitializedWorldPath", "InputInstruction", "IsInstructionClear")
+_QUESTION_BANK = "question_bank.csv"
 _MULTI_TURN_COLUMNS = (
     *("PartitionKey", "structureId", "StepId", "IsHITQualified"),
     *("instruction", "Answer4ClarifyingQuestion", "ClarifyingQuestion"),
@@ -46,13 +48,79 @@ class _WorldFile(msgspec.Struct, rename="camel"):
     world_ending_state: _Blocks
 
 
+class _Game(NamedTuple):
+    """A checked row of the single-turn index, which lies in the folder `root`."""
+
+    root: str
+    place: str
+    row: _Row
+    number: str
+    session: str
+    is_clear: bool
+    read_start: Callable[[], Grid]
+
+    def task(self, target: Grid) -> Task:
+        structure, start = self.session.rpartition("-")[2], self.read_start()
+        with blaming(self.place):
+            return Task(
+                id=f"CQ-game-{self.number}",
+                dialog=_utterance(ARCHITECT, self.row["InputInstruction"]),
+                start=start,
+                target=target,
+                group=structure,
+                split=_SPLITS.get(structure, "train"),
+            )
+
+
 def read_single_turn(tree: FileTree) -> Iterator[Task]:
     """Yield the clear instructions from which a second person rebuilt the author's change."""
+    seen = set()
+    for game in _games(tree, ()):
+        targets = game.root + _TARGETS
+        authored = f"{targets}/actionHit/game-{game.number}/game-{game.number}-step-action"
+        rebuilt = f"{targets}/cq-game-{game.number}/step-{game.session}"
+        if not game.is_clear or authored in seen or authored not in tree or rebuilt not in tree:
+            continue
+        seen.add(authored)
+        start, target = game.read_start(), _read_grid(tree, authored)
+        if (start != target).any() and (target == _read_grid(tree, rebuilt)).all():
+            yield game.task(target)
+
+
+def read_questions(tree: FileTree) -> Iterator[Task]:
+    """Yield every single-turn instruction, with no target, and the question if it is unclear."""
+    read_bank, seen = cache(partial(_read_bank, tree)), set()
+    for game in _games(tree, ("qrel", "qbank")):
+        if (game.root, game.number) in seen:
+            continue
+        seen.add((game.root, game.number))
+        task = game.task(game.read_start())
+        if not game.is_clear:
+            bank, asked = read_bank(game.root), game.row["qrel"]
+            # Some of the listed ids are not in the published bank.
+            ids = [name for name in re.findall(r"\w+", game.row["qbank"]) if name in bank]
+            with blaming(game.place):
+                if asked not in ids:
+                    raise InputError(
+                        f"qrel is {show(asked)}, which qbank or {_QUESTION_BANK} lacks"
+                    )
+                choices = [bank[name] for name in ids]
+                task = task.with_context(question_choices=choices, question_asked=ids.index(asked))
+        yield task
+
+
+def _read_bank(tree: FileTree, root: str) -> dict[str, str]:
+    if root + _QUESTION_BANK not in tree:
+        raise InputError(f"{tree.path}: {_QUESTION_BANK} must lie beside {SINGLE_TURN_INDEX}")
+    rows = read_table(tree, root + _QUESTION_BANK, ("qrel", "ClarifyingQuestion"))
+    return {row["qrel"]: row["ClarifyingQuestion"] for _, row in rows}
+
+
+def _games(tree: FileTree, more_columns: tuple[str, ...]) -> Iterator[_Game]:
     read_start = cache(partial(_read_grid, tree))
     for index in tree.find(SINGLE_TURN_INDEX):
         root = index[: -len(SINGLE_TURN_INDEX)]
-        seen = set()
-        for line, row in read_table(tree, index, _SINGLE_TURN_COLUMNS):
+        for line, row in read_table(tree, index, _SINGLE_TURN_COLUMNS + more_columns):
             place = f"{tree.path}/{index}: line {line}"
             with blaming(place):
                 is_clear = _flag(row, "IsInstructionClear")
@@ -60,26 +128,9 @@ def read_single_turn(tree: FileTree) -> Iterator[Task]:
                 path = _field(
                     row, "InitializedWorldPath", r".+/([^/]+)/[^/]+", "FOLDER/1-c2/step-4"
                 )
-            session = path[1]
-            authored = f"{root}{_TARGETS}/actionHit/game-{game}/game-{game}-step-action"
-            rebuilt = f"{root}{_TARGETS}/cq-game-{game}/step-{session}"
-            if not is_clear or game in seen or authored not in tree or rebuilt not in tree:
-                continue
-            seen.add(game)
-            start, target = read_start(root + path[0]), _read_grid(tree, authored)
-            if (start == target).all() or (target != _read_grid(tree, rebuilt)).any():
-                continue
-            structure = session.rpartition("-")[2]
-            with blaming(place):
-                task = Task(
-                    id=f"CQ-game-{game}",
-                    dialog=_utterance(ARCHITECT, row["InputInstruction"]),
-                    start=start,
-                    target=target,
-                    group=structure,
-                    split=_SPLITS.get(structure, "train"),
-                )
-            yield task
+            yield _Game(
+                root, place, row, game, path[1], is_clear, partial(read_start, root + path[0])
+            )
 
 
 def read_multi_turn(tree: FileTree) -> Iterator[Task]:

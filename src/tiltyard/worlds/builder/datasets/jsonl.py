@@ -13,7 +13,7 @@ from tiltyard.core.archives import FileTree
 from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.core.files import MEGABYTE, StrPath, blaming
 from tiltyard.core.records import convert, fold_key
-from tiltyard.worlds.builder.task import MAX_TASKS, Task, TaskRecord
+from tiltyard.worlds.builder.task import CONTEXT, MAX_TASKS, Task, TaskRecord
 
 MAX_LINE_CHARACTERS = MEGABYTE
 
@@ -75,7 +75,7 @@ def _task(line: str) -> Task:
         raise InputError(f"{show(data)} is no task. Write one on each line, as {_EXAMPLE}")
     # Users keep notes of their own beside a task, but a misspelt key must not pass as one.
     keys, known = set(map(fold_key, data)), TaskRecord.__struct_fields__
-    absent = [key for key in known if key not in keys]
+    absent = [key for key in known if key not in keys and key not in CONTEXT]
     for key in sorted(keys.difference(known)):
         if "start" in absent or difflib.get_close_matches(key, absent, cutoff=0.8):
             raise InputError(

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from tiltyard.core.errors import InputError
 from tiltyard.worlds.builder.actions import final_action
-from tiltyard.worlds.builder.controller import Action, Controller, SkipGuard
+from tiltyard.worlds.builder.controller import Action, SkipGuard, controller_for
 from tiltyard.worlds.builder.follower.perception import Vision
 from tiltyard.worlds.builder.follower.prediction import Predictor
 
@@ -48,7 +48,7 @@ class Follower:
 
     Args:
         observation_space: As for any policy.
-        action_space: Likewise. The default parts need to fly.
+        action_space: Likewise. The default parts need to fly, or block actions.
         perceive: Adds `grid` and `agentPos` to each observation. By default `Vision`, unless the
             observation has them already.
         predict: From an observation with those to `[x, y, z, colour]` edits, in which colour 0
@@ -71,7 +71,7 @@ class Follower:
         if not (predict or isinstance(observation_space["instruction"], spaces.Text)):
             raise InputError('the follower reads words. Set text_form="text"')
         self._guard = SkipGuard("the follower", action_space)
-        self._build = build or Controller(action_space)
+        self._build = build or controller_for(action_space)
         self._perceive = perceive or (_Given() if "grid" in keys else Vision(action_space))
         self._predict = predict or Predictor()
         self._final_action = final_action(action_space)

@@ -62,6 +62,10 @@ class Ranker:
         """Return where the embeddings of a clause's phrases are."""
         return [self._rows[phrase] for phrase in phrases(clause) if phrase in self._rows]
 
+    def knows(self, clause: Clause) -> bool:
+        """Return whether it has met every word of a clause."""
+        return all(word in self._rows for word in clause.words)
+
     def forward(self, rows: list[int], features: Table) -> tuple[Table, Table, Table]:
         """Return the candidates' probabilities and, for training, the units and their weights."""
         biases, weights = self.embeddings[rows].sum(axis=0)
