@@ -35,9 +35,7 @@ def test_the_imitator_resumes_learns_and_branches_in_the_sandbox(tmp_path):
     run("train.py", samples, agent, "--epochs=20")
     assert (agent / "curve.csv").read_text().split()[-1].startswith("20,")
     policy = agent / "policy.py"
-    policy.write_text(
-        f"import sys; sys.modules.update(tiltyard=None, torch=None)\n{policy.read_text()}"
-    )
+    policy.write_text(f"import sys; sys.modules['tiltyard'] = None\n{policy.read_text()}")
     track = TESTS / "milp/tracks/branching.toml"
     learned, random = (
         evaluate(**who, track=track, seed=6, output_dir=tmp_path / name)

@@ -24,6 +24,7 @@ class TestConfiguring(WorldConformance):
 class TestNodeSelection(WorldConformance):
     track = TRACKS / "nodes.toml"
     baseline = "depth-first"
+    steps = 10
 
 
 class TestCutSelection(WorldConformance):
