@@ -17,6 +17,7 @@ from tiltyard.core import Baseline, Episode, Outcome, Spaces, World
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     teams: list[str]
     luck: int = 0
+    bad_seeds: list[int] = []
 
 
 class Race(Episode):
@@ -74,6 +75,7 @@ class RaceWorld(World):
         return Spaces(spaces.Discrete(10), spaces.Discrete(10))
 
     def start(self, task, seed, choices):
+        assert seed % 2**32 not in self.options.bad_seeds
         return Race(self.options, seed)
 
 

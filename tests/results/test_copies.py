@@ -35,6 +35,13 @@ def test_only_what_is_unusual_and_not_the_best_is_suspect():
     assert hints({"a": "12130", "b": "12131", "c": "99999"}, references=["12132"]) == {}
 
 
+def test_identical_files_get_a_hint_even_in_a_crowd():
+    likeness = Likeness(list("abcde"), [])
+    likeness.add("", [Play(np.array([1, 2], np.uint32), 0)] * 5)
+    pairs = likeness.pairs(dict.fromkeys("abcde", "hash"))
+    assert [each.hint for each in pairs] == ["same files"] * 10
+
+
 @given(st.lists(st.lists(st.sampled_from([0, 1, 256]), max_size=4), min_size=2, max_size=6))
 def test_alike_is_the_share_before_the_first_difference(plays):
     likeness = Likeness(["first"], list(map(str, range(1, len(plays)))))

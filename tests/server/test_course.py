@@ -6,19 +6,23 @@ import io
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import race_world
+from msgspec.structs import replace
 
 from browsing import column
 from extras import require
-from forging import edit_json
+from forging import edit_json, elsewhere, rewrite
 from hosting import PASSWORD, Person, Server, package, press, set_password, upload
 from quick import verify
 from tiltyard import InputError
-from tiltyard.judge.episode.log import read_log
+from tiltyard.judge.episode.log import Steps, read_log
+from tiltyard.results.archives import file_hashes
 from tiltyard.results.signatures import Signer
 from tiltyard.server.config import Contest
 
@@ -76,7 +80,7 @@ def course(tmp_path_factory, browser):
         for name in ("late", "excused"):
             last = people[name].script.judged(package("return 9"))
         page.goto(f"{server.address}/submissions/")
-        notice, board = page.inner_text("#deadline"), server.board()
+        notice, board = page.inner_text(".deadline"), server.board()
         early = server.command("contest", "archive", server.folder, "-o", home / "out", status=2)
         server.command("contest", "close", server.folder)
         refused = people["excused"].script.send()
@@ -121,10 +125,15 @@ def test_late_uploads_count_for_grades_alone_and_end_with_the_phase(course):
 
 def test_a_later_roster_adds_only_its_new_students(course):
     server, file = course.server, course.home / "more.csv"
-    file.write_text("Name;SID;Email\nBest;0901;b@example.edu\nNew;;organiser\n")
+    file.write_text("Name;SID;Email;Team\nBest;0901;;Red\nAbsent;906;;Red\nNew;;organiser;red\n")
     copy = shutil.copytree(server.folder, course.home / "copy")
     done = server.command("contest", "roster", copy, file)
     assert [(row["name"], row["user"]) for row in table(done.stdout)] == [("New", "organiser-2")]
+    assert "Best stays in Student 1" in done.stderr
+    with closing(sqlite3.connect(copy / "contest.sqlite3")) as database:
+        query = "SELECT count(*) FROM server_member, server_team t"
+        query += " WHERE t.id = team_id AND name = 'Red'"
+        assert database.execute(query).fetchone() == (2,)
 
 
 def test_an_archive_verifies_and_leads_to_its_episodes(course, archive, visit):
@@ -173,7 +182,8 @@ def log(archive, run):
         (lambda at: swap(at / "runs/1", at / "runs/2"), "by other files, or by another team"),
         (lambda at: shutil.rmtree(at / "runs/1"), "runs/1 of Student 1"),
         (lambda at: (at / "index.html").write_text("1st"), "index.html is not as the contest"),
-        (lambda at: (at / "track/track.toml").unlink(), "track/track.toml is missing"),
+        (lambda at: (at / "track/track.toml").unlink(), "track is not as the contest wrote it"),
+        (lambda at: (at / "runs/3/index.html").write_text("36"), "runs/3 is not as the contest"),
         (
             lambda at: edit_json(at / "archive.json", lambda each: each.update(contest="Ours")),
             "has been changed since the contest signed it",
@@ -206,6 +216,29 @@ def test_not_even_the_organiser_can_change_the_board(course, archive, change, pr
     assert problem in " ".join(verify(archive, track_hash=course.seal).problems)
 
 
+def test_logs_that_claim_another_platform_earn_no_rank(course, archive):
+    def improve(header, *records):
+        steps = (
+            replace(each, actions=[[9]] * 4) if isinstance(each, Steps) else each
+            for each in records
+        )
+        return [elsewhere(header), *steps]
+
+    for path in archive.glob("runs/3/output/episodes/*.tlog"):
+        rewrite(path, improve)
+    edit_json(
+        archive / "runs/3/output/result.json",
+        lambda each: each["versions"].update(platform="another"),
+    )
+    signer = Contest.read(course.server.folder).signer
+    resign(archive, signer, lambda each: each.update(files=file_hashes(archive)))
+    (problem,) = verify(archive, track_hash=course.seal).problems
+    assert "the board cannot be confirmed" in problem
+    resign(archive, signer, lambda each: each["uploads"][0].update(status="judged "))
+    with pytest.raises(InputError, match="Invalid enum value 'judged '"):
+        verify(archive)
+
+
 def test_only_the_key_that_the_seal_covers_can_sign(course, archive):
     resign(archive, Signer(1), lambda each: None)
     assert verify(archive).problems == ["its key or its phase is not the one that the seal covers"]
@@ -224,7 +257,7 @@ def test_a_receipt_shows_an_upload_that_was_wiped_without_a_trace(course, archiv
     receipt = course.last["receipt"]
     for forged, message in [
         (receipt | {"number": 99}, "its signature is wrong"),
-        (Signer(1).sign(receipt), "another contest has signed it"),
+        (Signer(1).sign(receipt), "its key is not the archive's"),
         (signer.sign(receipt | {"phase": "final"}), "it is for the phase 'final'"),
         ({}, "not a receipt"),
     ]:

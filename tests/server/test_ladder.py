@@ -12,6 +12,8 @@ from browsing import PHONE, column, overflow
 from forging import edit_json
 from hosting import PASSWORD, Server, package, press, until
 from quick import verify
+from tiltyard.core.schedule import episode_key
+from tiltyard.server.config import Contest
 
 LADDER = 'mode = "ladder"\nmatches_per_submission = 4\nfinal_matches = 4\nmatches_per_day = 8\n#'
 
@@ -91,4 +93,24 @@ def test_a_ladder_from_its_first_upload_to_its_archive(new_database, tmp_path, v
     edit_json(record, lambda each: each.update(matches=each["matches"][:-2]))
     assert "leaves out 2 matches" in verify(tmp_path / "cut").problems[0]
     edit_json(record, lambda each: each.update(matches=final["matches"][2:] + final["matches"][:2]))
-    assert "the log is missing" in verify(tmp_path / "cut").problems[0]
+    assert "not in the order of their seeds" in verify(tmp_path / "cut").problems[0]
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_ladder_goes_on_past_a_lost_upload_and_a_seed_that_fails(new_database, tmp_path, request):
+    track = race_world.track("a", "b", count=1) + "bad_seeds = [BAD]\n"
+    server = Server(tmp_path, new_database()).init(track.replace("BAD", ""))
+    request.addfinalizer(server.stop)
+    seed = int(Contest.read(server.folder).seed_of("development"), 16)
+    bad = episode_key("generated-0", 3, "a", "ab", seed).world_seed % 2**32  # The second lineup's.
+    server.edit("bad_seeds = []", f"bad_seeds = [{bad}]", "tracks/hidden.toml")
+    server.edit('mode = "score"', 'mode = "ladder"\nmatches_per_submission = 12\n#')
+    lost, sound = server.add_team("lost"), server.add_team("sound")
+    server.edit("matches_per_sub", "matches_per_day = 1\nmatches_per_sub").serve()
+    (server.folder / "uploads" / lost.judged(package("return 1"))["sha256"]).unlink()
+    sound.judged(package("return 9"))
+    server.stop().edit("matches_per_day = 1", "").serve()
+    until(lambda: len(stored(server, 1)["matches"]) == 12)
+    assert "The judge has failed on lost #1" in server.get("/board/").text
+    record = verify(server.folder / "runs/ladder-1")
+    assert (record.verified, record.notes[0][:22]) == (True, "1 seeds have no match,")

@@ -4,7 +4,11 @@ import datetime as dt
 import threading
 from unittest.mock import ANY
 
+import pytest
+
 from hosting import LEAN, Server, Team, package, until
+from quick import verify
+from tiltyard import InputError
 
 
 def test_a_change_of_rules_is_a_new_version_and_is_judged_again(server):
@@ -68,6 +72,17 @@ def test_the_time_of_upload_decides_and_a_final_judges_the_choice_on_new_seeds(s
     assert server.board("final") == [(1, "chooser", final["score"]), (None, "other", None)]
     recorded = boss.get("/organiser/actions/").text
     assert all(text in recorded for text in ("froze", "unfroze", "closed", "Two accounts."))
+
+    # Each database archives one of the phases.
+    phase = "final" if server.environment["TILTYARD_DATABASE_URL"] else "development"
+    boss.post("/organiser/phases/final/close/")
+    flags = ("--phase", phase, "--no-playback", "--workers=0", "-o", out := server.home / "out")
+    server.command("contest", "archive", server.folder, *flags)
+    with pytest.raises(InputError, match="add --track"):
+        verify(out)
+    archive = verify(out, track=out / "track/track.toml", track_hash=seals[phase == "final"])
+    assert archive.verified
+    assert [(each.rank, each.name, each.score) for each in archive.standings] == server.board(phase)
 
 
 def test_a_phase_takes_uploads_only_between_its_times(server):

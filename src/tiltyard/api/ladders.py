@@ -10,18 +10,20 @@ from tiltyard.api.evaluation import Evaluation, find_track, seed_to_play
 from tiltyard.api.judge import judging
 from tiltyard.api.request import Request
 from tiltyard.api.tournaments import baseline_name, begin_tournament, end_tournament
-from tiltyard.core.errors import InputError
+from tiltyard.core.errors import InputError, JudgeError, WorldError
 from tiltyard.core.track import Track
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.judge.workers.jobs import inspect
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results import tournaments
 from tiltyard.results.audit import Tally
-from tiltyard.results.ladders import ladder_rounds, ladder_schedule
+from tiltyard.results.ladders import ladder_rounds, ladder_schedule, round_of
 from tiltyard.results.lineups import Lineup, entrant_key
 from tiltyard.results.matches import MatchResult
 from tiltyard.results.store import Store
 from tiltyard.results.tournaments import Tournament
+
+_TRIES_FOR_A_SEED = 2
 
 
 def require_rivals(track: Track) -> None:
@@ -39,7 +41,7 @@ class Outcome(NamedTuple):
 
     Attributes:
         matches: With each one's number of `steps`. They end before the first lineup that the judge
-            failed on, so that a ladder's record has no gap.
+            failed on, so that the others keep the order of their seeds.
         spoilt: The entrants of that lineup, with the `fault`.
     """
 
@@ -56,6 +58,7 @@ class LadderJudge:
         batch: It lasts as long as this does.
         request: With the track, the sandbox and the folder. Its `package` is the folder of all.
         matches: Those that count so far. It adds to them, and removes any other log.
+        last: The latest match of this ladder or an earlier one, after whose seed it goes on.
         is_final: The final plays on other seeds than the live ladder.
 
     Attributes:
@@ -70,6 +73,7 @@ class LadderJudge:
         batch: Batch,
         request: Request,
         matches: list[MatchResult],
+        last: MatchResult | None,
         *,
         is_final: bool,
     ) -> None:
@@ -82,6 +86,9 @@ class LadderJudge:
         self._plan, self._is_final, self.matches = self._evaluation.plan(None), is_final, matches
         self._teams = batch.do(inspect(track.rules, [])).teams
         self._rounds = ladder_rounds(self._schedule, is_final=is_final)
+        played = round_of(last) if last else -1
+        self._place = self._rounds.index(played) + 1 if played in self._rounds else 0
+        self._tries = 0
         assert self._plan.opponent
         self.anchor = baseline_name(self._plan.opponent.name)
         self._ready = {self.anchor: self._plan.opponent}
@@ -98,7 +105,7 @@ class LadderJudge:
     @property
     def room(self) -> int:
         """The number of lineups for which there are seeds left."""
-        return len(self._rounds) - len(self.matches) // self.seats
+        return len(self._rounds) - self._place
 
     def admit(self, entrant: Entrant, package: Path) -> None:
         """Unpack a package, unless it is ready. It plays under the entrant's name."""
@@ -116,10 +123,13 @@ class LadderJudge:
     def play(self, groups: Sequence[tuple[str, ...]]) -> Outcome:
         """Play the next lineups, given by their entrants' names."""
         keys = {name: entrant_key(name, self._ready[name]) for each in groups for name in each}
-        names, first = {key: name for name, key in keys.items()}, len(self.matches) // self.seats
+        names, rounds = (
+            {key: name for name, key in keys.items()},
+            self._rounds[self._place : self._place + len(groups)],
+        )
         lineups = [
-            Lineup(tuple(map(keys.__getitem__, group)), self._rounds[place])
-            for place, group in enumerate(groups, first)
+            Lineup(tuple(map(keys.__getitem__, group)), round_)
+            for group, round_ in zip(groups, rounds, strict=False)
         ]
         entrants, tally = {key: self._ready[name] for key, name in names.items()}, Tally(self._plan)
         jobs = [
@@ -127,7 +137,10 @@ class LadderJudge:
             for each in lineups
         ]
         due = [job for each in jobs for job in each]
-        self._store.play(tally, due, self._evaluation.batch, lambda: None)
+        try:
+            self._store.play(tally, due, self._evaluation.batch, lambda: None)
+        except (WorldError, JudgeError) as error:
+            tally.faults[""] = str(error)
         is_whole = [all(job.log in tally.episodes for job in each) for each in jobs]
         whole = [*is_whole, False].index(False)
         matches = tournaments.counted_matches(tally, lineups, names, self._teams, "mixed")
@@ -135,8 +148,12 @@ class LadderJudge:
         self._remove({each.log for each in matches[len(kept) :]})
         self.matches += kept
         steps = [tally.episodes[each.log].steps for each in kept]
-        if not tally.faults:
+        self._place, self._tries = self._place + whole, 0 if whole else self._tries
+        if whole == len(groups):
             return Outcome(kept, steps)
+        if (tries := self._tries + 1) >= _TRIES_FOR_A_SEED:  # The world may fail on this very seed.
+            self._place, tries = self._place + 1, 0
+        self._tries = tries
         return Outcome(kept, steps, groups[whole], min(tally.faults.values()))
 
     def write(

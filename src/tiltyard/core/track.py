@@ -200,7 +200,12 @@ class Track(msgspec.Struct, frozen=True):
     def own_files(self) -> list[Path]:
         """The organiser's code and data, which the seal covers and no policy may read."""
         sources = self.world.sources if isinstance(self.world, ForeignWorld) else ()
-        return [*sources, *(self.folder / name for name in _find_files(self.folder, self.files))]
+        return [*sources, *self.data_files]
+
+    @property
+    def data_files(self) -> list[Path]:
+        """Those that `files` names."""
+        return [self.folder / name for name in _find_files(self.folder, self.files)]
 
     @property
     def environment_seconds(self) -> float | None:

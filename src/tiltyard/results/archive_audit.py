@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -33,6 +33,15 @@ from tiltyard.results.store import Store
 from tiltyard.results.tournament_audit import audit_tournament
 
 
+class _Findings(NamedTuple):
+    """What an archive's logs give. `scores` are by the numbers of the uploads."""
+
+    scores: dict[int, Strength]
+    faults: list[str]
+    is_exact: bool = True
+    notes: Sequence[str] = ()
+
+
 def audit_archive(
     root: Path,
     batch: Batch,
@@ -59,12 +68,16 @@ def audit_archive(
         yield from check(plan)
 
     audit = _audit_final if claimed.mode == "ladder" else _audit_runs
-    scores, faults, is_exact = audit(root, claimed, batch, check_plan, progress)
+    scores, faults, is_exact, more = audit(root, claimed, batch, check_plan, progress)
     standings = rank_teams(claimed, scores)
-    if is_exact and not faults:  # To drift is no fault, but then no stored figure holds.
-        faults += _board_faults(claimed.standings, standings)
+    if not is_exact:  # A log only claims its platform, so one that drifts earns no rank.
+        faults.append(
+            "some logs drift in replay here, so the board cannot be confirmed. Verify it with the "
+            "versions and on the platform that its runs name"
+        )
+    faults = faults or _board_faults(claimed.standings, standings)
     result = replace(claimed, standings=standings, verified=is_exact, claimed=CLAIMED)
-    return replace(result, problems=[], notes=[]).with_problems(faults + problems, notes)
+    return replace(result, problems=[], notes=[]).with_problems(faults + problems, [*notes, *more])
 
 
 def _record_faults(root: Path, archive: Archive, published: str | None) -> Iterator[str]:
@@ -95,7 +108,7 @@ def _board_faults(claimed: list[TeamStanding], due: list[TeamStanding]) -> list[
 
 def _audit_runs(
     root: Path, archive: Archive, batch: Batch, check: PlanCheck, progress: Progress | None
-) -> tuple[dict[int, Strength], list[str], bool]:
+) -> _Findings:
     judged = {str(each.number): each for each in archive.uploads if each.status == "judged"}
     strays = set(runs_in(root / RUNS_FOLDER)) - judged.keys()
     faults = [f"{RUNS_FOLDER}/{name} is of no upload listed as judged" for name in sorted(strays)]
@@ -111,21 +124,22 @@ def _audit_runs(
         else:
             scores[upload.number] = Strength(result.score, result.interval)
             is_exact &= result.verified
-    return scores, faults, is_exact
+    return _Findings(scores, faults, is_exact)
 
 
 def _audit_final(
     root: Path, archive: Archive, batch: Batch, check: PlanCheck, progress: Progress | None
-) -> tuple[dict[int, Strength], list[str], bool]:
+) -> _Findings:
     judged = [each for each in archive.uploads if each.status == "judged"]
     latest = {each.team: each for each in judged if each.team not in archive.disqualified}
     if not latest and not (root / FINAL_FOLDER).exists():
-        return {}, [], True
+        return _Findings({}, [])
     try:
         final = audit_tournament(Store.of(root / FINAL_FOLDER), batch, check, progress)
     except InputError as error:
-        return {}, [str(error)], True
+        return _Findings({}, [str(error)])
     faults = final.problems + ["its matches are not a ladder's final"] * (final.ladder != "final")
+    faults += differences("final_matches", archive.final_matches, final.matches_per_entrant)
     rated, scores = {each.entrant: each for each in final.ratings}, {}
     for upload in latest.values() if rated else ():
         played = final.entrants.get(name := upload.entrant or "")
@@ -144,7 +158,7 @@ def _audit_final(
     faults += (
         f"{name} played, but is of no listed upload" for name in packages if name not in known
     )
-    return scores, faults, final.verified or bool(final.problems)
+    return _Findings(scores, faults, final.verified or bool(final.problems), final.notes)
 
 
 def _find_receipt(path: Path, archive: Archive) -> tuple[Upload | None, str | None]:
@@ -159,8 +173,8 @@ def _find_receipt(path: Path, archive: Archive) -> tuple[Upload | None, str | No
         if not is_signed(content):
             raise InputError("its signature is wrong, so it proves nothing. Download it again")
         if content["key"] != archive.key:
-            raise InputError("another contest has signed it. Give one of this contest's")
-        if receipt.phase != (archive.source or archive.phase):
+            raise InputError("its key is not the archive's. Give a receipt of this contest")
+        if receipt.phase not in (archive.source, archive.phase):
             raise InputError(f"it is for the phase {show(receipt.phase)}. Give that one's archive")
     for upload in archive.uploads[receipt.number - 1 : receipt.number]:
         if all(

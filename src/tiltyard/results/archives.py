@@ -1,6 +1,7 @@
 """The archive of a contest's phase: every upload, and the board that follows from them."""
 
 import datetime as dt
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,19 @@ from tiltyard.results.records import Audited, Record
 from tiltyard.results.statistics import Interval
 
 ARCHIVE_FILE, RUNS_FOLDER, FINAL_FOLDER, TRACK_FOLDER = "archive.json", "runs", "final", "track"
-CLAIMED = ["uploads.status", "uploads.is_chosen", "disqualified", "which files an upload held"]
+CLAIMED = ["mode", "rank", "final_matches", "disqualified", "uploads.status", "uploads.is_chosen"]
+CLAIMED += ["which files an upload held"]
+
+Status = Literal[
+    "judged",
+    "broken",
+    "cancelled",
+    "judge_failed",
+    "late",
+    "outdated",
+    "disqualified",
+    "not_chosen",
+]
 
 _Time = Annotated[dt.datetime, msgspec.Meta(tz=True)]
 
@@ -43,7 +56,7 @@ class Upload(Receipt, frozen=True, kw_only=True):
         entrant: The name under which it played.
     """
 
-    status: str
+    status: Status
     is_chosen: bool = False
     files_sha256: str | None = None
     entrant: str | None = None
@@ -74,7 +87,8 @@ class Archive(Audited, frozen=True, kw_only=True):
         rank: Which of a team's uploads ranks.
         source: In a final, the phase whose `uploads` it judged again.
         disqualified: The reason for each team that is.
-        files: The hash of each page and of each of the track's files, by its path.
+        final_matches: The least that each team has played in a ladder's final.
+        files: The hash of each of the archive's other parts, by its path.
     """
 
     contest: str
@@ -90,6 +104,7 @@ class Archive(Audited, frozen=True, kw_only=True):
     standings: list[TeamStanding]
     uploads: list[Upload]
     disqualified: dict[str, str]
+    final_matches: int | None = None
     files: dict[str, str]
     signature: str = ""
 
@@ -126,7 +141,16 @@ def rank_teams(archive: Archive, scores: Mapping[int, Strength]) -> list[TeamSta
 
 
 def file_hashes(root: Path) -> dict[str, str]:
-    """Return the hash of each page and track file of an archive. Its audit covers the rest."""
-    found = {*root.rglob("*.html"), *(root / TRACK_FOLDER).rglob("*")}
-    paths = (path for path in found if path.is_file() and "__pycache__" not in path.parts)
-    return {path.relative_to(root).as_posix(): source_hash([path]) for path in sorted(paths)}
+    """Return a hash of the front page, of the track, and of each run with its pages."""
+    parts = [*root.glob("*.html"), root / TRACK_FOLDER, root / FINAL_FOLDER]
+    hashes = {}
+    for part in sorted(filter(Path.exists, (*parts, *root.glob(f"{RUNS_FOLDER}/[!.]*")))):
+        # File managers and Python leave files of their own, which nothing here reads.
+        files = (each for each in (part, *part.rglob("[!.]*")) if each.is_file())
+        kept = (each for each in files if "__pycache__" not in each.relative_to(root).parts)
+        lines = sorted(
+            f"{each.relative_to(root).as_posix()} {source_hash([each])}" for each in kept
+        )
+        digest = hashlib.sha256("\n".join(lines).encode(errors="replace"))
+        hashes[part.relative_to(root).as_posix()] = digest.hexdigest()
+    return hashes

@@ -112,7 +112,7 @@ class Likeness:
         found = [
             self._pair(*at, hashes)
             for at in combinations(range(len(self._entrants)), 2)
-            if self._episodes[at]
+            if self._episodes[at] or self._have_own_same_files(*at, hashes)
         ]
         found.sort(key=lambda each: (not each.is_suspect, -each.unusual, each.first, each.second))
         return [each for at, each in enumerate(found) if at < MAX_PAIRS or each.hint]
@@ -125,11 +125,17 @@ class Likeness:
             for name, row in zip(self._entrants, shares, strict=True)
         }
 
+    def _have_own_same_files(self, one: int, other: int, hashes: Mapping[str, str | None]) -> bool:
+        """Two who hand in the starter kit as it is have copied nobody."""
+        ours, theirs = (hashes[self._entrants[at]] for at in (one, other))
+        is_reference = (self._alike[one, len(self._entrants) :] == len(self._logs)).any()
+        return bool(ours and ours == theirs and not is_reference)
+
     def _pair(self, one: int, other: int, hashes: Mapping[str, str | None]) -> Pair:
         at, first, second = (one, other), self._entrants[one], self._entrants[other]
-        unusual = float(self._unusual[at] / self._episodes[at])
+        unusual = float(self._unusual[at] / max(self._episodes[at], 1))
         hint: Hint | None = None
-        if hashes[first] and hashes[first] == hashes[second]:
+        if self._have_own_same_files(one, other, hashes):
             hint = "same files"
         elif unusual >= ALIKE and len(self._kinds[one]) > 1:  # Anyone can think of one action.
             hint = "same mistakes" if self._mistakes[at] >= _LEAST_MISTAKES else "same best play"

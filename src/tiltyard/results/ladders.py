@@ -13,6 +13,7 @@ from tiltyard.core.schedule import Schedule
 from tiltyard.core.track import MAX_EPISODES
 from tiltyard.results.matches import Duel, MatchResult, duels, seats_of
 from tiltyard.results.ratings import Strength
+from tiltyard.results.store import LOG_NAME
 
 # With this `beta`, a difference between settled ratings is in logits. An entrant never changes, so
 # nothing drifts (`tau`). The prior and `gamma` were chosen by simulation, for intervals that cover.
@@ -111,11 +112,16 @@ def ladder_schedule(schedule: Schedule) -> Schedule:
     return msgspec.structs.replace(schedule, episodes=episodes)
 
 
-def ladder_rounds(schedule: Schedule, *, is_final: bool) -> Sequence[int]:
-    """Return the round of each lineup in turn. Tasks alternate, and no seed is played twice."""
-    repeats = range(int(is_final), schedule.episodes, 2)
-    return [
-        task * schedule.episodes + repeat
-        for repeat in repeats
-        for task in range(len(schedule.tasks))
-    ]
+def ladder_rounds(schedule: Schedule, *, is_final: bool) -> list[int]:
+    """Return the round of each lineup in turn. Tasks alternate, and no seed comes twice.
+
+    Each task's first seed is left out, since submissions qualify on it.
+    """
+    repeats, tasks = range(1 + is_final, schedule.episodes, 2), range(len(schedule.tasks))
+    return [task * schedule.episodes + repeat for repeat in repeats for task in tasks]
+
+
+def round_of(match: MatchResult) -> int:
+    """Return the round that a ladder's match was played on."""
+    found = LOG_NAME.fullmatch(match.log)
+    return int(found[3]) // len(match.seats) if found else -1

@@ -1,6 +1,7 @@
 """The audit of a tournament or a ladder."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from tiltyard.core.schedule import Schedule, tasks_hash
 from tiltyard.judge.workers.pool import Batch
 from tiltyard.results.audit import TOLERANCE, differences
 from tiltyard.results.entries import PlanCheck
-from tiltyard.results.ladders import Skills, ladder_rounds, ladder_schedule
+from tiltyard.results.ladders import Skills, ladder_rounds, ladder_schedule, round_of
 from tiltyard.results.lineups import Lineup, entrant_key
 from tiltyard.results.records import Plan
 from tiltyard.results.runs import FIRST_FORMAT_NOTE, claimed_schedule, name_tasks, world_facts
@@ -44,10 +45,10 @@ def audit_tournament(
                 names |= {found[1]: match.entrant, found[2]: match.opponent}
     if len(set(names.values())) != len(names) or min(len(names), len(facts.seats)) < 2:
         raise InputError(f"{store.path}: its records are not those of a tournament")
-    schedule = claimed_schedule(plan, facts.seats)
+    schedule, skipped = claimed_schedule(plan, facts.seats), 0
     if claimed.ladder:
         schedule = ladder_schedule(schedule)
-        lineups = _ladder_lineups(claimed, schedule, names)
+        lineups, skipped = _ladder_lineups(claimed, schedule, names)
     else:
         # Format 1 does not say how it was drawn, so only what it played is due.
         drawn = replace(claimed, matches_per_entrant=0) if plan.format == 1 else claimed
@@ -61,6 +62,7 @@ def audit_tournament(
     result = sum_tournament(new_tournament(plan, **terms), tally, lineups, names, facts.teams)
     problems = [f"{log}: {fault}" for log, fault in sorted(tally.faults.items())]
     notes = [FIRST_FORMAT_NOTE] * (plan.format == 1)
+    notes += [f"{skipped:,} seeds have no match, as after a fault of the judge"] * bool(skipped)
     if others := len(store.log_names() - tally.episodes.keys() - tally.faults.keys()):
         if claimed.ladder == "final":
             problems.append(f"{TOURNAMENT_FILE} leaves out {others:,} matches that were played")
@@ -96,16 +98,18 @@ def audit_tournament(
 
 def _ladder_lineups(
     claimed: Tournament, schedule: Schedule, names: Mapping[str, str]
-) -> list[Lineup]:
-    """Return the lineups that a ladder lists. Their place decides their seed, so none can move."""
+) -> tuple[list[Lineup], int]:
+    """Return the lineups that a ladder lists, and how many seeds it has skipped between them."""
     keys, seats = {name: key for key, name in names.items()}, len(schedule.seats)
-    groups = [
-        [keys.get(each.entrant) for each in match.seats] for match in claimed.matches[::seats]
-    ]
-    if claimed.table != "mixed" or any(None in each or len(each) != seats for each in groups):
-        raise InputError(f"{TOURNAMENT_FILE}: its matches are not those of a ladder's entrants")
+    firsts, lineups = claimed.matches[::seats], []
+    for match in firsts:
+        group = tuple(keys.get(each.entrant, "") for each in match.seats)
+        if claimed.table != "mixed" or len(group) != seats or not all(group):
+            raise InputError(f"{TOURNAMENT_FILE}: its matches are not those of a ladder's entrants")
+        lineups.append(Lineup(group, round_of(match)))
     rounds = ladder_rounds(schedule, is_final=claimed.ladder == "final")
-    return [
-        Lineup(tuple(map(str, group)), round_)
-        for group, round_ in zip(groups, rounds, strict=False)
-    ]
+    by_round = {round_: place for place, round_ in enumerate(rounds)}
+    places = [by_round.get(each.round, -1) for each in lineups]
+    if not places or any(one >= other for one, other in pairwise([-1, *places])):
+        raise InputError(f"{TOURNAMENT_FILE}: its matches are not in the order of their seeds")
+    return lineups, places[-1] - places[0] + 1 - len(places)

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -32,10 +32,10 @@ from tiltyard.server.startup import current
 
 def require_settled(phase: Phase) -> None:
     """Raise `InputError` while a phase's board can still change, or its secrets still matter."""
-    if not phase.is_closed or deadlines.takes_uploads(phase):
+    for each in filter(_is_not_over, (phase, phase.first)):
         raise InputError(
-            f"the phase {phase.name} is not over, and an archive reveals its secrets. "
-            f"End it with: tiltyard contest close DIR --phase {phase.name}"
+            f"the phase {each.name} is not over, and an archive reveals its secrets. "
+            f"End it with: tiltyard contest close DIR --phase {each.name}"
         )
     if count := Submission.objects.filter(version__phase=phase, status__in=PENDING).count():
         raise InputError(f"{count:,} submissions wait to be judged. Keep a worker running")
@@ -43,11 +43,15 @@ def require_settled(phase: Phase) -> None:
         raise InputError("the ladder's final is not played to its end. Keep a worker running")
     tasks = _task_files(phase)
     for other in Phase.objects.select_related("version").exclude(pk=phase.pk):
-        if tasks & _task_files(other) and (not other.is_closed or deadlines.takes_uploads(other)):
+        if tasks & _task_files(other) and _is_not_over(other):
             raise InputError(
                 f"the phase {other.name} has the same task files, which an archive would reveal. "
                 "Close it first, or give it other tasks"
             )
+
+
+def _is_not_over(phase: Phase) -> bool:
+    return not phase.is_closed or deadlines.takes_uploads(phase)
 
 
 def _task_files(phase: Phase) -> set[str]:
@@ -55,7 +59,7 @@ def _task_files(phase: Phase) -> set[str]:
     track = load_track(current().folder / phase.version.track)
     source = track.tasks_path
     paths = [*source.rglob("*"), source] if source else []
-    paths += track.own_files if track.files else ()
+    paths += track.data_files
     return {source_hash([path]) for path in paths if path.is_file()}
 
 
@@ -88,8 +92,7 @@ def write_archive(
     if shown != {(each.name, each.rank) for each in audited.standings if each.rank}:
         audited = audited.with_problems(["the logs give other ranks than the site's board"])
     if not audited.verified:
-        cause = next(iter(audited.problems), "its logs drift under the versions that run now")
-        raise JudgeError(f"the archive does not verify, and so is not written: {cause}")
+        raise JudgeError(f"the archive does not verify, and is not written: {audited.problems[0]}")
     Action.objects.create(actor=actor, text=f"wrote an archive of {phase.name}")
     return audited
 
@@ -103,6 +106,10 @@ def _copy_phase(contest: Contest, phase: Phase, root: Path) -> Archive:
         root / TRACK_FOLDER,
         ignore=shutil.ignore_patterns("__pycache__"),
     )
+    final, least = phase.ladders.last(), None
+    if final and final.is_final and final.matches.exists():
+        stores = Store.of(final.folder), Store.of(root / FINAL_FOLDER)
+        least = redaction.copy_ladder(*stores).matches_per_entrant
     uploads, scores = _copy_runs(phase, root)
     excluded = Team.objects.filter(name__in={each.team for each in uploads}).exclude(
         disqualified=""
@@ -123,6 +130,7 @@ def _copy_phase(contest: Contest, phase: Phase, root: Path) -> Archive:
         standings=[],
         uploads=uploads,
         disqualified={each.name: teams.EMAIL.sub("…", each.disqualified) for each in excluded},
+        final_matches=least,
         files={},
         **settings,
     )
@@ -138,9 +146,7 @@ def _copy_runs(phase: Phase, root: Path) -> tuple[list[Upload], dict[int, Streng
     judgings = Submission.objects.filter(version__phase=phase).order_by("id")
     latest = {identity(each): each for each in judgings}
     counted = {identity(each): each for each in standings.scored(phase).filter(is_late=False)}
-    final, playing = phase.ladders.last(), ladders.players(phase) if phase.is_ladder else {}
-    if final and final.is_final and final.matches.exists():
-        redaction.copy_ladder(Store.of(final.folder), Store.of(root / FINAL_FOLDER))
+    playing = ladders.players(phase) if phase.is_ladder else {}
     first, uploads, scores = phase.first, [], {}
     for number, sent in enumerate(submissions.uploads_to(first).select_related("team"), 1):
         judged = counted.get(identity(sent)) or latest.get(identity(sent))
@@ -154,18 +160,19 @@ def _copy_runs(phase: Phase, root: Path) -> tuple[list[Upload], dict[int, Streng
         can_rank = judged in playing.values() if phase.is_ladder else is_counted
         if judged and can_rank and judged.score is not None:
             scores[number] = Strength(judged.score, judged.interval)
-        status = "judged" if is_counted else _why_not_counted(judged)
+        status: archives.Status = "judged" if is_counted else _why_not_counted(judged)
         receipt = first.name, number, sent.team.name, sent.sha256, sent.created
         uploads.append(Upload(*receipt, status=status, **facts))
     return uploads, scores
 
 
-def _why_not_counted(submission: Submission | None) -> str:
+def _why_not_counted(submission: Submission | None) -> archives.Status:
     if not submission:
         return "not_chosen"
     if submission.disqualified or submission.is_late:
         return "disqualified" if submission.disqualified else "late"
-    return "outdated" if submission.status == Status.JUDGED else submission.status
+    is_judged = submission.status == Status.JUDGED
+    return "outdated" if is_judged else cast(archives.Status, submission.status)
 
 
 def _write_pages(

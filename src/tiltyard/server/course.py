@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
@@ -54,8 +55,7 @@ def enrol(listed: Sequence[tuple[Person, str]], actor: str) -> list[tuple[Studen
                 setattr(student, name, value)
             added += not student.pk
             student.save()
-            if not teams.team_of(student.user):
-                teams.join(_team_for(student, team), student.user)
+            _seat(student, team)
             if not student.user.has_usable_password() and student.user_id not in waiting:
                 links.append((student, teams.new_link(student.user)))
         Action.objects.create(actor=actor, text=f"added {added:,} students from a roster")
@@ -69,6 +69,18 @@ def _new_user(person: Person) -> User:
     names = (f"{base}-{number}" if number > 1 else base for number in count(1))
     free = next(name for name in names if not User.objects.filter(username__iexact=name).exists())
     return User.objects.create_user(free)
+
+
+def _seat(student: Student, name: str) -> None:
+    """Put a student into the team that the roster names, unless their own has begun its work."""
+    if own := teams.team_of(student.user):
+        if not name or teams.key_of(name) == own.key:
+            return
+        if own.submissions.exists():
+            warnings.warn(f"{student.name} stays in {own.name}, which has uploads", stacklevel=1)
+            return
+        teams.leave(own, student.user)
+    teams.join(_team_for(student, name), student.user)
 
 
 def _team_for(student: Student, name: str) -> Team:
@@ -126,6 +138,9 @@ def grades(phase: Phase, scheme: Grading, baselines: Mapping[str, float]) -> lis
         for each in listed:
             for user in members[each.team_id, each.created, each.sha256]:
                 by_user[user][side].append(each)
+    if not phase.has_begun:
+        reason = f"The phase {phase.name} has not begun."
+        return [Grade(person_of(each), None, reason) for each in Student.objects.all()]
     return [
         _grade(student, phase.first, scheme, baselines, *by_user[student.user_id])
         for student in Student.objects.all()
@@ -143,25 +158,26 @@ def _grade(
     """`counted` is in the order of the phase's `rank`, and `everything` has the newest first."""
     own = Extension.objects.filter(student=student, phase=phase)
     deadline = max(filter(None, (phase.ends, *(each.until for each in own))), default=None)
-    options, has_one_in_time = [], False
+    options, has_pick, grace = [], False, dt.timedelta(days=phase.scheme.late_days)
     for each in counted:
         late = days_late(each.created, deadline)
-        is_too_late = deadline and each.created > deadline + dt.timedelta(days=scheme.late_days)
-        if each.team.disqualified or is_too_late or (has_one_in_time and not late):
+        is_too_late = deadline and each.created > deadline + grace
+        # A team chooses only until the phase closes, so each later upload counts by itself.
+        if each.team.disqualified or is_too_late or (has_pick and not each.is_late):
             continue
-        has_one_in_time |= not late
+        has_pick |= not each.is_late
         assert each.score is not None
         penalty = min(late * scheme.late_penalty, 100)
         reason = f"Submission {each.pk} scored {format_score(each.score)}."
         reason += f" It was late by {late} day{'s' * (late > 1)}: {penalty:g}% off." * bool(late)
         options.append((scheme.grade(each.score, baselines, late), -late, reason))
     is_waiting = any(each.is_pending for each in everything)
+    is_our_fault = any(each.status == Status.JUDGE_FAILED for each in everything)
     if options:
         points, _, reason = max(options)
-        return Grade(
-            person_of(student), points, reason + " Another waits to be judged." * is_waiting
-        )
-    is_our_fault = any(each.status == Status.JUDGE_FAILED for each in everything)
+        reason += " Another waits to be judged." * is_waiting
+        reason += " The judge failed on another, which should be judged again." * is_our_fault
+        return Grade(person_of(student), points, reason)
     last = deadlines.last_chance(phase, own)
     is_settled = last and last <= timezone.now() and not (is_waiting or is_our_fault)
     zero = 0.0 if is_settled and scheme.most_points is not None else None

@@ -23,7 +23,7 @@ from tiltyard.server.faults import describe_fault, storable
 from tiltyard.server.models import Action, Ladder, Phase, Submission, exclusively
 
 _IDLE_SECONDS, _RETRY_SECONDS, _RECORD_SECONDS, _REST_SECONDS = 0.5, 10, 60, 600
-_MAX_FAULTS = 3
+_MAX_FAULTS, _RECORD_SHARE = 3, 0.05
 _RESTING = "The judge has failed on {}, and will try again. The organiser can see why."
 
 log = logging.getLogger(__name__)
@@ -79,19 +79,23 @@ class LadderThread(threading.Thread):
         matches = [each.result for each in ladder.matches.iterator()]
         with self._judge._batch(request, log.warning) as self._batch:
             try:
-                judge = LadderJudge(self._batch, request, matches, is_final=ladder.is_final)
+                last = ladders.last_match(ladder)
+                judge = LadderJudge(self._batch, request, matches, last, is_final=ladder.is_final)
             except OccupiedError:
                 text = f"began the ladder of {ladder.phase.name} again under new versions"
                 Action.objects.create(actor="a worker", text=text)
                 ladders.begin(ladder.phase, is_final=ladder.is_final)
                 return
-            skills, written, write_at = Skills(matches), 0, time.monotonic() + _RECORD_SECONDS
+            skills, written, written_at, cost = Skills(matches), 0, time.monotonic(), 0.0
             try:
                 while not self._ending.is_set() and (due := self._due()) == ladder and due:
                     is_busy = self._play_some(due, judge, skills)
-                    if len(matches) > written and (not is_busy or time.monotonic() > write_at):
+                    # The record grows with the ladder, so it is written less and less often.
+                    pause = max(_RECORD_SECONDS * is_busy, cost / _RECORD_SHARE)
+                    if len(matches) > written and (began := time.monotonic()) > written_at + pause:
                         _write(due, judge)
-                        written, write_at = len(matches), time.monotonic() + _RECORD_SECONDS
+                        written, written_at = len(matches), time.monotonic()
+                        cost = written_at - began
                     self._ending.wait(0 if is_busy else _IDLE_SECONDS)
             finally:
                 if len(matches) > written and len(matches) == ladder.matches.count():
@@ -101,15 +105,13 @@ class LadderThread(threading.Thread):
         """Play one lineup for each of the worker's slots, and return whether any was due."""
         players = ladders.players(ladder.phase)
         judge.keep_only(list(players))
-        names = [*players, judge.anchor]
-        due, room = ladders.due_entrants(
-            ladder, names if ladder.is_final else list(players), skills, judge.seats
-        )
+        resting = [name for name in players if self._resting_until.get(name, 0) > time.monotonic()]
+        awake = [*(name for name in players if name not in resting), judge.anchor]
+        wanting = [*awake, *resting] if ladder.is_final else awake[:-1]
+        due, room = ladders.due_entrants(ladder, wanting, skills, judge.seats)
         if ladder.is_final and (not due or not players):
             _complete(ladder, judge)
             return False
-        resting = [name for name in players if self._resting_until.get(name, 0) > time.monotonic()]
-        awake = [name for name in names if name not in resting]
         count = min(self._slots, room, judge.room)
         groups = skills.next_lineups(set(due) - set(resting), awake, judge.seats, count)
         spent = "The day's matches are spent, so the next ones wait." * bool(due and not count)
@@ -132,7 +134,7 @@ class LadderThread(threading.Thread):
     def _blame(self, ladder: Ladder, names: tuple[str, ...], fault: str) -> None:
         """Rest an entrant on whose matches the judge keeps failing, so that the others go on."""
         for name in set(names):
-            log.error("The judge failed on a match of %a: %a", name, fault)
+            log.error("The judge failed on a match of %a: %a", name, fault.rpartition("\n")[2])
             _say(ladder, ladder.note, fault)
             self._faults[name] += 1
             if self._faults[name] >= _MAX_FAULTS:

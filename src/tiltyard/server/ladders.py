@@ -9,6 +9,7 @@ from django.utils import timezone
 from tiltyard.api.ladders import Outcome
 from tiltyard.judge.entrants.entrant import Entrant
 from tiltyard.results.ladders import Skills
+from tiltyard.results.matches import MatchResult
 from tiltyard.results.ratings import Strength
 from tiltyard.server.models import (
     PENDING,
@@ -74,6 +75,12 @@ def begin(phase: Phase, *, is_final: bool) -> Ladder:
     with exclusively():
         forget_ratings(phase)
         return phase.ladders.create(seal=phase.version.seal, is_final=is_final)
+
+
+def last_match(ladder: Ladder) -> MatchResult | None:
+    """Return the latest match on the seeds that a ladder draws from."""
+    found = Match.objects.filter(ladder__seal=ladder.seal, ladder__is_final=ladder.is_final).last()
+    return found.result if found else None
 
 
 def forget_ratings(phase: Phase) -> None:

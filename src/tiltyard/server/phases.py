@@ -148,6 +148,9 @@ def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
         Action.objects.create(
             actor=CONFIG_FILE, text=f"made version {number} of {phase.name}: {change}"
         )
+        late = Submission.objects.filter(version__phase=phase, is_late=True)
+        if not phase.source:  # A later deadline may have overtaken them.
+            (late.filter(created__lt=phase.ends) if phase.ends else late).update(is_late=False)
         if old.seal != copy.seal:
             submissions.carry_over(phase)
         standings.update_all(phase)

@@ -17,6 +17,7 @@ from tiltyard.server.models import (
     Phase,
     Standing,
     Status,
+    Student,
     Submission,
     Team,
     exclusively,
@@ -51,11 +52,10 @@ def quota(phase: Phase, team: Team) -> Quota:
     return Quota(*left, today + dt.timedelta(days=1))
 
 
-def open_phase(team: Team | None, name: str | None = None) -> Phase | None:
-    """Return the first phase that is open or else takes late uploads, if it has that name."""
+def open_phases(team: Team | None) -> list[Phase]:
+    """Return the phases that are open, and then those that still take a team's late uploads."""
     phases = sorted(Phase.objects.select_related("version"), key=lambda each: each.is_closed)
-    named = (each for each in phases if name in (None, each.name))
-    return next((each for each in named if deadlines.takes_uploads(each, team)), None)
+    return [each for each in phases if deadlines.takes_uploads(each, team)]
 
 
 def repeated(team: Team, key: str | None) -> Submission | None:
@@ -69,7 +69,7 @@ def admitting_phase(team: Team, name: str | None) -> Phase:
     """Return the phase to which a team may upload now, or raise `RefusedError`."""
     if team.disqualified:
         raise RefusedError(HTTPStatus.FORBIDDEN, f"Your team is disqualified: {team.disqualified}")
-    if not (phase := open_phase(team, name)):
+    if not (phase := next((each for each in open_phases(team) if name in (None, each.name)), None)):
         message = "That phase is not open for uploads." if name else "No phase is open for uploads."
         raise RefusedError(HTTPStatus.FORBIDDEN, message)
     left = quota(phase, team)
@@ -187,10 +187,13 @@ def judge_again(submission: Submission, organiser: str) -> Submission:
 
 
 def carry_over(phase: Phase) -> None:
-    """Judge under a phase's new track all that ranked, was chosen, was late or is pending."""
+    """Judge under a phase's new track all that ranked, was chosen or is pending.
+
+    In a course, any upload with a score can decide a grade.
+    """
     ours = Submission.objects.filter(version__phase=phase)
     ranked = Standing.objects.filter(phase=phase).values("ranked")
-    kept = Q(is_chosen=True) | Q(is_late=True, status=Status.JUDGED)
+    kept = Q(status=Status.JUDGED) if Student.objects.exists() else Q(is_chosen=True)
     for submission in list(ours.filter(Q(pk__in=ranked) | kept & Q(is_replaced=False)).reverse()):
         if not _is_repeating(submission):
             _repeat(submission, phase)
@@ -210,6 +213,8 @@ def seed_finals() -> None:
                 chosen = standings.candidates(phase.source, standing.team_id).filter(is_chosen=True)
                 if final := chosen.first() or standing.ranked:
                     _repeat(final, phase)
+            for late in standings.scored(phase.source).filter(is_late=True):
+                _repeat(late, phase)
 
 
 def waiting_reason(final: Phase) -> str | None:
@@ -217,7 +222,7 @@ def waiting_reason(final: Phase) -> str | None:
     assert final.source
     if final.is_closed:
         return "It was closed before it began."
-    if not final.source.is_closed:
+    if not final.source.is_closed or deadlines.takes_uploads(final.source):
         return f"It begins once the phase {final.source.name} has closed."
     if final.opens and final.opens > timezone.now():
         return "It has not opened yet."

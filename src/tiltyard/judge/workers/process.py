@@ -30,6 +30,9 @@ from tiltyard.sandbox import exit_text
 _EXIT_SECONDS = 3
 _FRAME = re.compile(r'  File "(?!.*[/\\]tiltyard[/\\]).*')
 
+# Collecting while modules load would take a sixth of the start.
+_BOOT = f"import gc, sys; gc.disable(); from {__name__} import serve; serve(*sys.argv[1:])"
+
 
 class WorkerProcess:
     """Starts when it is first needed, and again after a crash, which so costs only one job.
@@ -56,7 +59,7 @@ class WorkerProcess:
         world = context.track.rules.world if context.track else ""
         arguments = [self._report, os.getpid(), world, *world_folders()]
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, *map(str, arguments)],
+            [sys.executable, "-P", "-c", _BOOT, *map(str, arguments)],
             env=os.environ | {"PYTHONHASHSEED": str(self._hash_seed)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -136,6 +139,8 @@ def serve(report: str, parent: str, world: str, *folders: str) -> None:
             signal.signal(signal.SIGTERM, _stop)
             if world:
                 world_class(world)
+            gc.freeze()
+            gc.enable()
             while True:
                 context, sent = channel.receive()
                 answer = jobs.execute(referee, context, jobs.read_job(sent))
@@ -143,7 +148,3 @@ def serve(report: str, parent: str, world: str, *folders: str) -> None:
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         referee.release()
-
-
-if __name__ == "__main__":
-    serve(*sys.argv[1:])

@@ -84,7 +84,7 @@ def revoke_token(request: HttpRequest, number: int) -> HttpResponse:
 @require_safe
 def starter_kit(request: HttpRequest) -> FileResponse:
     """Give a submission that runs on the phase that is open."""
-    version = (submissions.open_phase(None) or standings.phase_of_board(None)).version
+    version = (submissions.open_phases(None) or [standings.phase_of_board(None)])[0].version
     assert version
     return FileResponse(version.starter_kit.open("rb"), as_attachment=True)
 
@@ -92,16 +92,22 @@ def starter_kit(request: HttpRequest) -> FileResponse:
 @login_required
 @require_safe
 def listing(request: HttpRequest) -> HttpResponse:
-    """Show the team's quota, the form for an upload, and its submissions."""
+    """Show a quota and a form for each phase that takes the team's uploads, and its submissions."""
     if not (found := teams.team_of(request.user)):
         return redirect("team")
-    phase, rows = submissions.open_phase(found), found.submissions.select_related("version__phase")
+    forms = [
+        {
+            "phase": phase,
+            "quota": submissions.quota(phase, found),
+            "deadline": _deadline(request, phase),
+            "last_chance": deadlines.last_chance(phase, deadlines.extensions_of(found)),
+        }
+        for phase in submissions.open_phases(found)
+    ]
+    rows = found.submissions.select_related("version__phase")
     values = {
         "team": found,
-        "phase": phase,
-        "quota": phase and submissions.quota(phase, found),
-        "deadline": phase and _deadline(request, phase),
-        "last_chance": phase and deadlines.last_chance(phase, deadlines.extensions_of(found)),
+        "forms": forms,
         "key": secrets.token_hex(16),
         "page": Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page")),
         "ranked": set(Standing.objects.filter(team=found).values_list("ranked", flat=True)),
@@ -119,19 +125,19 @@ def _deadline(request: HttpRequest, phase: Phase) -> dt.datetime | None:
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
     """Take a package from the form."""
-    found, key = own_team(request), request.GET.get("key")
+    found, key, phase = own_team(request), request.GET.get("key"), request.GET.get("phase")
     if (
         not key
         or not found.submissions.filter(key__startswith=key[:100].replace("\0", "")).exists()
     ):
-        submissions.admitting_phase(found, None)  # Before a byte is stored.
+        submissions.admitting_phase(found, phase)  # Before a byte is stored.
     with uploads.receiving(request) as package:
 
         @csrf_protect
         def accept(request: HttpRequest) -> HttpResponse:
             # A form that the browser's Back has restored may bring another file with its key.
             own_key = key and f"{key[:100]}-{package.sha256}"
-            return redirect("submission", submissions.accept(found, package, own_key, None).pk)
+            return redirect("submission", submissions.accept(found, package, own_key, phase).pk)
 
         return accept(request)
 

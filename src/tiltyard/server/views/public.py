@@ -34,7 +34,7 @@ def home(request: HttpRequest) -> HttpResponse:
         for phase in Phase.objects.select_related("version", "source").prefetch_related("versions")
     ]
     values = {"phases": listed, "announcements": Announcement.objects.all()[:50]}
-    return render(request, "home.html", values | {"rules": _rules()})
+    return render(request, "home.html", values | {"rules": _rules(), "key": current().signer.key})
 
 
 @cache

@@ -8,9 +8,9 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from importlib import metadata
+from importlib import machinery, metadata
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, ClassVar
 
 from tiltyard.core.errors import InputError, WorldError, show
@@ -28,6 +28,13 @@ def named_file(name: str, folder: Path) -> tuple[Path, str] | None:
     if not found[2]:
         raise InputError(f'id is {show(name)}. Add its function or class, as in "env.py:make"')
     return (folder / found[1].replace("\\", "/")).resolve(), found[2]
+
+
+class _SourceLoader(machinery.SourceFileLoader):
+    """A seal covers source files, so no bytecode that lies beside them may run in their place."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
 
 
 class Code:
@@ -58,7 +65,13 @@ class Code:
         """Run the file, and return one of its functions or classes."""
         self.activate()
         module_name = f"organiser_{source_hash([self._path])}"
-        spec = importlib.util.spec_from_file_location(module_name, self._path)
+        for folder in {str(each.parent) for each in sources_of(self._path)}:
+            native = machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES
+            sys.path_importer_cache[folder] = machinery.FileFinder(
+                folder, native, (_SourceLoader, machinery.SOURCE_SUFFIXES)
+            )
+        loader = _SourceLoader(module_name, str(self._path))
+        spec = importlib.util.spec_from_file_location(module_name, self._path, loader=loader)
         assert spec
         assert spec.loader
         sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
