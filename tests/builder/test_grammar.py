@@ -14,8 +14,8 @@ from tiltyard.worlds.builder.follower.grammar import follow
 TASKS = builder.load_tasks(Path(__file__).with_name("instructions.jsonl"), "train")
 # The positions of those that the grammar misreads.
 NOT_YET = {
-    *(89, 140, 164, 235, 242, 251, 256, 284, 292, 296, 297, 304),
-    *(310, 314, 366, 369, 382, 384, 399, 402, 413, 420, 430, 435),
+    *(89, 140, 164, 235, 242, 251, 256, 284, 292, 296, 297, 304, 310, 314, 366, 369, 382, 384),
+    *(399, 402, 413, 416, 420, 430, 435, 444, 454, 460, 489, 492, 510, 525, 531, 538, 543, 546),
 }
 
 

@@ -63,7 +63,7 @@ def scene(state: State, options: Options, dialog: str, view: Image) -> Scene:
             "Target": draw_structure(task.target),
             "Result": draw_structure(state.grid, marks),
         },
-        step_seconds=_STEP_SECONDS * options.frame_skip,
+        step_seconds=_STEP_SECONDS * options.frame_skip if options.embodied else None,
         spoilers=() if options.target_in_obs else ("Target", "Result", "F1"),
     )
 
