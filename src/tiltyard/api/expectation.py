@@ -1,6 +1,7 @@
 """What should have been played, by a track or by its published hash."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from tiltyard.api.evaluation import Evaluation, given_seed
 from tiltyard.api.request import Request
@@ -24,7 +25,7 @@ class Expectation:
     def __init__(self, batch: Batch, request: Request) -> None:
         self._batch, self._request = batch, request
         self._track = None if request.track is None else load_track(request.track)
-        self._by_seed: dict[int, Evaluation] = {}
+        self._by_seed: dict[tuple[Path, int], Evaluation] = {}
         self.notes: list[str] = []
         batch.context = batch.context._replace(track=self._track)
         if self._track and given_seed(self._track, request) is not None:
@@ -36,14 +37,29 @@ class Expectation:
             self.notes.append(f"this hash is of Tiltyard 0.1, and leaves out {NOT_IN_FIRST_SEAL}")
         elif published not in (None, plan.track_hash):
             yield "its rules, limits, opponent, tasks or seed are not those of the published hash"
-        if self._track:
-            yield from _spec_faults(plan, self._due(self._track, plan.seed).spec)
+        yield from self._faults(
+            lambda track: _spec_faults(plan, self._due(track, plan.seed).spec), plan.format == 1
+        )
 
     def log_faults(self, header: Header) -> Iterator[str]:
         """Find where a single log is not one of the episodes that the track prescribes."""
-        if not self._track:
-            return
-        due, key = self._due(self._track, None), header.key
+        yield from self._faults(lambda track: self._log_faults(header, track), not header.seal)
+
+    def _faults(self, find: Callable[[Track], Iterator[str]], is_old: bool) -> list[str]:
+        """What Tiltyard 0.1 played may also follow a built-in track as that release had it."""
+        if not (track := self._track) or not (faults := list(find(track))):
+            return []
+        earlier = track.folder / "earlier" / track.path.name
+        has_changed = track.folder == track.world.tracks and earlier.is_file()
+        if is_old and has_changed and not any(find(load_track(earlier))):
+            self.notes.append(
+                f"it was played under the rules that {track.name} had in Tiltyard 0.1"
+            )
+            return []
+        return faults
+
+    def _log_faults(self, header: Header, track: Track) -> Iterator[str]:
+        due, key = self._due(track, None), header.key
         yield from differences("rules", header.rules.completed(), due.spec.rules)
         for choices in header.choices.values():
             yield from choice_faults(choices, due.spec.choices)
@@ -60,10 +76,10 @@ class Expectation:
             if (seed := run_seed) is None:
                 raise InputError(f"the hidden track {track.name} holds no seed. Pass --seed")
             self.notes.append(f"{track.path} holds no seed, so the run's own is not checked")
-        if seed not in self._by_seed:
-            self._by_seed[seed] = Evaluation(self._batch, self._request, track, seed)
-            self._by_seed[seed].find_opponent(plays=False)
-        return self._by_seed[seed]
+        if (key := (track.path, seed)) not in self._by_seed:
+            self._by_seed[key] = Evaluation(self._batch, self._request, track, seed)
+            self._by_seed[key].find_opponent(plays=False)
+        return self._by_seed[key]
 
 
 def _spec_faults(plan: Plan, due: RunSpec) -> Iterator[str]:

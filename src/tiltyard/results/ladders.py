@@ -19,6 +19,8 @@ from tiltyard.results.store import LOG_NAME
 # nothing drifts (`tau`). The prior and `gamma` were chosen by simulation, for intervals that cover.
 _MODEL = BradleyTerryFull(beta=math.sqrt(0.5), tau=0, gamma=lambda *_: 0.7)
 _PRIOR_LOGITS = 1.3
+# A higher power of a match's evenness finds the order no sooner, and makes intervals too narrow.
+_CLOSENESS = 4
 
 
 class Skills:
@@ -78,11 +80,11 @@ class Skills:
         return lineups
 
     def _worth(self, name: str, other: str) -> float:
-        """Return how far a match would lower two variances, less for a rival that plays much."""
+        """Return how much a match would tell of both. A rival that plays much counts less."""
         ours, theirs = self._error(name) ** 2, self._error(other) ** 2
         spread = 1 + ours + theirs
         chance = 1 / (1 + math.exp((self._mean(other) - self._mean(name)) / math.sqrt(spread)))
-        gain = chance * (1 - chance) * (ours**2 + theirs**2) / spread
+        gain = (chance * (1 - chance)) ** _CLOSENESS * (ours**2 + theirs**2) / spread
         return gain / (1 + self._meetings[name, other]) / (1 + self.played[other])
 
     def _changes(self, duel: Duel) -> Iterable[tuple[str, float, float]]:

@@ -92,13 +92,16 @@ def _figures(plan: Plan, episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
             column = columns.setdefault(name, ([], []))
             column[0].append(value)
             column[1].append(episode.weight)
+    pooled = plan.rules.pooled_metrics(
+        [each.metrics for each in episodes], [each.weight for each in episodes]
+    )
     return {
         "score": estimate.value,
         "interval": estimate.interval(),
         "why_no_interval": estimate.reason,
         "median": statistics.median(scores, weights),
         "iqm": statistics.interquartile_mean(scores, weights),
-        "metrics": {name: weighted_mean(*column) for name, column in columns.items()},
+        "metrics": {name: weighted_mean(*column) for name, column in columns.items()} | pooled,
     }
 
 
