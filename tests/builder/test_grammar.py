@@ -41,14 +41,14 @@ def test_the_predictor_builds_the_shared_cases(shared):
 @pytest.mark.parametrize(
     ("instruction", "doubts", "failures"),
     [
-        ("Remove the red tower.", 0, 0),
-        ("Remove the red tower, my dear fellow.", 3, 0),
-        ("Remove the green tower, and the red one too. Remove the red tower.", 0, 1),
+        ("Remove the red tower.", False, 0),
+        ("Remove the red tower with gusto.", True, 0),
+        ("Remove the green tower, and the red one too. Remove the red tower.", False, 1),
     ],
 )
 def test_it_tells_what_it_has_not_understood(instruction, doubts, failures):
     reading = follow(instruction, builder.to_grid([[0, -1, 0, "red"], [0, 0, 0, "red"]]))
-    assert (reading.doubts > 0, reading.failures) == (doubts > 0, failures)
+    assert (reading.doubts > 0, reading.failures) == (doubts, failures)
     assert not reading.grid.any()
 
 
