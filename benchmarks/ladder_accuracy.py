@@ -37,8 +37,8 @@ def play(lineup, truth, source, teams=None):
     return matches
 
 
-def run_ladder(truth, budget, source, seats=2, teams=None):
-    skills, matches, names = Skills(), [], list(truth)
+def run_ladder(truth, budget, source, seats, teams, is_final):
+    skills, matches, names = Skills(is_final=is_final), [], list(truth)
     while len(matches) + seats <= budget:
         for lineup in skills.next_lineups(names, names, seats, 1):
             for match in play(lineup, truth, source, teams):
@@ -57,7 +57,8 @@ def accuracy(strengths, truth):
 
 def measure(spread, budget, source, seats=2, teams=None):
     truth = {f"{number:03}": source.gauss(0, spread) for number in range(ENTRANTS)}
-    live, matches = run_ladder(truth, budget, source, seats, teams)
+    live, _ = run_ladder(truth, budget, source, seats, teams, is_final=False)
+    _, matches = run_ladder(truth, budget, source, seats, teams, is_final=True)
     pairs = source.sample(list(combinations(truth, 2)), budget // 2) if seats == 2 else []
     at_random = [match for pair in pairs for match in play(pair, truth, source)]
     chance = accuracy(fit(list(truth), at_random), truth)[0] if pairs else math.nan
@@ -71,8 +72,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     source = random.Random(arguments.seed)
-    print("Seats | Spread | Matches | Live: rank, cover | Fitted: rank, cover | Random pairs: rank")
-    cases = [(2, None, spread, budget) for spread in (100, 200, 400) for budget in (990, 1980)]
+    print("Seats | Spread | Matches | Live: rank, cover | Final: rank, cover | Random pairs: rank")
+    cases = [(2, None, spread, budget) for spread in (100, 200, 300, 400) for budget in (990, 1980)]
     for seats, teams, spread, budget in (
         *cases,
         (4, None, 200, 1000),

@@ -19,8 +19,8 @@ from tiltyard.results.store import LOG_NAME
 # nothing drifts (`tau`). The prior and `gamma` were chosen by simulation, for intervals that cover.
 _MODEL = BradleyTerryFull(beta=math.sqrt(0.5), tau=0, gamma=lambda *_: 0.7)
 _PRIOR_LOGITS = 1.3
-# A higher power of a match's evenness finds the order no sooner, and makes intervals too narrow.
-_CLOSENESS = 4
+# A final prefers even matches more. That finds the order sooner, and its fit allows for it.
+_FINAL_CLOSENESS = 4
 
 
 class Skills:
@@ -30,7 +30,8 @@ class Skills:
         played: The number of each entrant's matches.
     """
 
-    def __init__(self, matches: Iterable[MatchResult] = ()) -> None:
+    def __init__(self, matches: Iterable[MatchResult] = (), *, is_final: bool = False) -> None:
+        self._closeness = _FINAL_CLOSENESS if is_final else 1
         self._means: dict[str, float] = {}
         self._errors: dict[str, float] = {}
         self._meetings = Counter[tuple[str, str]]()
@@ -84,7 +85,7 @@ class Skills:
         ours, theirs = self._error(name) ** 2, self._error(other) ** 2
         spread = 1 + ours + theirs
         chance = 1 / (1 + math.exp((self._mean(other) - self._mean(name)) / math.sqrt(spread)))
-        gain = (chance * (1 - chance)) ** _CLOSENESS * (ours**2 + theirs**2) / spread
+        gain = (chance * (1 - chance)) ** self._closeness * (ours**2 + theirs**2) / spread
         return gain / (1 + self._meetings[name, other]) / (1 + self.played[other])
 
     def _changes(self, duel: Duel) -> Iterable[tuple[str, float, float]]:

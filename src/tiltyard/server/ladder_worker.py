@@ -86,7 +86,8 @@ class LadderThread(threading.Thread):
                 Action.objects.create(actor="a worker", text=text)
                 ladders.begin(ladder.phase, is_final=ladder.is_final)
                 return
-            skills, written, written_at, cost = Skills(matches), 0, time.monotonic(), 0.0
+            skills = Skills(matches, is_final=ladder.is_final)
+            written, written_at, cost = 0, time.monotonic(), 0.0
             try:
                 while not self._ending.is_set() and (due := self._due()) == ladder and due:
                     is_busy = self._play_some(due, judge, skills)
