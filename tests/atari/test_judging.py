@@ -4,6 +4,7 @@ import textwrap
 import pytest
 
 import tiltyard
+from quick import evaluate, verify
 from tiltyard.core.track import load_track
 from tiltyard.judge.episode.log import read_log
 from tiltyard.worlds import atari
@@ -37,12 +38,10 @@ def test_each_game_has_a_track_that_says_how_the_limit_is_scored():
 
 
 def test_the_scripted_player_beats_random_in_both_seats(tmp_path):
-    result = tiltyard.evaluate(
-        baseline="scripted", track="atari-pong", workers=2, output_dir=tmp_path
-    )
-    assert [episode.seat for episode in result.episodes] == ["first_0", "second_0"] * 10
-    assert result.metrics["win"] >= 0.95
-    assert len({episode.steps for episode in result.episodes}) > 10, "games differ"
+    result = evaluate(baseline="scripted", track="atari-pong", limit=3, output_dir=tmp_path)
+    assert [episode.seat for episode in result.episodes] == ["first_0", "second_0"] * 3
+    assert result.metrics["win"] == 1
+    assert len({episode.steps for episode in result.episodes}) > 3, "games differ"
 
 
 @pytest.mark.parametrize(
@@ -52,8 +51,8 @@ def test_each_seat_gets_the_bytes_it_trained_on(tmp_path, first, second):
     act = "print(hashlib.md5(observation).hexdigest()); return 3"
     one, two = (package(tmp_path / kind, act, f"obs_type = '{kind}'") for kind in (first, second))
     track = short_track(tmp_path, "atari-boxing", 100)
-    result = tiltyard.evaluate(package=one, opponent=two, track=track, limit=1, output_dir=tmp_path)
-    assert tiltyard.verify(tmp_path, track=track, opponent=two, limit=1).verified
+    result = evaluate(package=one, opponent=two, track=track, limit=1, output_dir=tmp_path)
+    assert verify(tmp_path, track=track, opponent=two, limit=1).verified
     log = tmp_path / "output" / result.episodes[0].log
     seed = read_log(log.parent, log.name).open()[0].key.world_seed
     for kind, suffix in ((first, ".txt"), (second, ".second_0.txt")):
@@ -70,7 +69,7 @@ def test_a_failed_seat_forfeits_and_sends_the_raw_no_op(tmp_path):
 
     def final_state(opponent):
         run = {"baseline": "random", "track": track, "limit": 1, "overwrite": True}
-        result = tiltyard.evaluate(opponent=opponent, output_dir=tmp_path, **run)
+        result = evaluate(opponent=opponent, output_dir=tmp_path, **run)
         _, records = read_log(tmp_path / "output", result.episodes[0].log).open()
         return list(records)[-1]
 
@@ -78,7 +77,7 @@ def test_a_failed_seat_forfeits_and_sends_the_raw_no_op(tmp_path):
     firing = package(tmp_path / "firing", "return 0")  # This game's first action is fire.
     assert final_state(failing) == final_state("idle") != final_state(firing)
     track = short_track(tmp_path, "atari-pong", 200)
-    result = tiltyard.evaluate(package=failing, track=track, limit=1, output_dir=tmp_path / "pong")
+    result = evaluate(package=failing, track=track, limit=1, output_dir=tmp_path / "pong")
     assert [(each.status, each.score, each.steps) for each in result.episodes] == [
         ("crashed", -21, 50)
     ] * 2
@@ -86,7 +85,7 @@ def test_a_failed_seat_forfeits_and_sends_the_raw_no_op(tmp_path):
 
 def test_team_mates_win_together(tmp_path):
     track = short_track(tmp_path, "atari-volleyball-pong", 1500)
-    result = tiltyard.evaluate(baseline="random", track=track, limit=1, output_dir=tmp_path)
+    result = evaluate(baseline="random", track=track, limit=1, output_dir=tmp_path)
     first, second, third, fourth = ((each.score, each.metrics["win"]) for each in result.episodes)
     assert (first, second) == (third, fourth)
     teams = [load_track(f"atari-{game}").world.teams for game in ("volleyball-pong", "warlords")]

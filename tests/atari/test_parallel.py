@@ -38,7 +38,7 @@ def test_pettingzoo_accepts_it(game):
     from pettingzoo.test import parallel_api_test, parallel_seed_test
 
     parallel_api_test(atari.parallel_env(game, frame_skip=4, max_cycles=300), 100)
-    parallel_seed_test(lambda: atari.parallel_env(game, preprocess=True, noop_max=5))
+    parallel_seed_test(lambda: atari.parallel_env(game, preprocess=True, noop_max=5), 100)
 
 
 def test_players_leave_one_by_one():

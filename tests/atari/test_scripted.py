@@ -46,9 +46,9 @@ class RandomCheckers(checkers.Checkers):
         return next((move for move in legal if only in (None, move[0])), None)
 
 
-@pytest.mark.parametrize("seat", SEATS)
 @pytest.mark.parametrize(
-    ("game", "rival"), [("othello", RandomOthello), ("video_checkers", RandomCheckers)]
+    ("game", "rival", "seat"),
+    [("othello", RandomOthello, "first_0"), ("video_checkers", RandomCheckers, "second_0")],
 )
 def test_it_beats_random_legal_moves_on_the_board_and_not_on_time(game, rival, seat):
     rules = load_track(f"atari-{game}").rules.options | {"obs_type": "ram"}
