@@ -50,6 +50,7 @@ def test_it_crosses_the_arena_quickly_and_holds_the_cube_precisely():
     assert state.total_reward > -260
 
 
+@pytest.mark.slow
 def test_it_fetches_a_cube_that_was_knocked_to_the_wall():
     def knock(env):
         if env.state.time_index == 600:
