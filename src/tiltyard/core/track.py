@@ -134,10 +134,7 @@ class Rules(msgspec.Struct, frozen=True):
         self, metrics: Sequence[Mapping[str, float]], weights: Sequence[float]
     ) -> dict[str, float]:
         """Return the metrics of a run that are no mean over its episodes, if the world has any."""
-        if self.names_code or not hasattr(world_class(self.world), "_pooled_metrics"):
-            return {}
-        world: Any = self.make_world()
-        return dict(world._pooled_metrics(metrics, weights))
+        return {} if self.names_code else dict(self.make_world()._pooled_metrics(metrics, weights))
 
 
 Aggregator = Callable[[Sequence[float], Sequence[float]], float]

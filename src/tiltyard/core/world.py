@@ -239,7 +239,7 @@ class World(ABC, Generic[OptionsT, TaskT]):
     task_type: ClassVar[Any] = str
     forfeit: float | None = None
     best_score: ClassVar[float] = math.inf
-    forfeit_metrics: ClassVar[Mapping[str, float]] = {}
+    forfeit_metrics: Mapping[str, float] = MappingProxyType({})
     engines: ClassVar[tuple[str, ...]] = ()
     tracks: ClassVar[Path | None] = None
     baselines: Mapping[str, Baseline] = MappingProxyType({"random": Baseline(Random)})
@@ -364,6 +364,12 @@ class World(ABC, Generic[OptionsT, TaskT]):
     def _native_batch(self, num_envs: int, choices: Choices, **arguments: Any) -> Any:
         """Return a `BatchedEnv` that can follow a track, if the world has one for these choices."""
         return None
+
+    def _pooled_metrics(
+        self, metrics: Sequence[Mapping[str, float]], weights: Sequence[float]
+    ) -> Mapping[str, float]:
+        """Return those of a run's metrics that are no mean, given each episode's."""
+        return {}
 
     def example_action(self) -> str:
         """Return the Python with which the policy from `tiltyard init` gives a legal action."""

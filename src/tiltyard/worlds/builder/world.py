@@ -45,7 +45,7 @@ class BuilderWorld(World[Options, Task]):
         self.baselines = baselines_for(self.options)
         self._ranks_questions = self.options.action_space == "questions"
         if self._ranks_questions:
-            self.forfeit_metrics = questions.FORFEIT_METRICS  # type: ignore[misc]
+            self.forfeit_metrics = questions.FORFEIT_METRICS
 
     def options_with(self, choices: Choices) -> Options:
         chosen = super().options_with(choices)
