@@ -308,14 +308,18 @@ world = "milp"
 [options]
 observation = "none"
 max_variables = 1000
-parameters = { "separating/maxrounds" = 0, "presolving/maxrestarts" = 0 }
+[options.parameters]
+"separating/maxrounds" = 0
+"separating/maxroundsroot" = 10
+"presolving/maxrestarts" = 0
 """
 
 
 def test_miplib_reaches_its_optima_and_verifies_in_another_process(reference, tmp_path):
     (track := tmp_path / "miplib.toml").write_text(MIPLIB_TRACK)
     folder = reference / "miplib"
-    result = evaluate(track=track, tasks=folder, baseline="pseudocost", output_dir=tmp_path / "run")
+    arguments = {"track": track, "tasks": folder, "baseline": "pseudocost", "seed": 3}
+    result = evaluate(output_dir=tmp_path / "run", **arguments)
     known = json.loads((folder / "index.json").read_text())["instances"]
     assert len(known) == 10
     assert {each.task: each.metrics["objective"] for each in result.episodes} == pytest.approx(
