@@ -55,9 +55,9 @@ def baselines_for(options: Options) -> dict[str, Baseline]:
         choices = {"action_type": action_type, "step_size": step_size, "flat_observations": False}
         return Baseline(partial(kind, step_size=step_size), choices)
 
-    baselines = simple | {"grasp": controller(Grasp, "position", options.step_size)}
-    if options.skill != "carry":
-        is_quick = options.step_size <= planner.LARGEST_STEP_SIZE
-        step_size = options.step_size if is_quick else planner.STEP_SIZE
-        baselines["planner"] = controller(planner.Planner, "torque", step_size)
-    return baselines
+    is_quick = options.step_size <= planner.LARGEST_STEP_SIZE
+    step_size = options.step_size if is_quick else planner.STEP_SIZE
+    return simple | {
+        "grasp": controller(Grasp, "position", options.step_size),
+        "planner": controller(planner.Planner, "torque", step_size),
+    }

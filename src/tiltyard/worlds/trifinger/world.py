@@ -67,7 +67,7 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
         self._skill = SKILLS[self.options.skill]
         errors = {name: _FORFEITED_ERRORS[name] for name in self._skill.errors}
         success = {"success": 0.0} if self.options.has_success else {}
-        self.forfeit_metrics = errors | success  # type: ignore[misc]
+        self.forfeit_metrics = errors | success
 
     def engines_for(self, choices: Choices) -> tuple[str, ...]:
         return simulator_type(self.options_with(choices).engine).distributions
