@@ -47,6 +47,7 @@ class Consoles:
         depth: The number of steps that the history keeps.
         resting: The joystick code of each player after leaving.
         rom_dir: Where the ROMs are, if not in ale-py.
+        max_pool: Whether the history also keeps the screen before each step's last.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Consoles:
         depth: int,
         resting: Sequence[int],
         rom_dir: StrPath | None,
+        max_pool: bool,
     ) -> None:
         self.dynamics = dynamics
         self._rom_dir = rom_dir
@@ -65,6 +67,7 @@ class Consoles:
             self.records[name] = getattr(dynamics, name)
         self.records["resting"][:, : len(resting)] = resting
         self.records["mends_flag_capture"] = dynamics.rom.name == "flag_capture"
+        self.records["max_pool"] = max_pool
         if dynamics.referee:
             self.records["referee"] = rules_for(dynamics.rom.name, dynamics.mode)
         self.history = np.zeros((count, depth, slot_size(dynamics.rom.height)), np.uint8)

@@ -46,7 +46,8 @@ class AtariEpisode(Episode):
         sights = [each.sight() for each in options]
         depth = max(sight.frame_stack for sight in sights)
         resting = [codes[0] for codes in self._action_codes]
-        self._consoles = Consoles(dynamics, 1, depth, resting, rom_dir)
+        max_pool = any(sight.max_pool for sight in sights)
+        self._consoles = Consoles(dynamics, 1, depth, resting, rom_dir, max_pool)
         viewers = {sight: Viewer(sight, dynamics, 1, depth) for sight in sights}
         self._viewers = [viewers[sight] for sight in sights]
         self._states = State(self._consoles.records, dynamics.layout)

@@ -58,7 +58,7 @@ class AtariVectorEnv(BatchedEnv):
         codes = [options.action_codes(port) for port in range(players)]
         resting = [each[0] for each in codes]
         # Every step is drawn at once, so one slot of history is enough, and stays in the cache.
-        self._consoles = Consoles(dynamics, num_envs, 1, resting, rom_dir)
+        self._consoles = Consoles(dynamics, num_envs, 1, resting, rom_dir, sight.max_pool)
         self._viewer = Viewer(sight, dynamics, num_envs, sight.frame_stack)
         self._action_codes = np.array(codes, np.int32)
         self._observations: Bytes | None = None

@@ -27,6 +27,8 @@ class Record:
     noop_max: int
     mends_flag_capture: bool
     referee: int
+    # Whether anyone looks at the screen before the last.
+    max_pool: bool
     # What each port sends once its player has left.
     resting: Annotated[Ints, np.int32, (PORTS,)]
 

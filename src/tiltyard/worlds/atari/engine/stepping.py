@@ -63,14 +63,14 @@ def step(game: Record, handle: int, codes: Ints, history: Bytes) -> None:
     previous, _, _, changes = parts_of(slot)
     clear_array(changes)
     has_previous = game.frame_skip == 1
-    if has_previous:
+    if has_previous and game.max_pool:
         overwrite(last_screen, previous, changes)
     game.points[:] = 0
     for frame in range(game.frame_skip):
         _run_frame(game, handle, codes)
         if game.over:
             break
-        if frame == game.frame_skip - 2:
+        if frame == game.frame_skip - 2 and game.max_pool:
             overwrite(screen_of(handle, len(previous)), previous, changes)
             has_previous = True
     _capture(game, handle, slot, has_previous)
@@ -81,7 +81,7 @@ def _capture(game: Record, handle: int, slot: Bytes, has_previous: bool) -> None
     previous, last, ram, changes = parts_of(slot)
     screen = screen_of(handle, len(last))
     overwrite(screen, last, changes)
-    if not has_previous:
+    if game.max_pool and not has_previous:
         overwrite(screen, previous, changes)
     read_ram(handle, game.ram.ctypes.data)
     read_ram(handle, ram.ctypes.data)
