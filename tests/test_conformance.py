@@ -38,6 +38,10 @@ class TestAuction(WorldConformance):
     track = Path(__file__).parent / "plugin/auction.toml"
 
 
+class TestRace(WorldConformance):
+    track = Path(__file__).parent / "plugin/race.toml"
+
+
 class TestGymnasium(WorldConformance):
     track = Path(__file__).parent / "foreign/cartpole.toml"
 

@@ -63,6 +63,16 @@ def test_a_published_hash_verifies_a_run_of_today(run, tmp_path):
     assert [each.problem for each in board.standings] == [None, None]
 
 
+def test_a_run_verifies_against_the_name_of_a_track_that_has_changed_since(tmp_path):
+    require("atari")
+    result = verify(STORED / "0.1.0/built-in-track/atari-pong", track="atari-pong", limit=1)
+    assert (result.problems, result.score) == ([], 21)
+    assert "rules that atari-pong had in Tiltyard 0.1" in result.notes[-1]
+    earlier = load_track("atari-pong").folder / "earlier/atari-pong.toml"
+    evaluate(track=earlier, baseline="scripted", limit=1, output_dir=tmp_path)
+    assert "rules.options.referee" in verify(tmp_path, track="atari-pong", limit=1).problems[0]
+
+
 def may_drift(result, track):
     """Another engine or platform excuses a drift. A change in Tiltyard does not."""
     then, world = result.versions, load_track(track).world

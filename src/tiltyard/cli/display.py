@@ -188,7 +188,7 @@ def show_leaderboard(board: Leaderboard) -> None:
 
 def show_archive(archive: Archive) -> None:
     """Print a contest's board."""
-    show_text(f"{archive.contest}, phase {archive.phase}: {len(archive.uploads):,} uploads\n")
+    show_text(f"{archive.contest}, phase {archive.phase}\n")
     rows = (
         (str(each.rank or "-"), each.name, each.problem or _estimate(each.score, each.interval))
         for each in archive.standings
