@@ -22,7 +22,6 @@ def run(script, *arguments):
 @pytest.mark.skipif(
     not (find_spec("pyscipopt") and find_spec("torch")), reason="needs the extra milp, and torch"
 )
-@pytest.mark.slow
 def test_the_imitator_resumes_learns_and_branches_in_the_sandbox(tmp_path):
     samples, agent = tmp_path / "samples", tmp_path / "agent"
     small = samples, "--rows=200", "--columns=200", "--max-work=6000", "--expert-share=1"
