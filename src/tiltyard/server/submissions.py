@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from tiltyard.results.archives import Receipt
@@ -201,20 +201,35 @@ def carry_over(phase: Phase) -> None:
 
 
 def seed_finals() -> None:
-    """Queue each team's choice in every final phase whose source has closed and been judged."""
-    for phase in Phase.objects.filter(is_seeded=False).exclude(source=None):
-        if waiting_reason(phase):
-            continue
-        with exclusively():
-            if not Phase.objects.filter(pk=phase.pk, is_seeded=False).update(is_seeded=True):
-                continue
-            assert phase.source
-            for standing in Standing.objects.filter(phase=phase.source, team__disqualified=""):
-                chosen = standings.candidates(phase.source, standing.team_id).filter(is_chosen=True)
-                if final := chosen.first() or standing.ranked:
-                    _repeat(final, phase)
-            for late in standings.scored(phase.source).filter(is_late=True):
-                _repeat(late, phase)
+    """Queue what each final phase judges: the teams' choices once it begins, and late uploads."""
+    for phase in Phase.objects.exclude(source=None):
+        if not phase.is_seeded and not waiting_reason(phase):
+            _queue_choices(phase)
+        # A student may get an extension after the final has begun.
+        if phase.is_seeded and not phase.is_closed and _late_uploads_missing(phase).exists():
+            with exclusively():
+                for late in list(_late_uploads_missing(phase)):
+                    _repeat(late, phase)
+
+
+def _queue_choices(final: Phase) -> None:
+    assert final.source
+    with exclusively():
+        if not Phase.objects.filter(pk=final.pk, is_seeded=False).update(is_seeded=True):
+            return
+        for standing in Standing.objects.filter(phase=final.source, team__disqualified=""):
+            chosen = standings.candidates(final.source, standing.team_id).filter(is_chosen=True)
+            if entry := chosen.first() or standing.ranked:
+                _repeat(entry, final)
+        for late in list(_late_uploads_missing(final)):
+            _repeat(late, final)
+
+
+def _late_uploads_missing(final: Phase) -> QuerySet[Submission]:
+    assert final.source
+    same_upload = {name: OuterRef(name) for name in ("team", "created", "sha256")}
+    entered = Submission.objects.filter(version__phase=final, **same_upload)
+    return standings.scored(final.source).filter(~Exists(entered), is_late=True)
 
 
 def waiting_reason(final: Phase) -> str | None:
