@@ -16,9 +16,14 @@ from tiltyard.cli import contest, playing, reading, starting, watching
 from tiltyard.cli.terminal import show_text
 from tiltyard.core.errors import InputError, TiltyardError
 
-BAD_INPUT, OUR_FAULT = 2, 3
+BAD_INPUT, JUDGE_FAILED = 2, 3
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start": (
         playing.demo,
@@ -54,14 +59,21 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _tiltyard(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, help="Show Tiltyard's version and exit."),
     ] = False,
 ) -> None:
-    """Fast reinforcement-learning environments, and a judge whose scores anyone can replay."""
+    """Fast reinforcement-learning environments, and a judge whose scores anyone can replay.
+
+    To see it work, run `tiltyard demo`. Each command explains itself with `--help`.
+
+    The exit status is 0 on success, 1 if a verification fails, 2 for bad input, and 3 if Tiltyard
+    or the machine fails.
+    """
 
 
 def _stop(number: int, _: object) -> NoReturn:
-    """Unwind, so that workers end and temporary folders go."""
+    """Exit through an exception, so that workers stop and temporary folders are removed."""
     resumes = " The same command resumes a run." * bool(
         {"evaluate", "tournament"} & set(sys.argv[1:2])
     )
@@ -70,7 +82,7 @@ def _stop(number: int, _: object) -> NoReturn:
 
 
 def main() -> None:
-    """Run the command line, and exit with the status that the docs promise."""
+    """Run the command line, and turn errors into a message and an exit status."""
     warnings.showwarning = lambda message, *_, **__: show_text(
         f"warning: {message}", "yellow", stderr=True
     )
@@ -81,8 +93,8 @@ def main() -> None:
         app(prog_name="tiltyard")
     except TiltyardError as error:
         show_text(f"error: {error}", "red", stderr=True)
-        sys.exit(BAD_INPUT if isinstance(error, InputError) else OUR_FAULT)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else JUDGE_FAILED)
     except Exception:
-        plea = "error: Tiltyard itself has failed. Please report this."
-        show_text(f"{plea}\n{traceback.format_exc()}", "red", stderr=True)
-        sys.exit(OUR_FAULT)
+        heading = "error: Tiltyard itself has failed. Please report this."
+        show_text(f"{heading}\n{traceback.format_exc()}", "red", stderr=True)
+        sys.exit(JUDGE_FAILED)

@@ -16,12 +16,23 @@ from tiltyard.core.errors import InputError, JudgeError
 def demo(
     output_dir: Annotated[
         Path | None,
-        typer.Option("--output-dir", "-o", help="By default, a new temporary folder."),
+        typer.Option(
+            "--output-dir",
+            "-o",
+            metavar="DIR",
+            help="The folder to write to. The default is a new temporary folder.",
+        ),
     ] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
-    """Judge a built-in agent on generated tasks. Needs no download."""
+    """Evaluate a built-in policy, to show what Tiltyard does.
+
+    The policy builds 20 generated structures in the block builder. The command prints the score and
+    writes a report. It downloads nothing.
+
+    Example: `tiltyard demo --output-dir demo`
+    """
     folder = output_dir or Path(tempfile.mkdtemp(prefix="tiltyard-demo-"))
     evaluate(
         folder, track="builder-oracle", baseline="oracle", limit=20, overwrite=overwrite, json=json
@@ -35,16 +46,23 @@ def evaluate(
     package: Annotated[
         list[Path] | None,
         typer.Option(
-            "--package", "-p", metavar="DIR", help="A folder, zip or .tar.gz. More may follow."
+            "--package",
+            "-p",
+            metavar="DIR",
+            help="The submission: a folder, zip or .tar.gz. You can list several.",
         ),
     ] = None,
     more_packages: Annotated[list[Path] | None, typer.Argument(metavar="DIR", hidden=True)] = None,
-    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="A built-in agent.")] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A built-in policy to evaluate instead of a submission."),
+    ] = None,
     track: Annotated[
         str | None,
         typer.Option(
             metavar="NAME|FILE",
-            help="A built-in track, or a TOML file. A package with evaluate_policy.py needs none.",
+            help="The name of a built-in track, or a track's TOML file. A submission with "
+            "`evaluate_policy.py` needs no track.",
         ),
     ] = None,
     opponent: options.Opponent = None,
@@ -62,17 +80,36 @@ def evaluate(
     allow_env: options.AllowEnv = None,
     allow_gpus: options.AllowGpus = False,
     allow_network: options.AllowNetwork = False,
-    playback: Annotated[bool, typer.Option(help="Draw three episodes for the report.")] = True,
+    playback: Annotated[
+        bool, typer.Option(help="Include animations of up to three episodes in the report.")
+    ] = True,
     gradescope: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write Gradescope's results.json.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Also write the grade to this file, in the format of Gradescope's `results.json`.",
+        ),
     ] = None,
     grading: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For that: the points for a score, in TOML.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="With `--gradescope`, a TOML file that says how many points a score earns.",
+        ),
     ] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
-    """Play submissions on a track, and score them by replay. The same command resumes."""
+    """Score a submission or a baseline on a track.
+
+    The policy plays every episode of the track, and its actions are logged. The score comes from
+    replaying those logs. The logs, the result and a report are written to `DIR/output`. With
+    several submissions, each gets its own subfolder, and `DIR/entrants.csv` lists their scores.
+
+    If the command is interrupted, run it again to resume.
+
+    Example: `tiltyard evaluate --package my_agent --track builder --output-dir run`
+    """
     flags = dict(locals())
     if more_packages and not package:
         raise InputError(f"put --package before {more_packages[0]}")
@@ -101,8 +138,8 @@ def evaluate(
         names = ("track", "opponent", "tasks", "split", "limit", "episodes", "seed")
         check += [f"--{name}={flags[name]}" for name in names if flags[name] is not None]
     terminal.show_command("Check the run", *check)
-    vouching = [f"--track={track}"] * result.rules.names_code
-    terminal.show_command("Browse its episodes", "view", str(output_dir), *vouching)
+    track_flag = [f"--track={track}"] * result.rules.names_code
+    terminal.show_command("Browse its episodes", "view", str(output_dir), *track_flag)
 
 
 def _evaluate_entrants(packages: list[Path], flags: dict[str, Any]) -> None:
@@ -120,8 +157,13 @@ def _evaluate_entrants(packages: list[Path], flags: dict[str, Any]) -> None:
 
 
 def check(
-    package: Annotated[Path, typer.Argument(metavar="PACKAGE", help="A folder, zip or .tar.gz.")],
-    track: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="As for evaluate.")] = None,
+    package: options.Package,
+    track: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="The name of a built-in track, or a track's TOML file."
+        ),
+    ] = None,
     opponent: options.Opponent = None,
     tasks: options.Tasks = None,
     split: options.Split = None,
@@ -137,7 +179,14 @@ def check(
     allow_network: options.AllowNetwork = False,
     json: options.Json = False,
 ) -> None:
-    """Play a package twice, to see that its score repeats. Exits with 1 if the plays differ."""
+    """Check that a submission plays the same way twice.
+
+    The policy plays the track's first tasks, and then plays them again in a new process and in the
+    opposite order. If an episode differs, the command shows the first step that does, and exits
+    with status 1. It writes no files.
+
+    Example: `tiltyard check my_agent --track builder`
+    """
     flags = dict(locals())
     with terminal.progress_bar("Playing") as progress:
         found = options.call(api.check, flags, progress=progress)
@@ -147,19 +196,34 @@ def check(
 
 def tournament(
     track: options.Track,
-    packages: Annotated[list[Path] | None, typer.Argument(metavar="PACKAGE...")] = None,
+    packages: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="PACKAGE...", help="The submissions: folders, zip or .tar.gz files."
+        ),
+    ] = None,
     output_dir: options.OutputDir = Path("tournament"),
     baseline: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A built-in entrant. Can be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A built-in policy that also takes part. You can repeat this option.",
+        ),
     ] = None,
     matches_per_entrant: Annotated[
         int | None,
-        typer.Option(metavar="N", parser=options.whole_number, help="In place of a round robin."),
+        typer.Option(
+            metavar="N",
+            parser=options.whole_number,
+            help="Give each entrant at least this many matches, instead of a full round robin.",
+        ),
     ] = None,
     table: Annotated[
         str,
         typer.Option(
-            metavar="pairs|mixed", help="With mixed, each seat has an entrant of its own."
+            metavar="pairs|mixed",
+            help="How to fill the seats. With `pairs`, two entrants share all seats of a match. "
+            "With `mixed`, each seat has its own entrant.",
         ),
     ] = "pairs",
     tasks: options.Tasks = None,
@@ -179,7 +243,14 @@ def tournament(
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
-    """Let entrants play each other, with seats swapped, and rate them."""
+    """Let submissions play against each other, and rate them.
+
+    Each pair of entrants plays every episode of the track, once from each seat. The logs, the
+    ratings and a page are written to `DIR/output`. If you run the command again with a new entrant,
+    it plays only that entrant's matches.
+
+    Example: `tiltyard tournament red blue --baseline scripted --track atari-pong -o cup`
+    """
     flags = locals() | {"packages": packages or (), "baselines": baseline or ()}
     with terminal.progress_bar("Playing") as progress:
         progress = terminal.with_estimate(progress, "new matches")

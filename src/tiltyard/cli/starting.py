@@ -11,8 +11,19 @@ from tiltyard import api
 from tiltyard.cli import display, options, terminal
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], track: options.Track) -> None:
-    """Write a submission that runs."""
+def init(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder for the new submission.")
+    ],
+    track: options.Track,
+) -> None:
+    """Create a starter submission for a track.
+
+    The submission works as it is, so you can evaluate it at once and then edit it. The command
+    never replaces an existing file.
+
+    Example: `tiltyard init my_agent --track builder`
+    """
     terminal.show_written(api.init(folder, track=track))
     terminal.show_command(
         "Judge it", "evaluate", "--package", str(folder), "--track", track, "--output-dir", "run"
@@ -20,7 +31,12 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], track: options.
 
 
 def tracks() -> None:
-    """List the built-in tracks."""
+    """List the built-in tracks.
+
+    A track says what is played and how it is scored. Pass a name from this list to `--track`.
+
+    Example: `tiltyard tracks`
+    """
     terminal.show_table(api.tracks().items())
 
 
@@ -33,7 +49,14 @@ def seal(
     episodes: options.Episodes = None,
     seed: options.Seed = None,
 ) -> None:
-    """Print the hash of all that decides a score on a track, to publish before a contest."""
+    """Print a track's hash, to publish before a contest.
+
+    The hash covers the rules, limits, opponent, tasks and seed, but reveals none of them. After the
+    contest, anyone can pass it to `tiltyard verify --hash` to check that they did not change. Give
+    the same overrides that you will give to `tiltyard evaluate`.
+
+    Example: `tiltyard seal --track class.toml`
+    """
     with redirect_stdout(sys.stderr):
         sealed = options.call(api.seal, locals())
     typer.echo(sealed)
@@ -41,12 +64,29 @@ def seal(
 
 def doctor(
     singularity_image: options.Image = None,
-    workers: options.Workers = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            parser=options.whole_number,
+            help="Check that this machine has enough cores for this many workers.",
+        ),
+    ] = None,
     track: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="For its limit on cores.")
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help="In that check, give each worker as many cores as this track does.",
+        ),
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Show the versions in use, which worlds and sandboxes work, and whether the workers fit."""
+    """Show which worlds and sandboxes work on this machine.
+
+    The command also prints the versions in use, and says what to install for anything that does not
+    work. It tests Apptainer only if you give it an image.
+
+    Example: `tiltyard doctor --workers 4`
+    """
     diagnosis = options.call(api.doctor, locals(), workers=1 if workers is None else workers)
     (terminal.show_json if json else display.show_diagnosis)(diagnosis)

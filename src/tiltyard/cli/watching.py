@@ -16,32 +16,55 @@ from tiltyard.core.errors import InputError
 
 _Port = Annotated[
     int | None,
-    typer.Option(metavar="N", parser=options.whole_number, help="By default, any free port."),
+    typer.Option(
+        metavar="N",
+        parser=options.whole_number,
+        help="The port to listen on. The default is any free port.",
+    ),
 ]
-_NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the address.")]
+_NoBrowser = Annotated[
+    bool, typer.Option("--no-browser", help="Print the address without opening a browser.")
+]
 
 
 def view(
     context: typer.Context,
-    log: Annotated[Path, typer.Argument(metavar="DIR|LOG")],
+    log: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DIR|LOG", help="One log, or a folder with runs, tournaments or leaderboards."
+        ),
+    ],
     output_dir: Annotated[
         Path,
         typer.Option(
             "--output-dir",
             "-o",
             metavar="DIR",
-            help="Where to write a log's page, or a static site.",
+            help="The folder for a log's page and animation, or for a folder's static site.",
         ),
     ] = Path(),
-    track: options.VouchingTrack = None,
+    track: options.EnvironmentTrack = None,
     port: _Port = None,
     no_browser: _NoBrowser = False,
     reveal: Annotated[
-        bool, typer.Option("--reveal", help="Let a static site show hidden tasks and episodes.")
+        bool,
+        typer.Option(
+            "--reveal", help="Include the tasks and episodes of hidden tracks in a static site."
+        ),
     ] = False,
-    playback: Annotated[bool, typer.Option(help="Let a static site play its episodes.")] = True,
+    playback: Annotated[
+        bool, typer.Option(help="Include the animations of episodes in a static site.")
+    ] = True,
 ) -> None:
-    """Browse the episodes of a folder of runs, or write a page that plays one log."""
+    """Watch episodes in the browser.
+
+    Given a folder, the command serves the viewer on this machine until you press Ctrl-C. With
+    `--output-dir`, it writes the same pages as a static site instead. Given one log, it writes a
+    page that plays the episode, and a GIF if the world has pictures.
+
+    Example: `tiltyard view run`
+    """
     flags = dict(locals())
     if not log.exists():
         raise InputError(f"{log}: no such folder or log")
@@ -54,7 +77,7 @@ def view(
     with serving(log, track, port or 0) as address:
         _open(address, "The viewer", no_browser=no_browser)
         try:
-            while not threading.Event().wait(1):  # On Windows, a longer wait would hold Ctrl-C up.
+            while not threading.Event().wait(1):  # On Windows, a longer wait would delay Ctrl-C.
                 pass
         except SystemExit:
             return
@@ -64,9 +87,16 @@ def play(
     track: options.Track,
     output_dir: Annotated[
         Path | None,
-        typer.Option("--output-dir", "-o", metavar="DIR", help="By default, a new one: play-N."),
+        typer.Option(
+            "--output-dir",
+            "-o",
+            metavar="DIR",
+            help="The folder to write to. The default is a new folder, `play-N`.",
+        ),
     ] = None,
-    name: Annotated[str, typer.Option(metavar="TEXT", help="Your name in the logs.")] = "person",
+    name: Annotated[
+        str, typer.Option(metavar="TEXT", help="The name under which your episodes are logged.")
+    ] = "person",
     opponent: options.Opponent = None,
     tasks: options.Tasks = None,
     split: options.Split = None,
@@ -78,7 +108,13 @@ def play(
     port: _Port = None,
     no_browser: _NoBrowser = False,
 ) -> None:
-    """Play the builder or an Atari game yourself. It is saved as an ordinary run."""
+    """Play a track yourself, in the browser.
+
+    You can play the builder, the Atari games, and any environment with at most 10 discrete actions.
+    Your episodes are saved as an ordinary run, which you can view, verify and export.
+
+    Example: `tiltyard play --track atari-pong`
+    """
     unused = (path for number in range(1, 10**6) if not (path := Path(f"play-{number}")).exists())
     request = Request.of(locals() | {"output_dir": output_dir or next(unused)})
     result = people.play(
@@ -90,5 +126,5 @@ def play(
 
 def _open(address: str, what: str, *, no_browser: bool) -> None:
     terminal.show_text(f"{what} is at {address}\nPress Ctrl-C to stop.")
-    if not no_browser:  # A browser in the terminal would not return.
+    if not no_browser:  # Opening a text-mode browser would block, so use a thread.
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
