@@ -35,7 +35,7 @@ def test_tuning_ends_in_a_submission_that_carries_the_cube(tmp_path, monkeypatch
 def test_reaching_is_learnt_from_nothing(tmp_path):
     pytest.importorskip("mujoco", reason="needs the extra trifinger")
     pytest.importorskip("stable_baselines3", reason="needs the extra sb3")
-    script, agent = ROOT / "examples/trifinger_reach/train.py", tmp_path / "agent"
+    script, agent = ROOT / "examples/trifinger-reach/train.py", tmp_path / "agent"
     subprocess.run([sys.executable, script, agent, "--steps=100000"], check=True)
     result = evaluate(package=agent, track="trifinger-reach", limit=10, output_dir=tmp_path / "run")
     assert result.verified

@@ -1,6 +1,6 @@
 """Learns to reach from random weights with Stable-Baselines3's PPO, and writes a submission.
 
-python examples/trifinger_reach/train.py agent
+python examples/trifinger-reach/train.py agent
 tiltyard evaluate --package agent --track trifinger-reach --output-dir run
 """
 
