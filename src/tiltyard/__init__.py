@@ -103,7 +103,7 @@ gymnasium.register(
 
 
 def __getattr__(name: str) -> object:
-    # Those who only train should not pay for importing the judge.
+    # Import lazily, so that programs that only train do not load the judge.
     if name in __all__:
         return getattr(import_module("tiltyard.envs" if "make_" in name else "tiltyard.api"), name)
     if name in ("adapters", "envs", "results", "reward", "testing", "worlds"):

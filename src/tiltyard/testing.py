@@ -1,9 +1,11 @@
-"""The conformance suite: what the judge relies on, as tests that any world can inherit.
+"""The conformance suite: tests of what the judge relies on, which any world can inherit.
 
-    class TestMyWorld(tiltyard.testing.WorldConformance):
-        track = "my-track"      # a built-in name, or the path of a track file
+```python
+class TestMyWorld(tiltyard.testing.WorldConformance):
+    track = "my-track"  # A built-in name, or the path of a track file.
+```
 
-It needs a test runner that offers pytest's `tmp_path`.
+Run it with pytest, whose fixture `tmp_path` it uses.
 """
 
 import math
@@ -32,12 +34,12 @@ _DRAWS_PER_ACTION = 1000
 
 
 class WorldConformance:
-    """Subclass it, and set `track`.
+    """Tests a world's tasks, spaces, determinism and replay. Subclass it, and set `track`.
 
     Attributes:
-        track: The track whose world and options to test, with its default choices.
+        track: The track whose world and options are tested, with its default choices.
         steps: The most steps to take in an episode that is not played through the judge.
-        baseline: The built-in agent to play through the judge. By default, the first.
+        baseline: The built-in policy to play through the judge. By default, it is the first.
     """
 
     track: ClassVar[str | Path]
@@ -186,7 +188,7 @@ class WorldConformance:
         return match
 
     def _play(self) -> tuple[Episode, Iterator[None]]:
-        """Return an episode, and what steps it at random, pausing at the start and after each."""
+        """Return an episode, and a generator of random steps that yields before the first too."""
         match = self._match()
         for seed, spaces in enumerate(match.spaces.values()):
             spaces.action.seed(seed)

@@ -220,7 +220,7 @@ def test_other_mistakes(tmp_path):
     write(tmp_path, {"a/tasks.jsonl": LINE, "b/cut.zip": b"PK\3\4"})
     with pytest.raises(InputError, match="no task has a split"):
         builder.load_tasks(tmp_path / "a", "test")
-    with pytest.raises(InputError, match="not a whole zip"):
+    with pytest.raises(InputError, match="not a complete zip"):
         builder.load_tasks(tmp_path / "b/cut.zip")
     with pytest.raises(InputError, match=r"holds no tasks\. Expected IGLU's"):
         builder.load_tasks(tmp_path / "b")

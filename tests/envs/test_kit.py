@@ -119,7 +119,7 @@ def test_a_named_tuple_is_read_from_objects(tmp_path):
         ('{"walls": ["a"]}', "walls = .*array of numbers"),
         ('{"walls": [[1], []]}', "walls = "),
         ("{}", "missing key `walls`"),
-        ("3", "3 is no task"),
+        ("3", "3 is not a task"),
         ("walls", "not JSON.*object with: id, walls, weight"),
         ("", "holds no task"),
     ],

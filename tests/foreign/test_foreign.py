@@ -88,7 +88,7 @@ def test_an_organisers_own_code_is_hidden_and_runs_only_for_its_track(
     assert verify(output, track=track) == result
     log = output / result.episodes[0].log
     for use in (lambda: verify(output), lambda: verify(log), lambda: tiltyard.view(log)):
-        with pytest.raises(InputError, match="never chooses code to run"):
+        with pytest.raises(InputError, match="no code that only a log names"):
             use()
     other = Path(__file__).with_name("cartpole.toml")
     assert "are not the track's" in verify(log, track=other).problems[0]
@@ -167,7 +167,7 @@ def test_a_forfeit_that_hides_the_scores_is_pointed_out(judge, write_track):
     [
         ("1", "options.cap = inf", "holds inf"),
         ('{"options": {"low": -1e999}}', "", "line 1: .* holds inf"),
-        ('{"id": "a\\ud800"}', "", "half of a character"),
+        ('{"id": "a\\ud800"}', "", "an invalid Unicode character"),
         ('{"id": "a"}\n{"id": "a"}', "", "2 tasks have the id 'a'"),
         ('1\n{"id": "odd", "options": {"low": "x"}}', "", "cannot begin the task 'odd'"),
     ],

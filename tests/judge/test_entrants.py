@@ -188,7 +188,8 @@ def test_a_damaged_zip_is_the_entrants_fault(judge, tmp_path, method):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("src/" + "x" * 300, "too long"), ("Submission.toml", "lies above src/")]
+    ("name", "message"),
+    [("src/" + "x" * 300, "too long"), ("Submission.toml", "is in a folder above src/")],
 )
 def test_a_zip_that_would_be_misread_is_refused(judge, tmp_path, name, message):
     with zipfile.ZipFile(tmp_path / "sent.zip", "w") as archive:

@@ -292,9 +292,9 @@ def test_a_damaged_or_huge_tar_archive_is_refused(judge, tmp_path):
     data, huge = archive.read_bytes(), tarfile.TarInfo("policy.py")
     huge.size = 2**40
     damaged = {
-        data[:-100]: "not a whole",
-        data[:999] + bytes([data[999] ^ 1]) + data[1000:]: "not a whole",
-        gzip.compress(b"no archive"): "not a whole",
+        data[:-100]: "not a complete",
+        data[:999] + bytes([data[999] ^ 1]) + data[1000:]: "not a complete",
+        gzip.compress(b"no archive"): "not a complete",
         gzip.compress(huge.tobuf()): "limit of 8 GB",
     }
     for content, message in damaged.items():

@@ -49,7 +49,7 @@ def test_a_fault_of_the_teachers_leaves_no_grade(grade, make_package, tmp_path):
     grade(package := make_package())
     for grading, message in [
         ("baselines = {radom = 1}", "Did you mean 'random'"),
-        ("late_days = 1", "Take out late_days"),
+        ("late_days = 1", "so remove late_days"),
     ]:
         with pytest.raises(InputError, match=message):
             grade(package, grading)

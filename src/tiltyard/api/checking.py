@@ -1,4 +1,4 @@
-"""Lets a participant see that a package repeats, before sending it."""
+"""Lets a participant check that a submission is repeatable, before sending it."""
 
 from pathlib import Path
 
@@ -31,10 +31,31 @@ def check(
     grants: Grants | None = None,
     progress: Progress | None = None,
 ) -> Check:
-    """Play a package twice on a track's first tasks, and find where the plays differ.
+    """Play a submission twice on a track's first tasks, and find where the plays differ.
 
-    The second play has a new process, and takes the episodes in the opposite order, since a judge
-    promises none. Nothing is written. The arguments are those of `evaluate`.
+    The second play uses a new process and the opposite order of episodes, because the judge may
+    play them in any order. No files are written.
+
+    Args:
+        package: The submission: a folder, zip or .tar.gz.
+        track: The name of a built-in track, or the path of a track file.
+        opponent: In a multi-player game, the baseline or submission that plays the other seats.
+        tasks: A file or folder of tasks to use instead of the track's.
+        split: Use only the tasks of this split: `train`, `val` or `test`.
+        limit: Use only this many tasks, from the first.
+        episodes: The number of episodes for each task, instead of the track's.
+        seed: The master seed, instead of the track's.
+        sandbox: `auto`, `bubblewrap`, `landlock`, `apptainer` or `none`.
+        singularity_image: The Apptainer image in which submissions run.
+        grants: What submissions may use besides their own files.
+        progress: Called with the number of finished episodes and their total.
+
+    Returns:
+        Whether the plays were the same, and otherwise each episode's first difference.
+
+    Raises:
+        InputError: An argument or file is wrong, or the policy cannot start.
+        JudgeError: Tiltyard or its machine failed.
     """
     request, path = Request.of(locals()), Path(package).expanduser()
     loaded = find_track(request, [path])

@@ -53,31 +53,41 @@ def copies(
     sandbox: str = "auto",
     progress: Progress | None = None,
 ) -> Copies:
-    """Find the runs that act alike on the same episodes, and write `copies.html` and `.json`.
+    """Find runs that act alike on the same episodes, and write `copies.html` and `copies.json`.
 
-    The starter kit and the baselines play those episodes too, and what they do counts as usual.
-    The pages show tasks, so keep them from participants.
+    The starter submission and the baselines play those episodes too, and the actions that they
+    share are not counted as evidence. The pages show tasks, so do not give them to participants.
 
     Args:
-        runs: Runs, or folders of runs. Those of the commonest seal are compared.
-        output_dir: Where to write.
-        track: The one that they were played on, unless it is built in.
-        tasks: With `opponent`, what `evaluate` was given in place of the track's own.
-        opponent: See `tasks`.
-        workers: As in `evaluate`.
-        sandbox: The one in which the starter kit plays.
-        progress: Called with the number of episodes compared, and their total.
+        runs: The output folders of runs, or folders that hold them. Only the runs that share the
+            most common track hash are compared.
+        output_dir: The folder to write to.
+        track: The runs' track file. A built-in track needs none.
+        tasks: The `tasks` that `evaluate` was given, if any.
+        opponent: The `opponent` that `evaluate` was given, if any.
+        workers: The number of worker processes, as in `evaluate`.
+        sandbox: The sandbox in which the starter submission plays.
+        progress: Called with the number of episodes compared and their total.
+
+    Returns:
+        How alike the pairs of runs are, and which runs were left out.
+
+    Raises:
+        InputError: Fewer than two runs have the same episodes, or the track is not theirs.
+        JudgeError: Tiltyard or its machine failed.
     """
     request = Request.of(locals())
     return find_copies(named_runs(runs), request)
 
 
 def find_copies(folders: Mapping[str, Path], request: Request) -> Copies:
-    """Do as `copies` does for runs that have names."""
+    """Do what `copies` does, for runs that already have names."""
     runs, skipped = _comparable(folders)
     sample = next(iter(runs.values())).result
     if request.track is None and sample.rules.track not in builtin_tracks():
-        raise InputError(f"pass --track with the file of {sample.rules.track}")
+        raise InputError(
+            f"{sample.rules.track} is not a built-in track, so pass --track with its file"
+        )
     track = load_track(request.track or sample.rules.track)
     with tempfile.TemporaryDirectory() as scratch, judging(request) as batch:
         references = _references(batch, request, track, sample, Path(scratch))
@@ -103,7 +113,7 @@ def find_copies(folders: Mapping[str, Path], request: Request) -> Copies:
 
 
 def _comparable(folders: Mapping[str, Path]) -> tuple[dict[str, _Run], dict[str, str]]:
-    """Return the runs of the commonest seal, and why each other one is left out."""
+    """Return the runs that have the most common seal, and why each other run is left out."""
     runs, skipped = {}, {}
     for name, folder in sorted(folders.items()):
         try:
@@ -115,7 +125,9 @@ def _comparable(folders: Mapping[str, Path]) -> tuple[dict[str, _Run], dict[str,
     for name in [name for name in runs if runs[name].result.track_hash != usual]:
         skipped[name], _ = "it has other rules, tasks or seeds than most runs", runs.pop(name)
     if len(runs) < 2:
-        raise InputError("\n".join(["give two runs of the same episodes.", *skipped.values()]))
+        raise InputError(
+            "\n".join(["give at least two runs of the same episodes.", *skipped.values()])
+        )
     return runs, skipped
 
 

@@ -1,4 +1,4 @@
-"""From a request to a spec, its entrants and their plan. Runs and tournaments begin alike."""
+"""Turns a request into a spec, entrants and a plan: the common start of runs and tournaments."""
 
 import hashlib
 import shutil
@@ -27,18 +27,18 @@ from tiltyard.sandbox import choose_sandbox, describe_python
 
 
 def find_track(request: Request, packages: Sequence[Path]) -> Track:
-    """Load the track that is named or, for packages that bring a script, the one for scripts."""
+    """Load the named track or, if a submission brings a script, the built-in track for scripts."""
     if request.track is not None:
         return load_track(request.track)
     for package in packages:
-        with suppress(*[InputError] * (len(packages) > 1)):  # It costs that package alone, later.
+        with suppress(*[InputError] * (len(packages) > 1)):  # A broken one is reported later.
             if has_script(package):
                 return load_track(script_track())
     raise InputError("pass --track. `tiltyard tracks` lists them")
 
 
 def given_seed(track: Track, request: Request) -> int | None:
-    """Return the master seed, unless the track is hidden and leaves it to be drawn."""
+    """Return the master seed, or None for a hidden track that has no seed."""
     seed = track.seed if request.seed is None else request.seed
     if seed is None:
         return None if track.rules.hidden else 0
@@ -46,7 +46,7 @@ def given_seed(track: Track, request: Request) -> int | None:
 
 
 def seed_to_play(track: Track, request: Request, earlier: Iterable[Store], batch: Batch) -> int:
-    """Return the master seed. A secret one that was drawn for the earlier stores is kept."""
+    """Return the master seed. If an earlier run in the folder drew a secret one, reuse that."""
     if (seed := given_seed(track, request)) is not None:
         return seed
     for plan in filter(None, map(Store.stored_plan, earlier)):
@@ -62,11 +62,11 @@ def seed_to_play(track: Track, request: Request, earlier: Iterable[Store], batch
 class Evaluation:
     """One track's episodes on a batch of workers.
 
-    No package may read another of the `packages`, nor the `outputs` that are going to be written.
+    No submission may read the other `packages`, or the `outputs` that are going to be written.
 
     Attributes:
-        spec: It has its opponent once that has been found.
-        meter: Counts the episodes that are done.
+        spec: What decides the score. It has no opponent until `find_opponent` is called.
+        meter: Counts the finished episodes.
     """
 
     def __init__(
@@ -90,18 +90,21 @@ class Evaluation:
         self._image: Image | None = None
 
     def find_opponent(self, *, plays: bool) -> None:
-        """Put into the spec who has the other seats of a run. One that `plays` must start."""
+        """Add the opponent to the spec. If it `plays`, also check that it starts."""
         named, seats = self._opponent, self.schedule.seats
         opponent = self.admit(named, plays=plays) if isinstance(named, Path) else named
         if plays and opponent:
             self.start(opponent, seats[1:], named)
         elif plays and len(seats) > 1:
             baselines = ", ".join(self.track.world.baselines)
-            raise InputError(f"pass --opponent with a package, or one of: {baselines}")
+            raise InputError(
+                "this game has several seats, so pass --opponent with a package, or one of: "
+                f"{baselines}"
+            )
         self.spec = replace(self.spec, opponent=opponent)
 
     def prepare(self, episodes: int) -> None:
-        """See that the world is sound and that the secrets stay hidden, and get workers ready."""
+        """Check that the world works and that no policy can read a secret, and start workers."""
         batch, request = self.batch, self.request
         sandbox = choose_sandbox(
             request.sandbox, request.singularity_image, request.grants, needed=bool(self._packages)
@@ -114,7 +117,9 @@ class Evaluation:
             rivals = self._packages if len(self._packages) > 1 else ()
             for secret in (*self._secrets, *rivals, batch.context.folder):
                 for folder in filter(secret.resolve().is_relative_to, readable):
-                    raise InputError(f"{secret} lies in {folder}, which a policy can read. Move it")
+                    raise InputError(
+                        f"{secret} is inside {folder}, which a policy can read. Move it"
+                    )
         self._image = _describe_image(Path(sandbox.image)) if sandbox.image else None
         if warning := batch.pool.crowding(
             self.track.limits.cpus if self._packages else 1, episodes
@@ -123,7 +128,7 @@ class Evaluation:
         batch.pool.reserve(batch, self.track.rules, episodes)
 
     def try_environment(self) -> None:
-        """Raise `WorldError` unless an organiser's environment works, and repeats itself."""
+        """Raise `WorldError` unless an organiser's environment works and is deterministic."""
         if not self.track.rules.names_code:
             return
         batch, label = self.batch, world_label(self.track.world)
@@ -166,7 +171,7 @@ class Evaluation:
             raise
 
     def dismiss(self, entrant: Entrant) -> None:
-        """Free the processes and the space of an entrant that plays no more."""
+        """Free the processes and disk space of an entrant that has finished playing."""
         if not self.spec.opponent or self.spec.opponent.sha256 != entrant.sha256:
             self.batch.pool.release(self.batch, entrant)
             shutil.rmtree(self.batch.context.stage(entrant).folder, ignore_errors=True)

@@ -27,7 +27,7 @@ _SETTINGS = {"output_format": "text", "stdout_visibility": "hidden"}
 def baseline_scores(
     grading: Grading, keywords: Mapping[str, Any], folder: Path
 ) -> dict[str, float]:
-    """Return the score of each baseline that earns points. Runs that lie in `folder` are kept."""
+    """Return the score of each baseline that earns points. Runs already in `folder` are reused."""
     same = {name: keywords.get(name) for name in _SAME_EPISODES} | {"playback": False}
     scores = {}
     for name in grading.baselines:
@@ -40,10 +40,10 @@ def baseline_scores(
 
 
 def evaluate_for_gradescope(file: Path, scheme: Path | None, **keywords: Any) -> Result:
-    """Do as `evaluate` does, and write Gradescope's `results.json`.
+    """Call `evaluate`, and write Gradescope's `results.json`.
 
-    A package that cannot start gets one too. Any other error leaves none, so that Gradescope
-    reports a fault of the autograder and no student is charged for it.
+    A submission that cannot start also gets that file. After any other error there is none, so that
+    Gradescope reports a fault of the autograder instead of giving the student no points.
     """
     if file.is_dir():
         raise InputError(f"{file} is a folder. Give a file, such as {file / 'results.json'}")
@@ -51,13 +51,15 @@ def evaluate_for_gradescope(file: Path, scheme: Path | None, **keywords: Any) ->
     with blaming(scheme):
         grading = convert(read_toml(scheme) if scheme else {}, Grading)
         if grading.late_days or grading.late_penalty:
-            raise InputError("Gradescope keeps the deadlines. Take out late_days and late_penalty")
+            raise InputError(
+                "Gradescope keeps the deadlines itself, so remove late_days and late_penalty"
+            )
     track = find_track(Request.of(keywords), [keywords["package"]] if keywords["package"] else [])
     for name in grading.baselines:
         baseline_entrant(track, name, {})
     try:
         result = evaluate(**keywords)
-    except PackageError as error:  # It has seen no task.
+    except PackageError as error:  # The policy has seen no task, so its traceback is safe to show.
         lowest = min(track.rules.forfeit, 0) if grading.most_points is None else 0
         _write(file, {"score": lowest, "output": f"The submission could not start.\n\n{error}"})
         raise

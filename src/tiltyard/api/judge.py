@@ -1,4 +1,4 @@
-"""The judge: workers that last, and the handles of what is submitted to them."""
+"""The long-lived `Judge`, and the handles of the runs that are submitted to it."""
 
 import atexit
 import threading
@@ -23,12 +23,13 @@ from tiltyard.sandbox import Grants
 
 
 class Event(NamedTuple):
-    """Something that has happened to a submitted run.
+    """A report from a submitted run.
 
     Attributes:
-        kind: `progress`, or a `warning` of something that does not stop the run.
-        done: The number of episodes that are finished, of `total`.
-        message: A warning's text.
+        kind: `progress`, or `warning` for a problem that does not stop the run.
+        done: The number of finished episodes.
+        total: The number of episodes in the run.
+        message: The text of a warning.
     """
 
     kind: Literal["progress", "warning"]
@@ -38,7 +39,7 @@ class Event(NamedTuple):
 
 
 class Handle:
-    """A run that was submitted. Any thread may use it."""
+    """A run that was submitted to a `Judge`. Any thread may use it."""
 
     def __init__(self) -> None:
         self._future: Future[Result] = Future()
@@ -49,27 +50,37 @@ class Handle:
         self._is_cancelled = False
 
     def result(self, timeout: float | None = None) -> Result:
-        """Wait for the result.
+        """Wait until the run ends.
+
+        Args:
+            timeout: The most seconds to wait. By default, there is no limit.
+
+        Returns:
+            The run's result.
 
         Raises:
             CancelledError: The run was cancelled.
-            TimeoutError: It has not ended after so many seconds. It goes on.
-            TiltyardError: As for `evaluate`.
+            TimeoutError: The run has not ended in time. It continues.
+            TiltyardError: The run failed with an error that `evaluate` would raise.
         """
         return self._future.result(timeout)
 
     def done(self) -> bool:
-        """Return whether the run has ended, in whatever way."""
+        """Return whether the run has finished, failed or been cancelled."""
         return self._future.done()
 
     def cancel(self) -> None:
-        """Stop the run, and free its workers. Finished episodes stay, so that it can resume."""
+        """Stop the run and free its workers. Finished episodes are kept, so it can be resumed."""
         self._is_cancelled = True
         if batch := self._batch:
             batch.cancel()
 
     def events(self) -> Iterator[Event]:
-        """Yield every warning so far and the latest progress, and then more until the run ends."""
+        """Follow the run until it ends.
+
+        Yields:
+            Every warning so far and the latest progress, and then new events as they happen.
+        """
         seen, shown, is_over = 0, Event("progress", 0, 0), False
         while not is_over:
             with self._changed:
@@ -106,13 +117,17 @@ class Handle:
 
 
 class Judge:
-    """Keeps workers, and plays the runs that are submitted, in turns. Any thread may use it.
+    """Keeps worker processes for many runs, which take turns on them. Any thread may use it.
 
-    Use it in a `with` statement, or call `close`.
+    Use it in a `with` statement, or call `close` when you are done.
 
     Args:
-        workers: The number of episodes to play at once, as in `evaluate`.
-        ray: The address of a Ray cluster to play on, or `local`.
+        workers: The number of worker processes, as in `evaluate`.
+        ray: The Ray cluster for the workers: `HOST:PORT`, `auto` or `local`.
+
+    Raises:
+        InputError: `workers` is not a valid number, or no Ray cluster answers at that address.
+        JudgeError: Tiltyard or its machine failed.
     """
 
     def __init__(self, workers: int | None = None, ray: str | None = None) -> None:
@@ -150,9 +165,17 @@ class Judge:
         playback: bool = True,
         progress: Progress | None = None,
     ) -> Handle:
-        """Begin what `evaluate` does with these arguments, and return at once.
+        """Start a run in the background, and return at once.
 
-        A `policy` and `progress` are called in a thread of the run's own.
+        The arguments are those of `evaluate`, except that `workers` and `ray` belong to the
+        `Judge`. A `policy` and `progress` are called in the run's own thread.
+
+        Returns:
+            A handle with which to wait for the run, follow it or cancel it.
+
+        Raises:
+            InputError: The arguments contradict each other, or the judge is closed. All other
+                errors are raised by `Handle.result`.
         """
         request, handle = run_request(locals()).anchored(), Handle()
         with self._lock:
@@ -167,11 +190,11 @@ class Judge:
     def _batch(
         self, request: Request, warn: Callable[[str], None]
     ) -> AbstractContextManager[Batch]:
-        """Give a batch that takes turns with the runs, for the calling thread to fill."""
+        """Open a batch that takes turns with the runs. The calling thread gives it jobs."""
         return _open_batch(self._pool, request, warn)
 
     def close(self) -> None:
-        """Cancel the runs that have not ended, and end the workers."""
+        """Cancel the runs that have not ended, and stop the workers."""
         with self._lock:
             was_closed, self._is_closed = self._is_closed, True
         if was_closed:
@@ -186,7 +209,7 @@ class Judge:
 
 @contextmanager
 def judging(request: Request) -> Iterator[Batch]:
-    """Give a batch on a judge of its own, for the calling thread. Its events are warnings."""
+    """Open a batch on a new judge, for the calling thread. Its warnings are Python warnings."""
     with (
         Judge(request.workers, request.ray) as judge,
         judge._batch(request, lambda text: warnings.warn(text, stacklevel=1)) as batch,
@@ -208,5 +231,5 @@ def _blaming_the_machine() -> Iterator[None]:
         yield
     except OSError as error:
         raise JudgeError(
-            f"cannot go on: {error}. Once that is mended, the same command resumes"
+            f"cannot continue: {error}. Once that is fixed, the same command resumes"
         ) from error

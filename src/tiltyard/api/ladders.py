@@ -33,16 +33,18 @@ def require_rivals(track: Track) -> None:
         teams = batch.do(inspect(track.rules, [])).teams
     if tournaments.is_cooperative(teams):
         kind = "has one seat" if len(teams) == 1 else "is cooperative"
-        raise InputError(f'{track.name} {kind}, and a ladder needs rivals. Use mode = "score"')
+        raise InputError(f'{track.name} {kind}, but a ladder needs opponents. Use mode = "score"')
 
 
 class Outcome(NamedTuple):
-    """What came of some lineups.
+    """The result of playing some lineups.
 
     Attributes:
-        matches: With each one's number of `steps`. They end before the first lineup that the judge
-            failed on, so that the others keep the order of their seeds.
-        spoilt: The entrants of that lineup, with the `fault`.
+        matches: The finished matches. They stop before the first lineup that the judge failed on,
+            so that later lineups keep the order of their seeds.
+        steps: The number of steps in each match.
+        spoilt: The entrants of the lineup that the judge failed on.
+        fault: Why the judge failed.
     """
 
     matches: list[MatchResult]
@@ -52,20 +54,21 @@ class Outcome(NamedTuple):
 
 
 class LadderJudge:
-    """Keeps a ladder's packages ready between its matches. Only one may use a folder.
+    """Keeps a ladder's submissions ready between its matches. Only one may use a folder.
 
     Args:
-        batch: It lasts as long as this does.
-        request: With the track, the sandbox and the folder. Its `package` is the folder of all.
-        matches: Those that count so far. It adds to them, and removes any other log.
-        last: The latest match of this ladder or an earlier one, after whose seed it goes on.
-        is_final: The final plays on other seeds than the live ladder.
+        batch: The workers. It must stay open for as long as this object is used.
+        request: Gives the track, the sandbox and the output folder. Its `package` is the folder
+            that holds all submissions.
+        matches: The matches that count so far. New ones are appended, and other logs are deleted.
+        last: The latest match of this ladder or an earlier one. Play continues with the next seed.
+        is_final: Whether this is the final, which uses different seeds from the live ladder.
 
     Attributes:
-        anchor: The name of the track's opponent, which is always there to be played.
+        anchor: The name of the track's opponent, which is always available to play against.
 
     Raises:
-        OccupiedError: The matches so far were played under other versions, or in another sandbox.
+        OccupiedError: The matches so far were played with other versions, or in another sandbox.
     """
 
     def __init__(

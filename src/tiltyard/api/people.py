@@ -1,4 +1,4 @@
-"""Lets a person play a track in the browser. To the judge, that is a run like any other."""
+"""Lets a person play a track in the browser. The judge treats that as an ordinary run."""
 
 import threading
 from collections.abc import Callable
@@ -20,16 +20,16 @@ from tiltyard.pages.rendering import render
 from tiltyard.results import Result
 from tiltyard.results.statistics import format_score
 
-_FAREWELL_SECONDS = 1.0
+_SUMMARY_SECONDS = 1.0
 
 
 class _Session:
-    """Answers the page of a game."""
+    """Answers the requests of a game's page."""
 
     def __init__(self, person: Person, track: Track) -> None:
         self.person, self._track, self.episodes = person, track, 0
         self.summary: list[str] = []
-        self.is_told = threading.Event()
+        self.summary_sent = threading.Event()
 
     def answer(self, request: loopback.Request) -> object:
         if (request.parts, request.body) == (("",), None):
@@ -41,7 +41,7 @@ class _Session:
         except msgspec.MsgspecError as error:
             raise InputError(f"not a move: {error}") from None
         if not turn:
-            threading.Timer(0.2, self.is_told.set).start()  # Once this answer is on its way.
+            threading.Timer(0.2, self.summary_sent.set).start()  # Once this answer is on its way.
             return {"summary": self.summary}
         reel = reports.reel_of(turn.seat, "You", turn.opponent, 0) | {"steps": None}
         return msgspec.structs.asdict(turn) | {"episodes": self.episodes, "reel": reel}
@@ -64,9 +64,9 @@ def play(request: Request, name: str, port: int, announce: Callable[[str], None]
                 result = judge_run(batch, request)
             session.summary = _summary(result, request)
         finally:
-            session.summary = session.summary or ["The game has stopped. Its command says why."]
+            session.summary = session.summary or ["The game has stopped. The terminal shows why."]
             session.person.leave()
-        session.is_told.wait(_FAREWELL_SECONDS)
+        session.summary_sent.wait(_SUMMARY_SECONDS)
     return result
 
 

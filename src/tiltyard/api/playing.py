@@ -1,4 +1,4 @@
-"""The calls that play: each asks a judge of its own for one batch of episodes."""
+"""The functions that play episodes. Each starts its own judge, and closes it at the end."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,42 +43,49 @@ def evaluate(
     playback: bool = True,
     progress: Progress | None = None,
 ) -> Result:
-    """Play a track, score each episode by replaying its log, and write the run.
+    """Play a policy on a track, score each episode by replaying its log, and write the run.
 
-    A policy's failed episodes are results, not errors. An interrupted run is resumed.
+    Give exactly one of `package`, `baseline` and `policy`. If the policy fails in an episode, the
+    result records that, and no error is raised. If `output_dir` holds an interrupted run with the
+    same settings, it is resumed.
 
     Args:
-        output_dir: The run goes into its subfolder `output`. If it holds a set of entrants, a
-            package joins them.
-        track: The name of a built-in track, or a TOML file. A package with `evaluate_policy.py`
-            needs none.
-        package: A folder, zip or .tar.gz with `policy.py`. It runs in the sandbox.
-        baseline: In place of a package, a built-in agent.
-        policy: In place of a package, an object with `act`, or its class. It is trusted, and runs
-            in this process without limits.
-        options: The choices of a `baseline` or `policy`, as `submission.toml` has a package's.
-        opponent: In a world with several seats, the baseline or package that plays the others.
-        tasks: A file or folder to use in place of the track's tasks.
-        split: Use only the tasks of `train`, `val` or `test`.
-        limit: Use only the first so many tasks.
-        episodes: The number for each task, in place of the track's.
-        seed: The master seed, in place of the track's.
-        workers: The number of episodes to play at once: by default one or, on Ray, one for each
-            CPU. With 0 they are played in this process. It does not change the result.
-        ray: The address of a Ray cluster to play on, or `local`.
+        output_dir: The run is written to the subfolder `output`. If the folder holds a set of
+            entrants, a submission joins that set.
+        track: The name of a built-in track, or the path of a track file. A submission with
+            `evaluate_policy.py` needs none.
+        package: A submission: a folder, zip or .tar.gz with `policy.py`. It runs in the sandbox.
+        baseline: The name of a built-in policy.
+        policy: An object with an `act` method, or its class. It runs in this process, without a
+            sandbox or limits.
+        options: The values that a `baseline` or `policy` picks among the track's choices. A
+            submission sets them in `submission.toml`.
+        opponent: In a multi-player game, the baseline or submission that plays the other seats.
+        tasks: A file or folder of tasks to use instead of the track's.
+        split: Use only the tasks of this split: `train`, `val` or `test`.
+        limit: Use only this many tasks, from the first.
+        episodes: The number of episodes for each task, instead of the track's.
+        seed: The master seed, instead of the track's.
+        workers: The number of worker processes. The default is one or, on Ray, one for each CPU.
+            With 0, episodes are played in this process. The number does not change the result.
+        ray: The Ray cluster for the workers: `HOST:PORT`, `auto` or `local`.
         sandbox: `auto`, `bubblewrap`, `landlock`, `apptainer` or `none`.
-        singularity_image: The image in which packages run.
-        grants: What packages get beyond their own files.
-        overwrite: Replace another run, or this one if it has finished.
-        playback: Draw three episodes for the report, which takes some seconds.
-        progress: Called with the number of episodes done, and their total.
+        singularity_image: The Apptainer image in which submissions run.
+        grants: What submissions may use besides their own files.
+        overwrite: Replace a different run in the folder, or the same run if it has finished.
+        playback: Include animations of up to three episodes in the report, which takes some
+            seconds.
+        progress: Called with the number of finished episodes and their total.
+
+    Returns:
+        The score, its statistics and every episode, as in `result.json`.
 
     Raises:
         InputError: An argument or file is wrong, or the policy cannot start.
         JudgeError: Tiltyard or its machine failed.
     """
     request = run_request(locals())
-    if overwrite:  # Even if no cluster answers.
+    if overwrite:  # Remove the old score first, even if the judge then cannot start.
         Store.of(request.output_dir).withdraw_reward()
     with judging(request) as batch:
         return judge_run(batch, request)
@@ -104,11 +111,34 @@ def evaluate_entrants(
     playback: bool = True,
     progress: Progress | None = None,
 ) -> list[Entry]:
-    """Judge several packages on the same seeds. A broken one costs no other its run.
+    """Evaluate several submissions on the same seeds. A broken one does not stop the others.
 
-    Each run goes into `output_dir/NAME/output`, and `output_dir/entrants.csv` gets a row for each,
-    beside those of the entrants that were judged there before.
-    The other arguments are those of `evaluate`, but `overwrite` replaces only runs that differ.
+    Args:
+        packages: The submissions: folders, zip or .tar.gz files.
+        output_dir: Each run is written to `NAME/output` in this folder. Its `entrants.csv` lists
+            them, together with the entrants that were judged there before.
+        track: The name of a built-in track, or the path of a track file.
+        opponent: In a multi-player game, the baseline or submission that plays the other seats.
+        tasks: A file or folder of tasks to use instead of the track's.
+        split: Use only the tasks of this split: `train`, `val` or `test`.
+        limit: Use only this many tasks, from the first.
+        episodes: The number of episodes for each task, instead of the track's.
+        seed: The master seed, instead of the track's.
+        workers: The number of worker processes, as in `evaluate`.
+        ray: The Ray cluster for the workers: `HOST:PORT`, `auto` or `local`.
+        sandbox: `auto`, `bubblewrap`, `landlock`, `apptainer` or `none`.
+        singularity_image: The Apptainer image in which submissions run.
+        grants: What submissions may use besides their own files.
+        overwrite: Replace an entrant's earlier run if its files or settings were different.
+        playback: Include animations of up to three episodes in each report.
+        progress: Called with the number of finished episodes and their total.
+
+    Returns:
+        An entry for each submission, with its result or the reason why it has none.
+
+    Raises:
+        InputError: An argument or the track is wrong.
+        JudgeError: Tiltyard or its machine failed.
     """
     request = Request.of(locals())
     paths = [Path(each).expanduser() for each in require_list("packages", packages)]
@@ -137,15 +167,40 @@ def tournament(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Tournament:
-    """Let every two entrants play the track's episodes, once in each seat, and rate them.
+    """Let entrants play against each other, and rate them.
 
-    `packages` are folders or zips, and `baselines` the built-in agents that join them. In place of
-    a round robin, `matches_per_entrant` gives each at least so many matches. With the `table`
-    `mixed`, each seat has an entrant of its own, and a cooperative game scores them with each
-    other. The other arguments are those of `evaluate`.
+    Each pair plays every episode of the track, once from each seat. Matches that are already in
+    `output_dir` are replayed and kept, so after adding an entrant only its matches are played. An
+    entrant that cannot start is left out, and listed under `excluded`.
 
-    Matches that lie in `output_dir` are replayed and kept, so only a new entrant's are played,
-    and `progress` counts only those. An entrant that cannot start is left out, and listed.
+    Args:
+        packages: The submissions: folders, zip or .tar.gz files.
+        track: The name of a built-in track, or the path of a track file.
+        output_dir: The tournament is written to the subfolder `output`.
+        baselines: The names of built-in policies that also take part.
+        matches_per_entrant: Give each entrant at least this many matches, instead of a full round
+            robin.
+        table: With `pairs`, two entrants share all seats of a match. With `mixed`, each seat has
+            its own entrant, and a cooperative game rates entrants by their scores together.
+        tasks: A file or folder of tasks to use instead of the track's.
+        split: Use only the tasks of this split: `train`, `val` or `test`.
+        limit: Use only this many tasks, from the first.
+        episodes: The number of episodes for each task, instead of the track's.
+        seed: The master seed, instead of the track's.
+        workers: The number of worker processes, as in `evaluate`.
+        ray: The Ray cluster for the workers: `HOST:PORT`, `auto` or `local`.
+        sandbox: `auto`, `bubblewrap`, `landlock`, `apptainer` or `none`.
+        singularity_image: The Apptainer image in which submissions run.
+        grants: What submissions may use besides their own files.
+        overwrite: Replace a tournament in the folder that has different settings.
+        progress: Called with the number of new matches that have finished, and their total.
+
+    Returns:
+        The ratings and every match, as in `tournament.json`.
+
+    Raises:
+        InputError: An argument is wrong, the track has one seat, or fewer than two entrants start.
+        JudgeError: Tiltyard or its machine failed.
     """
     request = Request.of(locals())
     if matches_per_entrant is not None:

@@ -1,4 +1,4 @@
-"""Sets finished runs beside each other."""
+"""Compares and ranks finished runs."""
 
 import os
 from collections.abc import Iterable
@@ -25,14 +25,20 @@ Runs = StrPath | Iterable[StrPath]
 
 
 def compare(first: Runs, second: Runs, *, metric: str | None = None) -> Comparison:
-    """Pair runs episode by episode, and return how much better the first side does.
+    """Compare two runs, or two sets of runs, episode by episode.
 
-    A side is a run or, for several training seeds, a list or a folder of runs. Their results are
-    taken as they stand: `verify` those that you do not trust. With a `metric`, its weighted mean
-    is compared in place of the score.
+    The stored results are used without a replay, so `verify` any run that you do not trust.
+
+    Args:
+        first: A run's output folder. For several training seeds, a list or a folder of runs.
+        second: The run or runs to compare with.
+        metric: The name of a metric whose weighted mean is compared instead of the score.
+
+    Returns:
+        How much higher `first` scores than `second`, with a confidence interval.
 
     Raises:
-        InputError: The runs differ in their rules, limits, tasks or seeds. It says in which.
+        InputError: A run cannot be read, or the runs differ in their rules, limits, tasks or seeds.
     """
     ours, theirs = (
         {str(run): read_result(find_run(run)) for run in _expand(side, even_broken=False)}
@@ -57,15 +63,33 @@ def leaderboard(
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> Leaderboard:
-    """Verify and rank runs, and write `leaderboard.html`, `.csv` and `.json`, which name no task.
+    """Verify runs, rank them, and write `leaderboard.html`, `.csv` and `.json`.
 
-    `runs` are runs, or folders of runs. One that is broken, fails verification, or was played on
-    other terms than the `track` or else than most runs, is listed with its cause and no rank. So
-    is one that drifts in replay, unless `allow_inexact` is set. The other arguments are those of
-    `verify`.
+    A run gets no rank, and is listed with the cause, if it is broken, fails verification or was
+    played with different settings. The files name no task, so they are safe to publish.
+
+    Args:
+        runs: The output folders of runs, or folders that hold them.
+        output_dir: The folder to write to.
+        track: Rank only the runs of this track. By default, the settings of most runs decide.
+        opponent: The `opponent` that `evaluate` was given, if any.
+        tasks: The `tasks` that `evaluate` was given, if any.
+        split: The `split` that `evaluate` was given, if any.
+        limit: The `limit` that `evaluate` was given, if any.
+        episodes: The `episodes` that `evaluate` was given, if any.
+        seed: The `seed` that `evaluate` was given, if any.
+        allow_inexact: Also rank runs from another engine version or platform that replay
+            differently, by the score of the replay.
+        workers: The number of worker processes, as in `evaluate`.
+        ray: The Ray cluster for the workers: `HOST:PORT`, `auto` or `local`.
+        progress: Called with the number of verified runs and their total.
+
+    Returns:
+        The standings of all runs, ranked or not.
 
     Raises:
-        InputError: A path does not exist, or the track is broken.
+        InputError: A path does not exist, or the track is invalid.
+        JudgeError: Tiltyard or its machine failed.
     """
     request, named = Request.of(locals()).for_audit(), named_runs(runs)
     with judging(request) as batch:
@@ -89,14 +113,14 @@ def leaderboard(
 
 
 def named_runs(runs: Runs) -> dict[str, Path]:
-    """Return runs, broken ones too, by names that tell them apart."""
+    """Return the runs, including broken ones, under distinct names."""
     paths = _expand(runs, even_broken=True)
     stores = [store.path if (store := Store.at(path)) else path for path in paths]
     return distinct_names(path.parent if path.name == "output" else path for path in stores)
 
 
 def _expand(runs: Runs, *, even_broken: bool) -> list[Path]:
-    """Return the runs that are named, where a folder of runs stands for them all."""
+    """Return the given runs, with each folder of runs replaced by the runs inside it."""
     found = []
     for run in [runs] if isinstance(runs, str | os.PathLike) else runs:
         if not (path := Path(run).expanduser()).exists():

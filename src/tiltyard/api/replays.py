@@ -1,4 +1,4 @@
-"""What else a replay can give: totals under another reward, and datasets."""
+"""Other uses of a replay: totals under another reward, and datasets."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,16 +30,23 @@ def rescore(
     track: StrPath | None = None,
     progress: Progress | None = None,
 ) -> Rescoring:
-    """Replay a run's logs under another reward. The run and its score stay as they are.
+    """Compute what a run's episodes would earn under another reward, by replaying their logs.
+
+    The run and its score are not changed.
 
     Args:
-        run: The `output_dir` of a run.
-        reward: An expression, or its text, which may name the rewards of the run's world.
-        track: The run's track. Only someone else's environment needs it.
-        progress: Called with the number of episodes done, and their total.
+        run: The output folder of a run.
+        reward: A reward function, or a reward expression as a string. The string may name the
+            rewards of the run's world.
+        track: The run's track file. It is needed only if the track names a Gymnasium or PettingZoo
+            environment.
+        progress: Called with the number of finished episodes and their total.
+
+    Returns:
+        Each episode's total reward and its terms, and their means.
 
     Raises:
-        InputError: The run or the text is broken, or the reward fails in some episode.
+        InputError: The run or the expression is invalid, or the reward fails in an episode.
     """
     store = find_run(Path(run).expanduser())
     result, loaded = read_result(store), load_if_given(track)
@@ -66,16 +73,25 @@ def export(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """Write a run as data, and return where it lies. Observations are rebuilt by replay.
+    """Write a run's episodes as a dataset or a table.
+
+    Give at least one of `minari`, `npz` and `csv`. Observations are rebuilt by replay.
 
     Args:
-        run: The `output_dir` of a run.
+        run: The output folder of a run.
         minari: The id of a new dataset in Minari's local folder.
-        npz: A file for the same as plain arrays.
-        csv: A file for the table of episodes.
-        track: The run's track. Only someone else's environment needs it.
-        overwrite: Replace what exists.
-        progress: Called with the number of episodes done, and their total, for each dataset.
+        npz: A file for the same data as NumPy arrays.
+        csv: A file for a table with one row for each episode.
+        track: The run's track file. It is needed only if the track names a Gymnasium or PettingZoo
+            environment.
+        overwrite: Replace a file or dataset that already exists.
+        progress: Called with the number of finished episodes and their total, for each dataset.
+
+    Returns:
+        The paths that were written.
+
+    Raises:
+        InputError: The run cannot be read, no output is given, or an output already exists.
     """
     if minari is npz is csv is None:
         raise InputError("give --minari ID, --npz FILE or --csv FILE")
@@ -126,7 +142,7 @@ def naming(log: Path) -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    """Give a file to write, which then takes the place of a path that the user has named."""
+    """Yield a temporary file, which then replaces the path that the user has named."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file")
     if path.exists() and not overwrite:

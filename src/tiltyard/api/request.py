@@ -40,7 +40,7 @@ class Request:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
-        """Take the keywords that it knows, as from a function's `locals()`."""
+        """Make a request from the keywords that it knows, such as a function's `locals()`."""
         known = {each.name for each in fields(cls)}
         given = {
             name: each for name, each in keywords.items() if name in known and each is not None
@@ -60,7 +60,7 @@ class Request:
         return replace(self, **paths)
 
     def for_audit(self) -> Self:
-        """Check what an audit is to compare with, and spell the hash as `seal` does."""
+        """Check the arguments of a verification, and write the hash as `seal` prints it."""
         has_overrides = self.overrides != Overrides() or (self.seed, self.opponent) != (None, None)
         if self.track is None and has_overrides:
             raise InputError(

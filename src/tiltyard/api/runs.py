@@ -34,7 +34,7 @@ from tiltyard.results.store import Store
 
 
 def run_request(keywords: Mapping[str, Any]) -> Request:
-    """Check the keywords of one run. A package that is late for a set of entrants joins it."""
+    """Check the keywords of one run. If its folder holds a set of entrants, it joins them."""
     if [keywords[name] is None for name in ("package", "baseline", "policy")].count(False) != 1:
         raise InputError("give exactly one of --package and --baseline (or, in Python, policy=)")
     if isinstance(keywords["package"], list | tuple):
@@ -45,19 +45,19 @@ def run_request(keywords: Mapping[str, Any]) -> Request:
             "a policy object runs in this process. For more workers, make it a package"
         )
     if request.options and request.package:
-        raise InputError("a package sets its options in submission.toml")
+        raise InputError("a package sets its options in submission.toml, so leave out options=")
     return replace(request, output_dir=run_folder(request.output_dir, request.package))
 
 
 def run_folder(output_dir: Path, package: Path | None) -> Path:
-    """Return the folder of a single run: its own, if `output_dir` holds a set of entrants."""
+    """Return where a single run goes: a subfolder, if `output_dir` holds a set of entrants."""
     if package and sets.is_set_of_entrants(output_dir) and not Store.of(output_dir).is_used:
         return output_dir / next(iter(_name(output_dir, [package])))
     return output_dir
 
 
 def judge_run(batch: Batch, request: Request) -> Result:
-    """Play what a run lacks, and write it."""
+    """Play the episodes that a run is still missing, and write its files."""
     store, packages = Store.of(request.output_dir), [request.package] if request.package else []
     if request.overwrite:
         store.withdraw_reward()
@@ -111,7 +111,7 @@ def _trusted_entrant(track: Track, request: Request) -> Entrant | None:
 def _enter(
     evaluation: Evaluation, who: Path | Entrant, folder: Path, *, afresh: bool
 ) -> tuple[Entry, TiltyardError | None]:
-    """Judge an entrant into its folder. Whatever goes wrong costs this entrant alone."""
+    """Judge an entrant into its folder. Errors are returned, so that they stop no other entrant."""
     store, entrant = Store.of(folder), None
     entry = Entry(
         entrant=legible(folder.name), package=legible(who) if isinstance(who, Path) else ""
@@ -139,16 +139,16 @@ def _enter(
 def _play(
     evaluation: Evaluation, store: Store, entrant: Entrant, source: object, *, afresh: bool
 ) -> Result:
-    """With `afresh`, this very run is played again, unless it is unfinished."""
+    """Play and write a run. With `afresh`, a finished run with the same plan is played again."""
     began, batch, schedule = perf_counter(), evaluation.batch, evaluation.schedule
     tally = Tally(plan := evaluation.plan(entrant))
     resume = store.can_resume(plan, overwrite=evaluation.request.overwrite)
     evaluation.start(entrant, schedule.seats[:1], source)
-    # Only now is an old run given up.
+    # An old run is removed only now that the new policy has started.
     store.begin(plan, schedule, resume=resume and (store.is_unfinished or not afresh))
     store.count_finished(tally, run_jobs(plan, schedule), batch, evaluation.meter)
     store.play(tally, run_jobs(plan, schedule), batch, evaluation.meter)
-    # A built-in world knows its own worst score, but of another's environment only its track tells.
+    # A built-in world knows its worst score, but an organiser may have set the forfeit too high.
     if tally.raised and plan.rules.names_code:
         batch.warn(
             f"{tally.raised:,} finished episodes scored below the track's forfeit = "
@@ -178,7 +178,7 @@ def _play(
 
 
 def _playbacks(batch: Batch, store: Store, result: Result) -> dict[str, Playback]:
-    """Draw the report's episodes, by their logs. One that fails must not cost the run."""
+    """Draw the report's episodes, keyed by log. One that cannot be drawn is left out."""
     steps = {episode.log: episode.steps for episode in reports.featured(result).values()}
     excerpts = {log: for_report(each) for log, each in steps.items()}
     answers = batch.run((log, render(read_log(store.path, log), excerpts[log])) for log in steps)
@@ -192,13 +192,13 @@ def _stores_in(root: Path) -> list[Store]:
 
 
 def _name(root: Path, packages: Sequence[Path]) -> dict[str, Path]:
-    """Name packages. One that was judged into the folder before keeps its name."""
+    """Name the submissions. One that was judged into this folder before keeps its name."""
     named, known = distinct_names(packages), {}
     with suppress(InputError):
         known = {
             each.package: name for name, each in sets.read_roster(root).items() if each.package
         }
-    # Where all send `NAME/agent`, the folders above tell them apart. Else a name is an entrant's.
+    # If everyone sends `NAME/agent`, a late one also needs its parent folder in its name.
     alike = [Path(each) for each, name in known.items() if name not in distinct_names([each])]
     taken = {path.resolve() for path in packages}
     with_alike = distinct_names(

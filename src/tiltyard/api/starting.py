@@ -12,9 +12,18 @@ from tiltyard.results.diagnosis import Diagnosis, diagnose
 def doctor(
     *, singularity_image: StrPath | None = None, workers: int = 1, track: StrPath | None = None
 ) -> Diagnosis:
-    """Return the versions in use, and which worlds and sandboxes work. Apptainer needs an image.
+    """Check which worlds and sandboxes work on this machine.
 
-    It warns if this machine has too few cores for so many workers, on a track if one is given.
+    Args:
+        singularity_image: An image with which to test Apptainer. Without one, it is not tested.
+        workers: The result has a warning if the machine has too few cores for this many workers.
+        track: A track whose `cpus` limit gives the number of cores for each worker.
+
+    Returns:
+        The versions in use, and what is wrong with each world or sandbox that does not work.
+
+    Raises:
+        InputError: The track is invalid, or `workers` is less than 1.
     """
     cpus = 1 if track is None else load_track(track).limits.cpus
     return diagnose(singularity_image, require_count("workers", workers), cpus)
@@ -26,5 +35,16 @@ def tracks() -> dict[str, str]:
 
 
 def init(folder: StrPath, *, track: StrPath) -> list[Path]:
-    """Write a submission that runs on a track, and return its files. Nothing is replaced."""
+    """Create a starter submission that runs on a track.
+
+    Args:
+        folder: The folder to write to. It is created if it does not exist.
+        track: The name of a built-in track, or the path of a track file.
+
+    Returns:
+        The paths of the new files.
+
+    Raises:
+        InputError: The track is invalid, or one of the files already exists.
+    """
     return write_submission(Path(folder).expanduser(), load_track(track))

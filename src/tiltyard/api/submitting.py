@@ -1,4 +1,4 @@
-"""Sends a package to a contest's server. It needs no extra."""
+"""Sends a submission to a contest's server. This works without the extra `server`."""
 
 import http.client
 import json
@@ -28,7 +28,7 @@ PENDING = ("queued", "running")
 
 _TRIES, _TRIES_WHILE_WAITING, _PAUSE_SECONDS, _TIMEOUT_SECONDS = 3, 60, 1.0, 120
 _POLL_SECONDS = (0.2, 3.0)
-_PASSING = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
+_TEMPORARY = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 
 Record = dict[str, Any]
 
@@ -39,7 +39,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class Client:
-    """A team's line to a server.
+    """A team's connection to a server.
 
     Its methods raise `InputError` if the server refuses, and `JudgeError` if it cannot be reached.
     """
@@ -54,16 +54,18 @@ class Client:
             is_address = False
         if not is_address or not server.isascii() or " " in server:
             raise InputError(
-                f"the server is {show(server)}. Give one such as https://contest.example"
+                f"the server is {show(server)}. Give an address such as https://contest.example"
             )
         token = (token or os.environ.get(TOKEN_VARIABLE, "")).strip()
         if not token or not (token.isascii() and token.isprintable()):
-            raise InputError(f"pass --token, or set {TOKEN_VARIABLE}. Your team's page makes one")
+            raise InputError(
+                f"pass --token, or set {TOKEN_VARIABLE}. You can create a token on your team's page"
+            )
         self.address = f"{address.scheme}://{address.netloc}"
         self._headers = {"Authorization": f"Bearer {token}"}
 
     def submit(self, package: Path, phase: str | None) -> Record:
-        """Upload a folder or an archive. It counts once, however often it must be sent."""
+        """Upload a folder or an archive. It counts as one upload, even if it has to be resent."""
         boundary = secrets.token_hex(16)
         route = f"submissions?phase={quote(phase)}" if phase else "submissions"
         name = safe_name(package.resolve().stem) + (".zip" if package.is_dir() else package.suffix)
@@ -86,7 +88,7 @@ class Client:
             return self._ask(route, headers, body, _TRIES)
 
     def wait(self, record: Record, tell: Callable[[str], None]) -> Record:
-        """Return a submission once it has its verdict, and `tell` how it goes on the way."""
+        """Wait until a submission has been judged, and pass its progress messages to `tell`."""
         told, told_at, (pause, longest) = None, -math.inf, _POLL_SECONDS
         while record["status"] in PENDING:
             if record["message"] != told and time.monotonic() > told_at + longest:
@@ -111,7 +113,7 @@ class Client:
                 with opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
                     record = _json(response)
                 if not record.keys() >= {"id", "status", "score", "interval", "message"}:
-                    raise InputError(f"{self.address} is no Tiltyard contest. Check --server")
+                    raise InputError(f"{self.address} is not a Tiltyard contest. Check --server")
                 return record
             except urllib.error.HTTPError as error:
                 with error:
@@ -119,11 +121,13 @@ class Client:
                         _json(error).get("detail") or f"it answered {error.code} {error.reason}"
                     )
                 if target := error.headers.get("Location"):
-                    raise InputError(f"the server has moved to {show(target)}. Give that") from None
-                if error.code not in _PASSING:
+                    raise InputError(
+                        f"the server has moved to {show(target)}. Pass that as --server"
+                    ) from None
+                if error.code not in _TEMPORARY:
                     is_refusal = error.code < 500 or error.code == HTTPStatus.INSUFFICIENT_STORAGE
                     raise (InputError if is_refusal else JudgeError)(
-                        f"the server refuses: {cause}"
+                        f"the server refused: {cause}"
                     ) from None
             except (OSError, http.client.HTTPException) as error:
                 cause = str(getattr(error, "reason", error))

@@ -1,4 +1,4 @@
-"""Entrants play each other."""
+"""Plays tournaments, in which entrants play against each other."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -33,7 +33,7 @@ def judge_tournament(
     table: Table,
     matches_each: int | None,
 ) -> Tournament:
-    """Play the matches that a tournament lacks, and write it. `packages` are by name."""
+    """Play the matches that a tournament is still missing, and write its files."""
     track, store = find_track(request, []), Store.of(request.output_dir)
     seed = seed_to_play(track, request, [store], batch)
     evaluation = Evaluation(batch, request, track, seed, list(packages.values()), [store.path])

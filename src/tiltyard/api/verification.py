@@ -1,4 +1,4 @@
-"""From stored logs back to scores, with no participant's code."""
+"""Computes scores from stored logs, without running any participant's code."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -51,32 +51,36 @@ def verify(
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> Result | Verdict | Entries | Tournament | Leaderboard | Archive:
-    """Replay logs, and return the record that they give. Nothing that is stored is believed.
+    """Replay logs, and check the stored scores against them.
 
-    Whatever is damaged, missing or at odds with the logs is listed in the record's `problems`.
+    No stored figure is trusted. A file that is damaged or missing, or that disagrees with the logs,
+    raises no error but is listed in the record's `problems`.
 
     Args:
-        run: A log, or the `output_dir` of a run, a set of entrants, a tournament, a leaderboard
+        run: One log, or the output folder of a run, a set of entrants, a tournament, a leaderboard
             or a contest's archive.
-        track: Also check that these are the track's rules, limits, opponent, tasks and seeds.
-        track_hash: Check the same against what `seal` gave, with no need of the track.
-        trajectory: For the log of a submission's own script, the task that the script was given:
-            its text, or a file that holds it.
-        receipts: For an archive, files with the receipts of uploads that it must list.
-        opponent: With `tasks`, `split`, `limit`, `episodes` and `seed`: what `evaluate` was meant
-            to use in place of the track's own.
-        tasks: See `opponent`.
-        split: See `opponent`.
-        limit: See `opponent`.
-        episodes: See `opponent`.
-        seed: See `opponent`.
-        workers: The number of logs to replay at once, as in `evaluate`.
-        ray: The address of a Ray cluster to replay on, or `local`.
-        progress: Called with the number of episodes done and their total or, where there are
-            several runs, with the number of runs.
+        track: Also check that the rules, limits, opponent, tasks and seeds are this track's.
+        track_hash: Check the same against a hash from `seal`, without needing the track.
+        trajectory: For a log that `evaluate_policy.py` wrote, the task that the script was given,
+            or a file that holds it.
+        receipts: For an archive, the receipt files of uploads that it must list.
+        opponent: The `opponent` that `evaluate` was given, if any.
+        tasks: The `tasks` that `evaluate` was given, if any.
+        split: The `split` that `evaluate` was given, if any.
+        limit: The `limit` that `evaluate` was given, if any.
+        episodes: The `episodes` that `evaluate` was given, if any.
+        seed: The `seed` that `evaluate` was given, if any.
+        workers: The number of worker processes, as in `evaluate`.
+        ray: The Ray cluster for the workers: `HOST:PORT`, `auto` or `local`.
+        progress: Called with the number of replayed episodes and their total. For several runs, it
+            counts runs instead.
+
+    Returns:
+        The record that follows from the logs. Its type depends on what `run` is, and one log gives
+        a `Verdict`.
 
     Raises:
-        InputError: There is no readable record at that path, or the track is broken.
+        InputError: There is no readable record at that path, or the track is invalid.
         JudgeError: Tiltyard or its machine failed.
     """
     request, path = Request.of(locals()).for_audit(), Path(run).expanduser()
@@ -92,7 +96,9 @@ def verify(
         raise InputError(f"--receipt is for a contest's archive, and {path} has no {ARCHIVE_FILE}")
     if path.is_file() and path.suffix.lower() != ".json":
         if track_hash is not None:
-            raise InputError("a track's hash covers a whole run. Give the run, and not one log")
+            raise InputError(
+                "a track's hash covers a whole run. Give the run's folder instead of one log"
+            )
         if trajectory is not None:
             return _verify_recording(path, load_track(track or script_track()), str(trajectory))
         with judging(replace(request, workers=0, ray=None)) as batch:
@@ -164,16 +170,32 @@ def seal(
     episodes: int | None = None,
     seed: int | str | None = None,
 ) -> str:
-    """Return the hash of all that decides a score on a track, to publish before a contest.
+    """Compute a track's hash, to publish before a contest.
 
-    It covers the rules, code, files, limits, choices, opponent, tasks and seed, and reveals none
-    of them. The other arguments are those that `evaluate` is going to get.
+    The hash covers the rules, code, files, limits, choices, opponent, tasks and seed, but reveals
+    none of them. Give the same overrides that you will give to `evaluate`.
+
+    Args:
+        track: The name of a built-in track, or the path of a track file.
+        opponent: In a multi-player game, the baseline or submission that plays the other seats.
+        tasks: A file or folder of tasks to use instead of the track's.
+        split: Use only the tasks of this split: `train`, `val` or `test`.
+        limit: Use only this many tasks, from the first.
+        episodes: The number of episodes for each task, instead of the track's.
+        seed: The master seed, instead of the track's.
+
+    Returns:
+        A SHA-256 hash as 64 hexadecimal digits, which `verify` takes as `track_hash`.
+
+    Raises:
+        InputError: The track is invalid, or it is hidden and has no seed.
+        JudgeError: Tiltyard or its machine failed.
     """
     return spec_of(track, locals()).seal
 
 
 def spec_of(track: StrPath, overrides: Mapping[str, Any]) -> RunSpec:
-    """Return all that a seal covers."""
+    """Return everything that a track's seal covers."""
     request, loaded = Request.of({**overrides, "workers": 0}), load_track(track)
     if (master := given_seed(loaded, request)) is None:
         raise InputError(f"{loaded.path} holds no seed to seal. At its top, add: {new_seed_line()}")

@@ -36,19 +36,27 @@ def view(
     playback: bool = True,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """Write the pages of a log or of a folder, and return the files to open.
+    """Write web pages that show one log, or every episode in a folder.
 
-    A log gives a page that plays it and an animation, both named after it. A folder gives a static
-    site that leads to every episode, in place of any such site that is in `output_dir`.
+    For a log, it writes a page and an animation, both named after the log. For a folder, it writes
+    a static site, which replaces any earlier site in `output_dir`.
 
     Args:
-        log: A `.tlog` file, or a run, a set of entrants, a tournament, a leaderboard, or a folder
-            of these.
-        output_dir: Where to write.
-        track: Only someone else's environment needs its track.
-        reveal: Let a site show the tasks, episodes and output of hidden tracks too.
-        playback: Let a site play its episodes. Each takes some seconds to draw.
+        log: A `.tlog` file, or the folder of a run, a set of entrants, a tournament or a
+            leaderboard, or a folder that holds these.
+        output_dir: The folder to write to.
+        track: The run's track file. It is needed only if the track names a Gymnasium or PettingZoo
+            environment.
+        reveal: Include the tasks, episodes and printed output of hidden tracks in a site.
+        playback: Include the animations of episodes in a site. Each takes some seconds to draw.
         progress: Called with the number of a site's pages that are written, and their total.
+
+    Returns:
+        The files to open.
+
+    Raises:
+        InputError: The log is damaged, the folder holds no run, or `output_dir` holds other files
+            than an earlier site.
     """
     path, target = Path(log).expanduser(), Path(output_dir).expanduser()
     if not path.is_dir():

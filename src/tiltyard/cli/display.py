@@ -66,10 +66,10 @@ def show_result(result: Result | Verdict, *, is_stored: bool = False) -> None:
 
 
 def show_first_failure(result: Result) -> None:
-    """Print why the first failed episode failed, and likewise for the opponent."""
-    if lapses := [each.opponent_failure for each in result.episodes if each.opponent_failure]:
+    """Print the cause of the submission's first failure, and of the opponent's."""
+    if failures := [each.opponent_failure for each in result.episodes if each.opponent_failure]:
         show_text(
-            f"\nThe opponent failed in {len(lapses):,} episodes. First: {lapses[0]}", "yellow"
+            f"\nThe opponent failed in {len(failures):,} episodes. First: {failures[0]}", "yellow"
         )
     for episode in result.episodes:
         if episode.status != "ok":
@@ -79,7 +79,7 @@ def show_first_failure(result: Result) -> None:
 
 
 def show_audited(record: Audited, *, against_track: bool) -> None:
-    """Print what a verification has derived, and what it has not shown."""
+    """Print the figures that a verification has computed, and what it could not prove."""
     if isinstance(record, Result | Verdict):
         show_result(record, is_stored=True)
     elif isinstance(record, Entries):
@@ -94,14 +94,18 @@ def show_audited(record: Audited, *, against_track: bool) -> None:
         show_text("\nVerified: these figures follow from the logs.", "green")
     else:
         show_text(
-            "\nNot verified: some logs name other versions or another platform, and drifted. The "
-            "figures above are this replay's, and replace the recorded ones.",
+            "\nNot verified: some logs come from other versions or another platform, and replayed "
+            "differently here. The figures above are from this replay, and replace the recorded "
+            "ones.",
             "yellow",
         )
     show_notes(record)
-    show_text(f"Claimed, and proved by no replay: {', '.join(record.claimed)}.", "dim")
+    show_text(
+        f"A replay cannot prove these, so they are only claimed: {', '.join(record.claimed)}.",
+        "dim",
+    )
     if not against_track:
-        show_text("Pass --track or --hash to check also that these are the right tasks.", "dim")
+        show_text("Pass --track or --hash to also check that these are the right tasks.", "dim")
 
 
 def show_notes(record: Audited) -> None:
@@ -133,7 +137,7 @@ def show_rescoring(rescoring: Rescoring) -> None:
 
 
 def show_entries(entries: Sequence[Entry]) -> None:
-    """Print a row for each entrant, and why the broken ones are."""
+    """Print a row for each entrant, and the error of each one that has no result."""
     rows = (
         (each.entrant, _estimate(each.result.score, each.result.interval), _statuses(each.result))
         if each.result
@@ -159,7 +163,7 @@ def show_comparison(comparison: Comparison) -> None:
     if comparison.why_no_interval:
         show_text(f"\nA - B has no interval: {comparison.why_no_interval}.", "dim")
     if not comparison.significant:
-        show_text("\nThese episodes do not tell A from B.")
+        show_text("\nThese episodes show no significant difference between A and B.")
     elif metric:
         show_text(f"\nA is {'higher' if comparison.difference > 0 else 'lower'} in {metric}.")
     else:
@@ -219,16 +223,18 @@ def show_tournament(tournament: Tournament) -> None:
 
 
 def show_copies(copies: Copies, folder: Path) -> None:
-    """Print the pairs that have a hint, each with the reference that its first is most like."""
+    """Print the suspicious pairs, each with the reference that its first entrant is most like."""
     rows = []
     for each in filter(lambda each: each.hint, copies.pairs):
         shares = copies.references[each.first]
         nearest = max(shares, key=shares.__getitem__, default=None)
-        likest = f"{nearest}, {shares[nearest]:.0%}" if nearest else ""
-        rows.append((each.first, each.second, f"{each.alike:.0%}", each.hint or "", likest))
+        reference = f"{nearest}, {shares[nearest]:.0%}" if nearest else ""
+        rows.append((each.first, each.second, f"{each.alike:.0%}", each.hint or "", reference))
     if rows:
         show_table(rows, ("Entrant", "Other entrant", "Alike", "Hint", "Most alike reference"))
-    verdict = "These are hints, and no verdict." if rows else "No two entrants act unusually alike."
+    verdict = (
+        "These are hints, not proof of copying." if rows else "No two entrants act unusually alike."
+    )
     _show_reasons(copies.skipped)
     show_text(f"\n{verdict} The page is {folder / 'copies.html'}")
 
@@ -249,7 +255,7 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
 
 
 def show_check(check: Check) -> None:
-    """Print whether a package repeats, and if not, where it first differs."""
+    """Print whether a submission is repeatable, and if not, where its plays first differ."""
     if check.failure:
         show_text(f"First failure: {check.failure}\n", "yellow")
     if check.repeats:
@@ -262,7 +268,7 @@ def show_check(check: Check) -> None:
     show_table(rows, ("Task", "Repeat", "Step", "Seat", "First play", "Second play"))
     show_text(
         f"\nIt does not repeat: {len(check.differences)} of {check.episodes} episodes differ, "
-        "first at those steps. Look for a generator without the episode's seed, such as "
-        "default_rng(), for a clock, and for state that reset() does not clear.",
+        "first at the steps above. The usual causes are a random generator that is not given the "
+        "episode's seed, such as default_rng(), a clock, or state that reset() does not clear.",
         "red",
     )

@@ -115,7 +115,7 @@ def evaluate(
         raise InputError(f"put --package before {more_packages[0]}")
     packages = [*(package or ()), *(more_packages or ())]
     if (grading and not gradescope) or (gradescope and len(packages) > 1):
-        raise InputError("--grading needs --gradescope, which takes one package")
+        raise InputError("--grading needs --gradescope, and --gradescope takes only one package")
     if len(packages) > 1 and baseline is None:
         _evaluate_entrants(packages, flags)
         return
@@ -151,7 +151,9 @@ def _evaluate_entrants(packages: list[Path], flags: dict[str, Any]) -> None:
         display.show_entries(entries)
         terminal.show_text(f"\nThe table is {flags['output_dir'] / 'entrants.csv'}")
     if failed := [entry.entrant for entry in entries if entry.status == "judge_failed"]:
-        raise JudgeError(f"the judge failed on {', '.join(failed)}. The same command tries again")
+        raise JudgeError(
+            f"the judge failed on {', '.join(failed)}. Run the same command to try again"
+        )
     if outdated := [entry.entrant for entry in entries if entry.status == "outdated"]:
         raise InputError(f"to replace the earlier runs of {', '.join(outdated)}, pass --overwrite")
 

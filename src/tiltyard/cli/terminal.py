@@ -1,4 +1,4 @@
-"""Prints to a terminal. Text that came from a user or a policy stays text."""
+"""Prints to a terminal. Markup and control codes from a user or a policy are escaped."""
 
 import os
 import shlex
@@ -80,7 +80,7 @@ def progress_bar(verb: str) -> Iterator[Progress]:
 
 
 def with_estimate(progress: Progress, jobs: str) -> Progress:
-    """Also print the number of jobs and, after the first few, the time that the rest will take."""
+    """Wrap `progress` to print the number of jobs, and later an estimate of the time left."""
     began, is_due = 0.0, True
 
     def report(done: int, total: int) -> None:

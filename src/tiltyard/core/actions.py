@@ -15,19 +15,19 @@ from tiltyard.core.errors import ActionError, InputError, show, unknown
 Checker = Callable[[Any], Any]
 
 
-# Rescaling an action to a bound can miss it by so many of the smallest steps of a float.
+# Rescaling an action to a bound can miss it by this many units in the last place.
 _ROUNDING_STEPS = 4
 
 
 def action_checker(
     space: spaces.Space[Any], name: str = "action", *, forgives_rounding: bool = False
 ) -> Checker:
-    """Return a function that gives an action in its one exact form, or raises `ActionError`.
+    """Return a function that puts an action in its canonical form, or raises `ActionError`.
 
     It is more lenient than `space.contains` about types, and as strict about values: lists and
     float64 arrays become arrays of the space's dtype, and NumPy integers become `int`. A `Dict`
     that contains the empty dict lets any of its keys be left out. With `forgives_rounding`, a float
-    that lies just beyond a bound becomes that bound.
+    that is just beyond a bound becomes that bound.
 
     >>> check = action_checker(spaces.Box(-1, 1, (2,)))
     >>> check([0.5, 1])

@@ -1,4 +1,4 @@
-"""The files of a folder, a zip or a tar archive, read within limits and never extracted as such."""
+"""Reads the files of a folder, a zip or a tar archive, within limits and without extracting it."""
 
 import gzip
 import lzma
@@ -37,9 +37,9 @@ def archive_stem(path: Path) -> str:
 
 
 class FileTree:
-    """Its files go by their relative names, with `/` between the parts.
+    """The files of a folder or archive, by their relative names with `/` between the parts.
 
-    What macOS adds to an archive is left out.
+    The metadata files that macOS adds to an archive are left out.
     """
 
     def __init__(self, path: Path, *, max_files: int = MAX_TREE_FILES) -> None:
@@ -53,9 +53,9 @@ class FileTree:
                 if len(name) > MAX_NAME_CHARACTERS or name.count("/") > MAX_DEPTH:
                     raise InputError(
                         f"the name {show(name)} is too long. It may have "
-                        f"{MAX_NAME_CHARACTERS:,} characters, and lie {MAX_DEPTH} folders deep"
+                        f"{MAX_NAME_CHARACTERS:,} characters, and be {MAX_DEPTH} folders deep"
                     )
-                if not name.endswith("/") and not _is_macos_litter(name):
+                if not name.endswith("/") and not _is_macos_metadata(name):
                     self._members[name] = member
                 if len(self._members) > max_files:
                     raise InputError(f"holds more than {max_files:,} files")
@@ -74,7 +74,7 @@ class FileTree:
         return iter(sorted(self._members))
 
     def in_stored_order(self) -> list[str]:
-        """Return the names in the order in which a compressed stream can be read at one go."""
+        """Return the names in the order in which a compressed stream can be read in one pass."""
         if isinstance(self._archive, tarfile.TarFile):
             return sorted(self._members, key=lambda name: self._members[name].offset)
         return list(self)
@@ -133,10 +133,12 @@ class FileTree:
         except (*_ERRORS, IndexError, OverflowError, ValueError) as error:
             if isinstance(error, InputError):
                 raise
-            raise InputError("not a whole zip file or .tar.gz. Download or pack it again") from None
+            raise InputError(
+                "not a complete zip file or .tar.gz. Download or pack it again"
+            ) from None
 
     def _list_tar(self, stream: Any) -> Iterator[tuple[str, Any]]:
-        guard: Any = _Guard(stream)
+        guard: Any = _HeaderLimit(stream)
         self._archive = self._files.enter_context(tarfile.TarFile(fileobj=guard))
         for count, member in enumerate(self._archive):
             if count > 2 * MAX_TREE_FILES:
@@ -151,7 +153,7 @@ class FileTree:
                 raise InputError(f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GB")
 
 
-class _Guard:
+class _HeaderLimit:
     """Limits what a tar archive's headers may hold, since tarfile keeps them all in memory."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -167,5 +169,5 @@ class _Guard:
         return self._stream.read(size)
 
 
-def _is_macos_litter(name: str) -> bool:
+def _is_macos_metadata(name: str) -> bool:
     return "__MACOSX/" in name or name.rpartition("/")[2].startswith(("._", ".DS_Store"))

@@ -1,4 +1,4 @@
-"""The two agents that every world can offer, given its spaces."""
+"""The two policies that every world can offer, because they need only its spaces."""
 
 from typing import Any
 

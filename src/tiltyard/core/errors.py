@@ -19,7 +19,7 @@ _abridged.maxstring = _abridged.maxother = 80
 
 
 class TiltyardError(Exception):
-    """Base of Tiltyard's errors. The message is written for the user."""
+    """The base class of Tiltyard's errors. Their messages are written for the user."""
 
 
 class InputError(TiltyardError, ValueError):
@@ -27,7 +27,7 @@ class InputError(TiltyardError, ValueError):
 
 
 class KeywordError(InputError, TypeError):
-    """A function has no such keyword. Libraries that try keywords out expect a `TypeError`."""
+    """A function has no such keyword. Libraries that probe for keywords expect a `TypeError`."""
 
     def __init__(self, message: str) -> None:
         # `gymnasium.make` raises it again with all arguments, which may be thousands of tasks.
@@ -35,15 +35,15 @@ class KeywordError(InputError, TypeError):
 
 
 class ActionError(InputError):
-    """An action lies outside the action space, or is illegal in the present state."""
+    """An action is outside the action space, or is illegal in the current state."""
 
 
 class PackageError(InputError):
-    """A submission cannot be unpacked or started. It has seen no task."""
+    """A submission cannot be unpacked or started. Its policy has not seen any task."""
 
 
 class WorldError(InputError):
-    """An organiser's environment is faulty. This is never charged to a policy."""
+    """An organiser's environment is faulty. This never counts against a policy."""
 
 
 class WorldLoadError(WorldError):
@@ -76,15 +76,15 @@ class ResetNeededError(TiltyardError, gymnasium.error.ResetNeeded):
 
 
 class InUseError(TiltyardError, RuntimeError):
-    """Two threads have called one environment at once. The call that came second did nothing."""
+    """Two threads called one environment at the same time. The second call had no effect."""
 
 
 class JudgeError(TiltyardError, RuntimeError):
-    """Tiltyard or its machine failed. This is never charged to a policy."""
+    """Tiltyard or its machine failed. This never counts against a policy."""
 
 
 class CancelledError(TiltyardError, concurrent.futures.CancelledError):
-    """A submitted job was cancelled. Its finished episodes are kept."""
+    """A submitted run was cancelled. Its finished episodes are kept."""
 
     def __str__(self) -> str:
         return "the run was cancelled. Submit it again to resume it"
@@ -119,7 +119,7 @@ def require_count(name: str, value: object) -> int:
 
 
 def require_list(name: str, values: Iterable[T]) -> list[T]:
-    """Return one or more values as a list, or raise `InputError`. A text is not a list."""
+    """Return one or more values as a list, or raise `InputError`. A string is not a list."""
     listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
     if not listed:
         raise InputError(f"{name} is {show(values)}, but must be a list of at least one")

@@ -21,14 +21,14 @@ MAX_TASK_LINES = 5_000_000
 
 StrPath = str | os.PathLike[str]
 
-# tomllib takes time and memory by the square of the number of parts in a dotted key.
+# tomllib's time and memory grow with the square of the number of parts in a dotted key.
 _KEY_PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*(?:{_KEY_PART})[ \t]*){{{MAX_DEPTH}}}")
 
 
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
-    """Put the name of a file, or of a place in one, before any complaint about its content."""
+    """Prefix any error about a file's content with the file's name, or with a place in it."""
     try:
         yield
     except InputError as error:
@@ -50,8 +50,8 @@ def legible(path: StrPath) -> str:
 
 
 def relative_path(path: Path, start: Path) -> str:
-    """Return the way from a folder to a path, with `/` between the parts."""
-    with suppress(ValueError):  # They lie on two drives.
+    """Return a path relative to a folder, with `/` between the parts."""
+    with suppress(ValueError):  # They are on different drives.
         path = Path(os.path.relpath(path.resolve(), start.resolve()))
     return legible(path.as_posix())
 

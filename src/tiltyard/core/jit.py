@@ -45,7 +45,7 @@ def _compiled(function: FunctionT, counts_references: bool) -> FunctionT:
     options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": counts_references}
     compiled = numba.njit(no_cfunc_wrapper=True, **options)(function)
     if not numba.config.DISABLE_JIT:
-        _borrow_cache(source, function.__qualname__, Path(compiled.stats.cache_path))
+        _copy_cache(source, function.__qualname__, Path(compiled.stats.cache_path))
     return cast(FunctionT, compiled)
 
 
@@ -58,7 +58,7 @@ def helper(function: FunctionT) -> FunctionT:
 def subroutine(function: FunctionT) -> FunctionT:
     """Do as `helper` does, for a function with so many callers that it is best not inlined.
 
-    A `kernel` would be compiled anew for each constant that it is given.
+    A `kernel` would be compiled again for each constant that it is given.
     """
     register = numba.extending.register_jitable(error_model="numpy", forceinline=False)
     return cast(FunctionT, register(function))
@@ -151,10 +151,10 @@ def record_dtype(layout: type) -> np.dtype[np.void]:
     return np.dtype(fields, align=True)
 
 
-def _borrow_cache(source: Path, name: str, folder: Path) -> None:
+def _copy_cache(source: Path, name: str, folder: Path) -> None:
     """Copy in the cache beside the source, which Numba ignores where it is read-only.
 
-    That is so in the sandbox, whose every process would otherwise compile anew.
+    It is read-only in the sandbox, where every process would otherwise compile again.
     """
     usual, pattern = source.with_name("__pycache__"), f"{source.stem}.{name}-*.nb[ci]"
     if folder == usual or any(folder.glob(pattern)):

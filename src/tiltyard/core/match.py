@@ -18,10 +18,10 @@ NO_FORFEIT = Outcome(-math.inf, {})
 
 
 class Watcher(Protocol):
-    """Follows a match, and changes nothing in it.
+    """Observes a match without changing it.
 
     Attributes:
-        stride: It is called at least after every step whose number this divides.
+        stride: `after_step` is called at least after every step whose number is a multiple of this.
     """
 
     stride: int
@@ -42,9 +42,9 @@ class Match(Generic[CauseT]):
         checkers: For each seat, what checks an action against its space.
         episode: The world's episode.
         acting: The seats to move whose policies have not failed. With none, the match is over.
-        failures: Why each of the seats that failed did.
+        failures: The cause of each failed seat's failure.
         steps: The number of steps taken.
-        watchers: Add to them before the first step.
+        watchers: The observers of the match. Add them before the first step.
     """
 
     episode: Episode
@@ -60,7 +60,7 @@ class Match(Generic[CauseT]):
         self.watchers: list[Watcher] = []
 
     def legal(self, seat: str, action: Any) -> Any:
-        """Return an action in its exact form, or raise `ActionError`."""
+        """Return an action in its canonical form, or raise `ActionError`."""
         action = self.checkers[seat](action)
         if refusal := self.episode.refusal(seat, action):
             raise ActionError(refusal)

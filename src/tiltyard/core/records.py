@@ -20,7 +20,7 @@ _PATH_STEP = re.compile(r"\[(\d+)\]|(\w+)")
 
 
 def convert(data: object, record: type[T]) -> T:
-    """Validate plain data as a record. Letter case is free in keys and in fixed words.
+    """Validate plain data as a record. Keys and literal values are not case-sensitive.
 
     Raises:
         InputError: A key is unknown or missing, or its value is wrong.
@@ -48,7 +48,7 @@ def _type_info(record: Any) -> types.Type:
 
 
 def _tidy(value: object, expected: types.Type, path: str) -> object:
-    """Spell keys and fixed words as the record does, and refuse those that it lacks."""
+    """Spell keys and literal values as the record does, and refuse those that it lacks."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(expected, types.UnionType) and value is not None:
@@ -78,7 +78,7 @@ def _tidy(value: object, expected: types.Type, path: str) -> object:
 
 
 def pack(value: object) -> bytes:
-    """Return a record, which may hold NumPy's arrays, as msgpack. Equal records give the same."""
+    """Encode a record, which may hold NumPy arrays, as msgpack. Equal records give equal bytes."""
     return msgspec.msgpack.encode(value, enc_hook=_encode_array, order="deterministic")
 
 
@@ -115,7 +115,7 @@ def require_json(value: object) -> None:
         json.dumps(value, allow_nan=False, ensure_ascii=False, default=str).encode()
     except ValueError:
         raise InputError(
-            f"{show(value)} holds inf, nan or half of a character. Take that out"
+            f"{show(value)} holds inf, nan or an invalid Unicode character. Remove that"
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""What a built-in world shows in the player beyond `Panels`, and how a person plays it."""
+"""What a built-in world shows in the viewer beyond `Panels`, and how a person plays it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,9 +31,9 @@ class Scene(Panels):
     Attributes:
         drawings: By caption.
         stills: Draws them as pictures, for an animation.
-        sides: How to tell each seat in the picture.
+        sides: How to recognise each seat in the picture.
         step_seconds: How long a step lasts in the world, if it has a clock.
-        is_video: Its pictures are cheap, and every step is worth one.
+        is_video: Its pictures are cheap to draw, and change at every step.
         spoilers: The captions of what a person who plays must not see.
     """
 
@@ -53,7 +53,7 @@ class Scene(Panels):
 
 
 class Key(NamedTuple):
-    """A key by its `KeyboardEvent.code`, what stands on it, and what it does."""
+    """A key: its `KeyboardEvent.code`, its printed label, and what it does."""
 
     code: str
     label: str

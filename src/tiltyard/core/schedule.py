@@ -29,7 +29,9 @@ class Overrides(msgspec.Struct, frozen=True):
         """Check those of a caller's keywords that are overrides."""
         tasks, split, limit, episodes = map(keywords.get, cls.__struct_fields__)
         if not isinstance(tasks, str | os.PathLike | None):
-            raise InputError(f"tasks is {show(tasks)}, but must be a path. Save them first")
+            raise InputError(
+                f"tasks is {show(tasks)}, but must be a path. Save the tasks to a file first"
+            )
         return cls(
             None if tasks is None else Path(tasks).expanduser().absolute(),
             None if split is None else str(split),
@@ -46,13 +48,13 @@ class EncodedTask(NamedTuple):
 
 
 class EpisodeKey(msgspec.Struct, frozen=True):
-    """Tells one episode of a run from the others, and gives its seeds.
+    """Identifies one episode of a run, and holds its seeds.
 
     Attributes:
         task: The task's id.
         repeat: Counts the episodes of one task, from 0.
         seat: The seat of the submission being judged.
-        world_seed: Never reaches a policy.
+        world_seed: The world's seed, which no policy ever sees.
         policy_seeds: The seed that the policy in each seat gets.
     """
 
@@ -134,11 +136,14 @@ def make_schedule(track: Track, overrides: Overrides, seed: int) -> Schedule:
         raise InputError(f"the run would have {total:,} episodes. It needs 1 to {MAX_EPISODES:,}")
     infos = list(map(world.describe_task, tasks))
     for info in (info for info in infos if not 0 <= info.weight < MAX_SCORE):
-        raise WorldError(f"{world_label(world)} gives {show(info.id)} the weight {info.weight}")
+        raise WorldError(
+            f"{world_label(world)} gives {show(info.id)} the weight {info.weight}, but a weight "
+            f"must be at least 0 and below {MAX_SCORE:g}"
+        )
     ((commonest, count),) = Counter(info.id for info in infos).most_common(1)
     if count > 1:
         raise InputError(
-            f"{source}: {count} tasks have the id {show(commonest)}. Give each its own"
+            f"{source}: {count} tasks have the id {show(commonest)}. Give each task its own id"
         )
     pairs = zip(infos, tasks, strict=True)
     encoded = [EncodedTask(info.id, world.encode_task(task)) for info, task in pairs]

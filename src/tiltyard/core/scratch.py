@@ -12,7 +12,7 @@ _PREFIX, _LOCK, _FILES = "tiltyard-", "lock", "files"
 
 
 class ScratchFolder:
-    """A temporary folder, which goes whatever a stranger has left in it.
+    """A temporary folder that can be removed whatever untrusted code has left in it.
 
     A lock beside it shows that it is in use. The system frees the lock of a killed process.
     """

@@ -10,7 +10,7 @@ from tiltyard.core.world import BulkEpisode, Choices, OptionsT, TaskT, World
 
 
 class RecordingError(TiltyardError):
-    """A script's log is damaged, or is not of the episode that was due. It says where and why."""
+    """A script's log is damaged, or is from another episode. The message says where and why."""
 
 
 class Recording(ABC):

@@ -9,7 +9,7 @@ import msgspec
 from tiltyard.core.errors import InputError, show
 
 MASTER_SEED_BITS = 128
-# A random seed of 128 bits all but never falls below this, and a typed one all but always.
+# A random seed of 128 bits is almost never below this, and a hand-picked one almost always is.
 _LEAST_HIDDEN_SEED = 2**96
 
 

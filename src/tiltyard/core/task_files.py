@@ -22,9 +22,9 @@ def read_tasks(
 
     Args:
         path: The file.
-        split: In lower case.
+        split: The split's name in lower case, or None for all tasks.
         make: Makes a task from an entry, and the id that it gets if it has none.
-        advice: Says what an entry looks like, where one is not JSON.
+        advice: Says what an entry looks like. It is added to the error for invalid JSON.
     """
     with blaming(path):
         tasks = []
@@ -42,7 +42,7 @@ def read_tasks(
 def fields_of(entry: object, names: tuple[str, ...], default_id: str) -> dict[str, Any]:
     """Return an entry as the fields of a record with those names."""
     if not isinstance(entry, dict):
-        raise InputError(f"{show(entry)} is no task. Write an object with: {', '.join(names)}")
+        raise InputError(f"{show(entry)} is not a task. Write an object with: {', '.join(names)}")
     by_folded = {fold_key(name): name for name in names}
     fields = {by_folded.get(fold_key(key), key): value for key, value in entry.items()}
     if len(fields) < len(entry):

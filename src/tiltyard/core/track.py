@@ -26,7 +26,7 @@ ENVIRONMENT_SECONDS = 60.0
 DEFAULT_TASKS = 100
 _MAX_WORLDS_KEPT = 64
 
-_Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)]
+EpisodeCount = Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)]
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 
 
@@ -55,8 +55,8 @@ class Limits(_Table, frozen=True):
 class _Tasks(_Table, frozen=True):
     path: str | None = None
     split: str | None = None
-    count: _Count | None = None
-    episodes: _Count = 1
+    count: EpisodeCount | None = None
+    episodes: EpisodeCount = 1
 
 
 class _TrackFile(_Table, frozen=True):
@@ -81,8 +81,8 @@ class Rules(msgspec.Struct, frozen=True):
 
     Attributes:
         options: All of the world's options, so that a later change of a default changes nothing.
-        code_sha256: Of the organiser's own source files, if the options name any.
-        files_sha256: Of the names and bytes of the track's `files`, if it has any.
+        code_sha256: The hash of the organiser's own source files, if the options name any.
+        files_sha256: The hash of the names and bytes of the track's `files`, if it has any.
     """
 
     track: str
@@ -97,7 +97,7 @@ class Rules(msgspec.Struct, frozen=True):
 
     @property
     def names_code(self) -> bool:
-        """Whether the options name code to run, so that only a track can vouch for them."""
+        """Whether the options name code to run, which is trusted only if a track file names it."""
         return issubclass(world_class(self.world), ForeignWorld)
 
     @property
@@ -133,7 +133,7 @@ class Rules(msgspec.Struct, frozen=True):
     def pooled_metrics(
         self, metrics: Sequence[Mapping[str, float]], weights: Sequence[float]
     ) -> dict[str, float]:
-        """Return the metrics of a run that are no mean over its episodes, if the world has any."""
+        """Return the run's metrics that are not means over its episodes, if the world has any."""
         return {} if self.names_code else dict(self.make_world()._pooled_metrics(metrics, weights))
 
 
@@ -144,7 +144,7 @@ _worlds: dict[tuple[str, Path | None], AnyWorld] = {}
 
 
 class TrackNeededError(InputError):
-    """A log or result names code to run, and no track vouches for it."""
+    """A log or result names code to run, and no track file was given to confirm it."""
 
 
 def _make_world(name: str, options: Choices, track_folder: Path | None) -> AnyWorld:
@@ -153,8 +153,8 @@ def _make_world(name: str, options: Choices, track_folder: Path | None) -> AnyWo
         return world_type(options)
     if track_folder is None:
         raise TrackNeededError(
-            f"this was played on a {name} environment, and a log never chooses code to run. "
-            "Pass --track with its track file"
+            f"this was played on a {name} environment, and for safety Tiltyard runs no code that "
+            "only a log names. Pass --track with its track file"
         )
     return world_type(options, track_folder)
 
@@ -165,7 +165,7 @@ class Track(msgspec.Struct, frozen=True):
     Loading one runs none of the organiser's code. That begins when its world's seats are asked for.
 
     Attributes:
-        folder: Where the file lies.
+        folder: The folder that holds the file.
         seed: As text, since msgpack has no integers of 128 bits.
     """
 
@@ -201,7 +201,7 @@ class Track(msgspec.Struct, frozen=True):
 
     @property
     def data_files(self) -> list[Path]:
-        """Those that `files` names."""
+        """The files that the track's `files` matches."""
         return [self.folder / name for name in _find_files(self.folder, self.files)]
 
     @property
@@ -293,8 +293,12 @@ def _checked(path: Path, file: _TrackFile) -> Track:
         require_json(file.options)
         world = _make_world(world_name, file.options, folder)
     if file.script and (file.hidden or not isinstance(world, ScriptedWorld)):
-        cause = "a script sees its task" if file.hidden else f"no script can play {world_name}"
-        raise InputError(f"{cause}. Take out {'`hidden` or ' * file.hidden}`script`")
+        cause = (
+            "a script sees its task, so its track cannot be hidden"
+            if file.hidden
+            else f"no script can play {world_name}"
+        )
+        raise InputError(f"{cause}. Remove {'`hidden` or ' * file.hidden}`script`")
     forfeit = world.forfeit if file.forfeit is None else file.forfeit
     if forfeit is None or not abs(forfeit) <= MAX_SCORE:
         raise InputError(
@@ -335,7 +339,7 @@ def _checked(path: Path, file: _TrackFile) -> Track:
 
 
 def _find_files(folder: Path, patterns: list[str]) -> list[str]:
-    """Return the names of the files that match. A folder stands for all that it holds."""
+    """Return the names of the files that match. A folder includes all its files."""
     names = set()
     for pattern in patterns:
         plain = pattern.replace("\\", "/")
@@ -368,7 +372,10 @@ def _checked_choices(file: _TrackFile, world: AnyWorld, options: Choices) -> dic
             choices[key] = [_plain(world.options_with({key: value}))[key] for value in values]
             if key in map(fold_key, file.options):
                 if options[key] not in choices[key]:
-                    raise InputError(f"{key} lacks {show(options[key])}, which [options] gives it")
+                    raise InputError(
+                        f"{key} lacks {show(options[key])}, which [options] gives it. Add that "
+                        "value to the choices"
+                    )
                 choices[key].insert(0, choices[key].pop(choices[key].index(options[key])))
     return choices
 

@@ -9,10 +9,10 @@ _POLL_SECONDS = 0.2
 
 
 class _Watchdog:
-    """Calls into a world stand in `with watchdog:`. It does nothing until it is started.
+    """Times the calls into a world that are made inside `with watchdog:`, once it is started.
 
-    A thread keeps putting off `faulthandler`'s timer while those calls return. That timer needs no
-    GIL, so it also ends a hang in native code.
+    A thread keeps resetting `faulthandler`'s timer for as long as those calls return. That timer
+    needs no GIL, so it also ends a hang in native code.
     """
 
     def __init__(self) -> None:
@@ -37,16 +37,16 @@ class _Watchdog:
         """Set how long one call may take from now on."""
         if seconds != self._seconds:
             self._seconds = seconds
-            self._put_off()
+            self._reset_timer()
 
     def _watch(self) -> None:
         while True:
             finished = self._finished_calls
             time.sleep(_POLL_SECONDS)
             if not self._open_calls or finished != self._finished_calls:
-                self._put_off()
+                self._reset_timer()
 
-    def _put_off(self) -> None:
+    def _reset_timer(self) -> None:
         with self._lock:
             if self._report and self._seconds:
                 seconds = self._seconds + 2 * _POLL_SECONDS

@@ -1,4 +1,4 @@
-"""All that the judge and the environments know of a world: `World` and `Episode`."""
+"""The contract: all that the judge and the environments know of a world."""
 
 import math
 from abc import ABC, abstractmethod
@@ -35,14 +35,25 @@ Choices = Mapping[str, Any]
 
 
 class Spaces(NamedTuple):
-    """What one seat sees and does."""
+    """The spaces of one seat.
+
+    Attributes:
+        observation: The space of what the seat observes.
+        action: The space of its actions.
+    """
 
     observation: gymnasium.Space[Any]
     action: gymnasium.Space[Any]
 
 
 class TaskInfo(NamedTuple):
-    """A task's unique name, its group of related tasks, and its weight in the total."""
+    """What the judge needs to know about a task.
+
+    Attributes:
+        id: A name that is unique among a run's tasks.
+        group: A name that related tasks share. Confidence intervals treat a group as one sample.
+        weight: How much the task counts in a run's score.
+    """
 
     id: str
     group: str
@@ -50,7 +61,12 @@ class TaskInfo(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """How one seat did. A higher score is better in every world."""
+    """How one seat did in an episode.
+
+    Attributes:
+        score: The episode's score. Higher is better in every world.
+        metrics: Other figures about the episode, by name.
+    """
 
     score: float
     metrics: Mapping[str, float]
@@ -58,12 +74,13 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Panels:
-    """What a report shows of one moment. An episode gives the same titles at every moment.
+    """What the viewer shows of one step. An episode must give the same titles at every step.
 
     Attributes:
-        pictures: RGB pictures, by caption. Each keeps its size.
+        pictures: RGB pictures, by caption. Each must keep its size.
         texts: Plain text, by heading.
-        charts: By title, each line's value just now. A value that is not finite is left out.
+        charts: For each chart's title, the current value of each of its lines. A value that is not
+            finite is left out.
     """
 
     pictures: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
@@ -82,7 +99,10 @@ class Reward(Protocol):
 
 
 class Policy(Protocol):
-    """An agent. It may also define `reset(seed, seat)` and `observe(reward, done, info)`."""
+    """The code that acts.
+
+    It may also define `reset(seed, seat)` and `observe(reward, done, info)`.
+    """
 
     def act(self, observation: Any, /) -> Any:
         """Return the next action."""
@@ -90,7 +110,13 @@ class Policy(Protocol):
 
 @dataclass(frozen=True)
 class Baseline:
-    """A built-in agent: a class like a submission's `Policy`, and the choices it prefers."""
+    """A built-in policy.
+
+    Attributes:
+        policy: A class like a submission's `Policy`. It is called with the observation space and
+            the action space.
+        choices: The options that it prefers. It gets each one that the track offers.
+    """
 
     policy: Callable[[Any, Any], Policy]
     choices: Choices = field(default_factory=dict)
@@ -99,7 +125,8 @@ class Baseline:
 class Episode(ABC):
     """One game in progress. The same task, seed and actions must always give the same states.
 
-    A subclass defines `live`, `step`, `observe`, `digest` and `outcome`. The rest has defaults.
+    A subclass defines `live`, `step`, `observe`, `digest` and `outcome`. All other members have
+    defaults. A *seat* is the name of a player's position.
     """
 
     @property
@@ -113,65 +140,78 @@ class Episode(ABC):
         return self.live
 
     def refusal(self, seat: str, action: Any) -> str | None:
-        """Return why an action of the seat's action space is illegal just now, if it is."""
+        """Check whether an action is legal in the current state. By default, all actions are.
+
+        Args:
+            seat: The seat that is to move.
+            action: An action that is known to be in the seat's action space.
+
+        Returns:
+            The reason why the action is illegal, or None if it is legal.
+        """
         return None
 
     def idle_action(self, seat: str) -> Any:
-        """Return what `step` takes for a seat whose policy has failed. It need be in no space.
+        """Return the action that `step` gets for a seat whose policy has failed.
 
-        By default, the judge takes the first legal action, or the one that is nearest to zero.
+        It does not have to be in the action space. By default, the judge takes the first legal
+        action, or the one that is nearest to zero.
         """
         return NotImplemented
 
     @abstractmethod
     def step(self, actions: Mapping[str, Any]) -> None:
-        """Advance on one legal action for each seat that is to move."""
+        """Advance the game by one step.
+
+        Args:
+            actions: A legal action for each seat in `to_move`, by the seat's name.
+        """
 
     @abstractmethod
     def observe(self, seat: str) -> Any:
-        """Return a new observation. Replay never asks for one, so it must change nothing."""
+        """Return a new observation for a seat. It must not change the state: replay skips it."""
 
     def state(self, seat: str) -> Any:
-        """Return the true state as the seat's reward reads it. Policies never see it.
+        """Return the true state, which the seat's reward reads. Policies never see it.
 
-        By default it has the episode's attributes, with the `seat`, its `score` and its `metrics`.
+        By default, it has the episode's attributes, and also `seat`, `score` and `metrics`.
         """
         return SeatState(self, seat)
 
     def truncated(self, seat: str) -> bool:
-        """Return whether a step limit, and not the rules, has ended the seat's game."""
+        """Return whether the seat's game was ended by a step limit rather than by the rules."""
         return False
 
     @abstractmethod
     def digest(self) -> bytes:
-        """Return a short fingerprint of the true state."""
+        """Return a short fingerprint of the true state, which a replay compares with the log's."""
 
     @abstractmethod
     def outcome(self, seat: str) -> Outcome:
-        """Return the seat's score and metrics, all finite, for the state reached."""
+        """Return the seat's score and metrics so far. They must all be finite."""
 
     def picture(self) -> NDArray[np.uint8]:
         """Return an RGB picture for people, of shape (height, width, 3). By default, one pixel."""
         return NO_PICTURE
 
     def panels(self, seat: str) -> Panels:
-        """Return what a report shows of this moment to the seat's owner. It changes nothing."""
+        """Return what the viewer shows of this step for a seat. It must not change the state."""
         charts = {"Score": {seat: self.outcome(seat).score}}
         if (picture := self.picture()) is not NO_PICTURE:
             return Panels({"Episode": picture}, charts=charts)
         return Panels(texts={"Observation": str(self.observe(seat))}, charts=charts)
 
     def action_name(self, seat: str, action: Any) -> str:
-        """Return what the player calls an action that the seat has just taken."""
+        """Return the viewer's label for an action that the seat has just taken."""
         with np.printoptions(precision=3, suppress=True, threshold=12):
             return str(action)
 
     def _controls(self, seat: str) -> Any:
-        """Return the `Controls` with which a person plays, if the digits will not do."""
+        """Return the `Controls` with which a person plays. By default, digits choose actions."""
         return None
 
     def close(self) -> None:  # noqa: B027 (most episodes hold nothing)
-        """Free what the episode holds. The judge uses it no more."""
+        """Free the episode's resources. The judge does not use it afterwards."""
 
 
 class SeatState:
@@ -195,16 +235,20 @@ class SeatState:
 
 
 class BulkEpisode(Episode):
-    """An episode of one seat with many cheap steps, which replay takes in blocks.
+    """A single-seat episode with many cheap steps, which a replay takes in blocks for speed.
 
     Its action space is a `Box` or a `Dict` of them, and every action in that space is legal.
     """
 
     @abstractmethod
     def step_many(self, actions: Any) -> int:
-        """Do as `step` does for each action, and return how many it took before the episode ended.
+        """Take one step for each action, until the actions or the episode end.
 
-        Each array of `actions` has one more axis than in the space, in front.
+        Args:
+            actions: Stacked actions. Each array has one more leading axis than in the space.
+
+        Returns:
+            The number of steps taken.
         """
 
 
@@ -213,25 +257,31 @@ class NoOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class World(ABC, Generic[OptionsT, TaskT]):
-    """A family of episodes under one track's options.
+    """A family of environments, with its rules and scoring.
 
     A subclass defines `spaces` and `start`. Register it in the entry-point group `tiltyard.worlds`.
 
+    Args:
+        options: The `[options]` table of a track, which is checked against `options_type`.
+
     Attributes:
-        version: Rises whenever an old log would replay or score differently.
-        options_type: A msgspec struct of what a track's `[options]` may hold.
-        task_type: A msgspec struct, dataclass or named tuple with the field `id`, and perhaps
-            `group` and `weight`. Its fields are plain data, such records, or NumPy's arrays. By
-            default a task is only its id, and episodes differ by their seeds.
-        forfeit: The score of a failed episode, unless the track gives one.
-        best_score: No episode can score more, if the world has such a bound. Intervals end there.
+        version: Raise it whenever an old log would replay or score differently.
+        options_type: A msgspec struct that lists what a track's `[options]` may hold.
+        task_type: A msgspec struct, dataclass or named tuple with the field `id`, and optionally
+            `group` and `weight`. Its fields hold plain data, other such records or NumPy arrays. By
+            default, a task is only its id, and episodes differ by their seeds.
+        forfeit: The score of a failed episode, unless the track sets another.
+        best_score: The highest possible score, if there is one. No confidence interval exceeds it.
         forfeit_metrics: The metrics of a failed episode.
-        engines: The distributions whose versions can change a replay. If they are optional, the
-            extra that installs them has the world's name.
+        engines: The installed distributions whose versions can change a replay. If they are
+            optional, the extra that installs them must have the world's name.
         tracks: The folder of the world's built-in track files. Without one, a world that has a
             `forfeit` gets a track of its own name, with 100 generated tasks.
-        baselines: The built-in agents, by name. `random` is added to those of the class.
-        rewards: The reward classes that an expression in text may name.
+        baselines: The built-in policies, by name. `random` is always added.
+        rewards: The reward classes that a reward expression in a string may name.
+
+    Raises:
+        InputError: An option is unknown, or its value is wrong.
     """
 
     version: ClassVar[int] = 1
@@ -245,9 +295,9 @@ class World(ABC, Generic[OptionsT, TaskT]):
     baselines: Mapping[str, Baseline] = MappingProxyType({"random": Baseline(Random)})
     rewards: ClassVar[tuple[type[Reward], ...]] = ()
 
-    # Options that came after a release. At their defaults they are left out, so that seals hold.
+    # Options added after a release. Left out at their defaults, so that old seals stay valid.
     _later_options: ClassVar[tuple[str, ...]] = ()
-    # Whether `step` spends its time outside the GIL, so that a batch gains by threads.
+    # Whether `step` spends its time outside the GIL, so that threads speed up a batch.
     _releases_gil: ClassVar[bool] = False
 
     def __init_subclass__(cls, **keywords: Any) -> None:
@@ -259,7 +309,7 @@ class World(ABC, Generic[OptionsT, TaskT]):
         self.options = convert(options, self.options_type)
 
     def options_with(self, choices: Choices) -> OptionsT:
-        """Return the options as one seat has chosen them."""
+        """Return the track's options with one seat's choices applied."""
         if not choices:
             return self.options
         return convert({**msgspec.structs.asdict(self.options), **choices}, self.options_type)
@@ -284,11 +334,25 @@ class World(ABC, Generic[OptionsT, TaskT]):
 
     @abstractmethod
     def spaces(self, seat: str, choices: Choices) -> Spaces:
-        """Return a seat's spaces. They are the same for all tasks, and so reveal none."""
+        """Return a seat's spaces. They must be the same for all tasks, so that they reveal none.
+
+        Args:
+            seat: One of `seats`.
+            choices: The options that the seat's policy has chosen, among those the track offers.
+        """
 
     @abstractmethod
     def start(self, task: TaskT, seed: int, choices: Mapping[str, Choices]) -> Episode:
-        """Begin an episode, given a 64-bit seed and each seat's choices."""
+        """Begin an episode.
+
+        Args:
+            task: The task to play, of the type `task_type`.
+            seed: A 64-bit seed, from which the episode must take all its randomness.
+            choices: The options that each seat has chosen, by the seat's name.
+
+        Returns:
+            The new episode, before its first step.
+        """
 
     def restart(
         self,
@@ -298,10 +362,20 @@ class World(ABC, Generic[OptionsT, TaskT]):
         choices: Mapping[str, Choices],
         prepare: Callable[[Episode], None],
     ) -> Episode:
-        """Do as `start` does for an environment, whose `previous` episode had the same choices.
+        """Begin an environment's next episode. By default, close the last one and call `start`.
 
-        Override it to use that episode again, where an engine is slow to load. `prepare` attaches
-        the rewards. Call it once, before any work that they should measure.
+        Override this to reuse the previous episode if the engine is slow to load.
+
+        Args:
+            previous: The environment's last episode, if any. It had the same choices.
+            task: The task to play.
+            seed: A 64-bit seed.
+            choices: The options that each seat has chosen, by the seat's name.
+            prepare: Attaches the rewards to an episode. Call it once, before any work that they
+                should measure.
+
+        Returns:
+            The new episode, which may be the same object as `previous`.
         """
         if previous is not None:
             previous.close()
@@ -309,15 +383,31 @@ class World(ABC, Generic[OptionsT, TaskT]):
         return episode
 
     def generate_task(self, seed: int, task_id: str) -> TaskT:
-        """Make the task that belongs to a 64-bit seed."""
+        """Generate a task. The same arguments must always give the same task.
+
+        Args:
+            seed: A 64-bit seed.
+            task_id: The id that the task must have.
+
+        Raises:
+            InputError: The world has a `task_type`, but does not override this method.
+        """
         if self.task_type is not str:
             raise InputError(f"{world_label(self)} generates no tasks. Give a file of them")
         return task_id  # type: ignore[return-value]
 
     def load_tasks(self, path: Path, split: str | None) -> Sequence[TaskT]:
-        """Read a user's tasks, or raise `InputError`.
+        """Read tasks from a user's file.
 
-        By default they are JSON objects with the fields of `task_type`, in a list or one on a line.
+        By default, the file holds JSON objects with the fields of `task_type`, either in a list or
+        one on each line.
+
+        Args:
+            path: The file or folder of tasks.
+            split: If given, only the tasks of this split are returned.
+
+        Raises:
+            InputError: The file cannot be read, or holds an invalid task.
         """
         if self.task_type is str:
             raise InputError(f"{path}: this world has no task files. Use --limit and --episodes")
@@ -339,25 +429,36 @@ class World(ABC, Generic[OptionsT, TaskT]):
         return TaskInfo(name, getattr(task, "group", None) or name, getattr(task, "weight", 1.0))
 
     def task_text(self, task: TaskT) -> str:
-        """Return a task in words, for people to read and search. By default, its fields."""
+        """Describe a task for people to read and search. By default, this lists its fields."""
         return "" if isinstance(task, str) else str(task)
 
     def encode_task(self, task: TaskT) -> bytes:
-        """Return the whole task as bytes, the same for equal tasks."""
+        """Return the whole task as bytes. Equal tasks must give equal bytes."""
         if not isinstance(task, self.task_type):
             kind = type(task).__name__
-            raise InputError(f"a task of {world_label(self)} is a {kind}. Set task_type = {kind}")
+            raise InputError(
+                f"a task of {world_label(self)} is a {kind}, which is not its task_type. Set "
+                f"task_type = {kind}"
+            )
         return pack(task)
 
     def decode_task(self, data: bytes) -> TaskT:
-        """Undo `encode_task`, or raise `InputError`: the bytes come from untrusted logs."""
+        """Return the task that `encode_task` has encoded.
+
+        Args:
+            data: The bytes, which come from a log and so cannot be trusted.
+
+        Raises:
+            InputError: The bytes are not a valid task.
+        """
         task: TaskT = unpack(data, self.task_type, f"a task of {world_label(self)}")
         return task
 
     def default_reward(self) -> Reward | str:
-        """Return the reward, or its text, for training and for tracks that reveal one.
+        """Return the reward for training, and for tracks that reveal the reward to policies.
 
-        By default it is the change in the score.
+        It can be a reward function, or an expression in a string. By default, it is the change in
+        the score.
         """
         return "Score().diff()"
 
@@ -368,11 +469,11 @@ class World(ABC, Generic[OptionsT, TaskT]):
     def _pooled_metrics(
         self, metrics: Sequence[Mapping[str, float]], weights: Sequence[float]
     ) -> Mapping[str, float]:
-        """Return those of a run's metrics that are no mean, given each episode's."""
+        """Compute the metrics of a run that are not means of its episodes' metrics."""
         return {}
 
     def example_action(self) -> str:
-        """Return the Python with which the policy from `tiltyard init` gives a legal action."""
+        """Return the Python expression for a legal action that `tiltyard init` writes."""
         observations, actions = self.spaces(self.seats[0], {})
         keys = observations.keys() if isinstance(observations, gymnasium.spaces.Dict) else ()
         is_masked = "action_mask" in keys and isinstance(actions, gymnasium.spaces.Discrete)
@@ -385,10 +486,10 @@ class World(ABC, Generic[OptionsT, TaskT]):
 
 
 class ForeignWorld(World[OptionsT, TaskT]):
-    """A world whose options name code to run. Only a track may make one, and never a log.
+    """A world whose options name code to run. For safety, only a track may make one, never a log.
 
     Attributes:
-        folder: That of the track, to which paths in the options are relative.
+        folder: The track's folder, to which paths in the options are relative.
     """
 
     def __init__(self, options: Mapping[str, Any], folder: Path) -> None:

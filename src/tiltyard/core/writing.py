@@ -1,4 +1,4 @@
-"""Writes files so that neither a crash nor another command leaves them in part."""
+"""Writes files atomically, so that a crash or another command never leaves half of one."""
 
 import errno
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ class OccupiedError(InputError):
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a file to write, which then takes the path's place. So that never exists in part."""
+    """Yield a temporary file, which atomically replaces the path once it has been written."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         yield partial
@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Write a file so that it never exists in part."""
+    """Write a file atomically."""
     with replacing(path) as partial:
         partial.write_bytes(data)
 

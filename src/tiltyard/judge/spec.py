@@ -1,19 +1,17 @@
 """Everything that decides a score, and its hash: the seal."""
 
 import hashlib
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import msgspec
 
 from tiltyard.core.files import legible
 from tiltyard.core.schedule import Schedule, task_hash, tasks_hash
 from tiltyard.core.seeds import MASTER_SEED_BITS
-from tiltyard.core.track import MAX_EPISODES, Limits, Rules
+from tiltyard.core.track import EpisodeCount, Limits, Rules
 from tiltyard.judge.entrants.entrant import Entrant
 
 NOT_IN_FIRST_SEAL = "the limits, the choices, the opponent and any data files"
-
-_Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)]
 
 
 class TaskSet(msgspec.Struct, frozen=True):
@@ -27,8 +25,8 @@ class TaskSet(msgspec.Struct, frozen=True):
 
     source: str | None
     split: str | None
-    count: _Count
-    episodes: _Count
+    count: EpisodeCount
+    episodes: EpisodeCount
     sha256: str
 
     @classmethod

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tiltyard.sandbox.interpreter import describe_python
+from tiltyard.sandbox.interpreter import describe_python, python_program
 from tiltyard.sandbox.settings import Backend, Confinement, Mount, Sandbox
 
 _HOME = "/scratch"
@@ -46,7 +46,7 @@ class Launch(NamedTuple):
 def launch(sandbox: Sandbox, command: list[str], confinement: Confinement, scratch: Path) -> Launch:
     """Return how to run a command in a sandbox. `scratch` is an empty folder."""
     if confinement.cores:
-        python = "python3" if sandbox.image else describe_python(sandbox.grants.python).executable
+        python = python_program(sandbox)
         fence = Path(__file__).with_name("fence.py").read_text(encoding="utf-8")
         command = [python, "-I", "-S", "-c", fence, ",".join(map(str, confinement.cores)), *command]
     return _LAUNCHERS[sandbox.backend](sandbox, command, confinement, scratch)
@@ -84,7 +84,7 @@ def _bubblewrap(sandbox: Sandbox, command: list[str], confinement: Confinement, 
     for folder in ("/proc", "/dev", "/"):
         arguments += ["--remount-ro", folder]
     arguments += ["--chdir", str(confinement.workdir)]
-    # The confined process can read the environment of bubblewrap itself, so that holds no more.
+    # The confined process can read bubblewrap's own environment, so that must hold no secrets.
     environment = _host_environment(sandbox, confinement, _HOME)
     return Launch([*arguments, "--", *command], environment, 2, False, in_memory)
 
@@ -107,7 +107,7 @@ def _landlock(
     library = str(Path(sandlock.origin).parents[1]) if sandlock and sandlock.origin else ""
     # sandlock does not tell which signal ended its child, but a shell in between does.
     reporting = ["/bin/sh", "-c", '"$@"; exit $?', "sh", *command]
-    arguments = _kept(reporting, library=library, rules=rules)
+    arguments = _with_keeper(reporting, library=library, rules=rules)
     environment = _host_environment(sandbox, confinement, str(scratch))
     search_path = filter(None, (str(_SITE), environment.get("PYTHONPATH")))
     environment |= {"PYTHONPATH": ":".join(search_path), "TILTYARD_SHARED_MEMORY": str(scratch)}
@@ -141,11 +141,11 @@ def _apptainer(
     variables = _variables(sandbox, confinement)
     environment = {f"APPTAINERENV_{name}": value for name, value in variables.items()}
     environment |= {"PATH": f"{Path(arguments[0]).parent}:{_SYSTEM_PROGRAMS}:/usr/sbin:/sbin"}
-    arguments = _kept([*arguments, str(sandbox.image), f"{_HOME}/.start"])
+    arguments = _with_keeper([*arguments, str(sandbox.image), f"{_HOME}/.start"])
     return Launch(arguments, environment, 6, True, ("/dev", "/dev/shm"))
 
 
-def _kept(command: list[str], **more: object) -> list[str]:
+def _with_keeper(command: list[str], **more: object) -> list[str]:
     request = json.dumps({"command": command, "judge": os.getpid(), **more})
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), request]
 

@@ -23,7 +23,7 @@ THREAD_VARIABLES = (
     "TF_NUM_INTRAOP_THREADS",
     "PYTHON_CPU_COUNT",
 )
-"""By these, the usual libraries learn how many threads to start."""
+"""The variables that tell common libraries how many threads to start."""
 
 
 def core_count() -> int:
@@ -36,7 +36,7 @@ def core_count() -> int:
 
 
 def crowding(workers: int, cpus: int = 1) -> str | None:
-    """Return a warning if so many workers, each with so many cores, do not fit on this machine."""
+    """Return a warning if this machine has fewer than `cpus` cores for each worker."""
     if workers * cpus <= (cores := core_count()):
         return None
     fix = f"Use --workers {cores // cpus}" if cpus <= cores else "Judge on a larger machine"
@@ -48,7 +48,7 @@ def crowding(workers: int, cpus: int = 1) -> str | None:
 
 @contextmanager
 def leased_cores(count: int, preferred: Sequence[int] = ()) -> Iterator[list[int]]:
-    """Hold the cores that the fewest others hold. Where cores cannot be assigned, there are none.
+    """Reserve the least used cores. On systems that cannot pin processes, yield none.
 
     A lease is the name of an abstract socket, which the system frees when its process ends.
     """

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tiltyard.core.errors import InputError
+from tiltyard.sandbox.settings import Sandbox
 
-# Not a whole prefix, since projects do live in /usr/src, or beside their virtual environment's bin.
+# Not the whole prefix, because a user's project may be in /usr/src or inside its own venv's folder.
 _INSTALLED = ("bin", "lib", "lib64", "libexec", "share", "pyvenv.cfg")
 _SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/alternatives", "/sys/devices/system/cpu")
 _SHARED_PACKAGES = ("numpy", "gymnasium", "msgspec", "tiltyard")
@@ -46,6 +47,11 @@ def describe_python(executable: str | None = None) -> Python:
             f"{executable} does not run as Python. Give a program such as venv/bin/python"
         ) from None
     return _python(executable, prefixes, [], list(map(Path, search_path)))
+
+
+def python_program(sandbox: Sandbox) -> str:
+    """Return the program that runs Python inside a sandbox."""
+    return "python3" if sandbox.image else describe_python(sandbox.grants.python).executable
 
 
 def _python(executable: str, prefixes: list[str], imports: list[Path], more: list[Path]) -> Python:

@@ -1,4 +1,4 @@
-"""A running confined process, under a watch on its time and its budget."""
+"""A running confined process, with a watcher that enforces its limits."""
 
 import contextlib
 import math
@@ -35,14 +35,14 @@ class ConfinedProcess:
         sandbox: How to confine it.
         command: Its program and arguments.
         confinement: What it may use.
-        talks: It gets pipes for standard input and output. If not, it prints all to `stderr`.
+        talks: Whether it gets pipes for standard input and output. If not, all goes to `stderr`.
 
     Attributes:
         stdin: With `stdout` and `stderr`, the descriptors of this side of the pipes.
         deadline: The `clock` at which to kill the process. The caller moves it.
         exceeded: The limit for which the process was killed, if any.
         has_broken: The backend's own supervisor has crashed, which is no fault of the command's.
-        threads: How many it had at the last look, with all that it has started.
+        threads: The number of threads that it and its children had at the last check.
     """
 
     def __init__(

@@ -12,7 +12,7 @@ import msgspec
 from tiltyard.core.errors import InputError, JudgeError, show, unknown
 from tiltyard.core.files import MEGABYTE, StrPath
 from tiltyard.sandbox.backends import find_apptainer, gpu_devices
-from tiltyard.sandbox.interpreter import describe_python
+from tiltyard.sandbox.interpreter import describe_python, python_program
 from tiltyard.sandbox.process import ConfinedProcess
 from tiltyard.sandbox.settings import BACKENDS, Backend, Budget, Confinement, Grants, Sandbox
 
@@ -43,7 +43,7 @@ def choose_sandbox(name: str, image: StrPath | None, grants: Grants, *, needed: 
 
     Raises:
         InputError: An argument is wrong.
-        JudgeError: No backend asked for works. The message says why, and how to mend it.
+        JudgeError: No backend asked for works. The message says why, and how to fix it.
     """
     backends, grants = _candidates(name, image, grants), _checked(grants)
     if not needed:
@@ -97,7 +97,7 @@ def _checked(grants: Grants) -> Grants:
     if grants.gpus and not gpu_devices():
         raise InputError("cannot grant GPUs: this machine has none under /dev")
     python = grants.python and str(Path(grants.python).expanduser())
-    # Not resolved: a virtual environment is known by the place of its link.
+    # Links are not resolved, because Python finds its virtual environment by the link's path.
     python = python and str(Path(shutil.which(python) or python).absolute())
     describe_python(python)
     return msgspec.structs.replace(
@@ -112,11 +112,10 @@ def self_test(sandbox: Sandbox) -> str | None:
         return None
     if fault := missing_program(backend):
         return fault
-    python = "python3" if sandbox.image else describe_python(sandbox.grants.python).executable
     with tempfile.NamedTemporaryFile() as secret:
         process = ConfinedProcess(
             Sandbox(backend, Grants(python=sandbox.grants.python), image=sandbox.image),
-            [python, "-I", "-c", _PROBE, secret.name],
+            [python_program(sandbox), "-I", "-c", _PROBE, secret.name],
             Confinement([], Path("/"), _SELF_TEST_BUDGET),
             talks=False,
         )
@@ -139,5 +138,5 @@ def missing_program(backend: Backend) -> str | None:
     if backend == "landlock" and not importlib.util.find_spec("sandlock"):
         return "sandlock is not installed. Run: pip install sandlock"
     if backend == "apptainer" and not find_apptainer():
-        return "apptainer is not on PATH. Install it, as from conda-forge"
+        return "apptainer is not on PATH. Install it, for example from conda-forge"
     return None

@@ -12,14 +12,14 @@ BACKENDS: tuple[Backend, ...] = get_args(Backend)
 
 
 class Grants(msgspec.Struct, frozen=True, kw_only=True):
-    """What whoever runs the judge gives to submissions, beyond their own files.
+    """The access that submissions get beyond their own files. By default, they get none.
 
     Attributes:
-        python: The interpreter for submissions, in place of the judge's.
+        python: The Python interpreter that runs submissions, instead of the judge's.
         read: Files and folders that they may read, such as a model cache.
-        variables: The names of environment variables to pass on.
-        gpus: They may use all GPUs.
-        network: They may open connections.
+        variables: The names of the judge's environment variables that they get.
+        gpus: Whether they may use all GPUs.
+        network: Whether they may use the network.
     """
 
     python: str | None = None
@@ -69,7 +69,7 @@ class Confinement:
     """What a process may use beside its Python, its scratch space and the grants.
 
     Attributes:
-        cores: Those on which it must stay. With none, it is neither kept to any nor paused.
+        cores: The cores on which it must stay. With none, it is neither pinned nor paused.
     """
 
     mounts: Sequence[Mount]

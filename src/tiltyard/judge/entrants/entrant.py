@@ -13,14 +13,15 @@ PolicyFactory = Callable[[Any, Any], Policy]
 
 
 class Entrant(msgspec.Struct, frozen=True):
-    """Who plays a seat.
+    """A submission, baseline or object that plays a seat.
 
     Attributes:
+        name: What to call it.
         kind: `package`, `script`, `baseline` or `object`.
-        sha256: Of a package's unpacked files. Workers find those files by it.
-        choices: Its value for each of the track's choices. A script's come from its logs, and are
-            a list where those differ.
-        requirements: What was installed for it, as `name==version`.
+        sha256: The hash of a submission's unpacked files, by which workers find them.
+        choices: Its value for each of the track's choices. A script's values come from its logs,
+            and are a list where those differ.
+        requirements: The packages that were installed for it, as `name==version`.
     """
 
     name: str
@@ -35,7 +36,7 @@ class Entrant(msgspec.Struct, frozen=True):
 
 
 def baseline_entrant(track: Track, name: str, choices: Choices) -> Entrant:
-    """Find a built-in agent. It gets the choices that it prefers, where the track offers them."""
+    """Find a built-in policy. It gets the choices that it prefers, where the track offers them."""
     if name.lower() not in track.world.baselines:
         raise InputError(unknown("baseline", name, track.world.baselines))
     chosen = track.choose_for(track.world.baselines[name.lower()], choices)

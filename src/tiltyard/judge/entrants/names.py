@@ -18,11 +18,11 @@ def distinct_names(paths: Iterable[StrPath]) -> dict[str, Path]:
     given = [Path(path).expanduser() for path in paths]
     for path, count in Counter(path.resolve() for path in given).items():
         if count > 1:
-            raise InputError(f"{path} is given twice")
+            raise InputError(f"{path} is given twice. List it once")
     depths = dict.fromkeys(given, 0)
     while True:
         names = {path: _name(path, depth) for path, depth in depths.items()}
-        # Some file systems take names that differ in case alone for one.
+        # Some file systems ignore letter case.
         counts = Counter(name.casefold() for name in names.values())
         clashing = [path for path in given if counts[names[path].casefold()] > 1]
         if not clashing:
@@ -37,12 +37,7 @@ def distinct_names(paths: Iterable[StrPath]) -> dict[str, Path]:
 def _name(path: Path, depth: int) -> str:
     """Return the name without `.zip`, then with it, and then after more and more parents."""
     real = path.resolve()
-    name = (
-        "-".join(real.parts[1:][-depth:])
-        if depth
-        else real.name
-        if real.is_dir()
-        else archive_stem(real)
-    )
+    own = real.name if real.is_dir() else archive_stem(real)
+    name = "-".join(real.parts[1:][-depth:]) if depth else own
     name = legible(name).strip(". ") or "entrant"
     return f"{name}-entrant" if name.casefold() in RESERVED_NAMES else name

@@ -1,6 +1,6 @@
-"""Packages: checks one, and stages a copy that holds no secret.
+"""Checks a submission, and stages a copy of it that holds no secret.
 
-Masking a secret inside a readable folder is fragile, so the policy gets the copy alone.
+Masking a secret inside a readable folder is fragile, so the policy gets only the copy.
 """
 
 import filecmp
@@ -32,9 +32,9 @@ from tiltyard.judge.policy.stage import GUEST_MODULE, PACKAGE_FOLDER, REQUIREMEN
 
 POLICY_FILE, SETTINGS_FILE = "policy.py", "submission.toml"
 
-_LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
-_LITTER |= {".lock", ".table.lock", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-_LANDMARK = re.compile("policy|submission", re.IGNORECASE)
+_IGNORED = {"__pycache__", "__MACOSX", ".DS_Store", ".git", ".hg", ".ipynb_checkpoints"}
+_IGNORED |= {".lock", ".table.lock", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_KEY_FILE = re.compile("policy|submission", re.IGNORECASE)
 _ENVIRONMENT_OR_RUN = re.compile(
     r"(.+/(?=pyvenv)|(?:.*/)?output/)(?:pyvenv\.cfg|plan\.json|episodes/.*\.tlog)"
 )
@@ -118,8 +118,7 @@ def write_zip(folder: Path, target: IO[bytes]) -> None:
 
 def has_script(package: Path) -> bool:
     """Return whether a package brings its own script."""
-    if not package.exists():
-        raise InputError(f"{package}: no such folder or zip. `tiltyard init` writes a submission")
+    require_package(package)
     if package.is_dir():
         return (package / SCRIPT_FILE).is_file()
     with FileTree(package) as tree:
@@ -160,7 +159,7 @@ def _copy(files: Iterator[_File], folder: Path, package: Path, secrets: list[Pat
 
 
 def _root(package: Path, entry: str, names: Collection[str]) -> str:
-    """Return the folder of the one file named `entry` that lies highest, with a final slash."""
+    """Return the folder of the one file named `entry` nearest the top, with a final slash."""
     near = [name for name in names if POLICY_FILE in name.rpartition("/")[2].lower()]
     entries = [name for name in near if name.rpartition("/")[2] == entry]
     depths = [name.count("/") for name in entries]
@@ -170,7 +169,9 @@ def _root(package: Path, entry: str, names: Collection[str]) -> str:
     root = entries[depths.index(min(depths))].removesuffix(entry)
     above = {(parent / SETTINGS_FILE).as_posix().lower() for parent in Path(root).parents}
     for name in filter(lambda name: name.lower() in above, names):
-        raise InputError(f"{package}: {name} lies above {root}{entry}. Put them side by side")
+        raise InputError(
+            f"{package}: {name} is in a folder above {root}{entry}. Put them side by side"
+        )
     return root
 
 
@@ -188,7 +189,7 @@ def _archive_files(package: Path, entry: str) -> Generator[_File, None, None]:
                 raise InputError(f"{package}: {name!r} is not a plain path inside the archive")
             if max(map(len, map(os.fsencode, parts))) > 255 or len(os.fsencode(name)) > 1000:
                 raise InputError(f"{package}: the name {show(name)} is too long")
-            if _LITTER.isdisjoint(parts) and not name.startswith(unwanted):
+            if _IGNORED.isdisjoint(parts) and not name.startswith(unwanted):
                 yield _File(name, _chunks(tree.open(root + name)))
 
 
@@ -198,13 +199,13 @@ def _folder_files(
     root, secrets = package.resolve(), {path.resolve() for path in secrets if path.exists()}
     with blaming(package):
         nearby = (path for depth in ("*", "*/*", "*/*/*") for path in root.glob(depth))
-        files = filter(Path.is_file, (path for path in nearby if _LANDMARK.search(path.name)))
+        files = filter(Path.is_file, (path for path in nearby if _KEY_FILE.search(path.name)))
         # Not through a link, which could lead to another's package.
         inner = (path for path in files if path.parent.resolve() == path.parent)
         nested = _root(package, entry, [path.relative_to(root).as_posix() for path in inner])
     package, root = package / nested, root / nested
     if inside := [path for path in secrets if root.is_relative_to(path)]:
-        raise InputError(f"{package} lies in {inside[0]}, which a policy must not read. Move it")
+        raise InputError(f"{package} is inside {inside[0]}, which a policy must not read. Move it")
     hidden = set(map(_identity, secrets))
     pending: list[tuple[Path, tuple[Path, ...]]] = [(root, (root,))]
     while pending:
@@ -212,14 +213,17 @@ def _folder_files(
         with blaming(folder):
             paths = list(folder.iterdir())
         for path in paths:
-            if path.name in _LITTER or not path.exists() or _identity(path) in hidden:
+            if path.name in _IGNORED or not path.exists() or _identity(path) in hidden:
                 continue
             real = path.resolve()
             if _is_environment_or_run(path) or not secrets.isdisjoint((real, *real.parents)):
                 continue
             name = path.relative_to(root).as_posix()
             if not real.is_relative_to(root):
-                raise InputError(f"{package / name} links outside the package. Copy its target in")
+                raise InputError(
+                    f"{package / name} links outside the package. Replace the link with a copy of "
+                    "its target"
+                )
             if path.is_file():
                 yield _File(name, _chunks(_open(path, package / name)))
             elif path.is_dir() and real not in real_parents:

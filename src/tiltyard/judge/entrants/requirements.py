@@ -1,4 +1,4 @@
-"""Installs a submission's `requirements.txt`: wheels only, by name, so that none of it runs."""
+"""Installs a submission's `requirements.txt`. Only wheels are used, so none of their code runs."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ MAX_REQUIREMENTS = 1000
 INSTALL_SECONDS = 1800
 
 _COMMENT = re.compile(r"(^|\s)#.*")
-# Only its log tells an index that is down from one that lacks a package.
+# Only pip's log shows whether the index was down or just lacks the package.
 _UNREACHED = re.compile(rb"Could not fetch URL \S+ (?!40[34] )(.*)")
 _PLATFORM = "import platform, sys, pip; print(sys.version, platform.platform())"
 
@@ -41,7 +41,7 @@ def read_requirements(path: Path) -> list[str]:
             raise InputError(
                 f"line {number} is {show(line)}. Give only names with versions, as in torch==2.6"
             )
-        # Without its dots, pip cannot take a name for that of a file.
+        # The canonical name has no dots, so pip cannot mistake it for a file.
         requirement.name = canonicalize_name(requirement.name)
         if requirement.name != "tiltyard":  # The judge brings its own.
             wanted.add(str(requirement))

@@ -1,4 +1,4 @@
-"""One episode that is due, as plain data."""
+"""One episode that is to be played, as plain data."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -24,7 +24,7 @@ class EpisodeJob(msgspec.Struct, frozen=True):
     """One episode of a spec, with an entrant in each seat.
 
     Attributes:
-        seal: That of the spec. In an audit of format 1, this and `entrants` are empty.
+        seal: The spec's seal. In an audit of format 1, this and `entrants` are empty.
         number: Its place in the schedule.
         task: The encoded task. An audit takes it from the log.
         log: The path of its log within the store. It is safe on any file system.

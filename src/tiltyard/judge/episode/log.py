@@ -70,7 +70,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, tag="header"):
     Attributes:
         choices: Each seat's choices among the track's.
         task: The encoded task, unless it is large and so stored once for the run.
-        seal: That of the spec, with the `entrants` by seat. Logs of Tiltyard 0.1 have neither.
+        seal: The spec's seal. Logs of Tiltyard 0.1 have neither this nor `entrants`.
+        entrants: Who played each seat.
     """
 
     rules: Rules
@@ -173,7 +174,7 @@ class LogFile(msgspec.Struct, frozen=True):
 
 
 def read_log(folder: Path, name: str) -> LogFile:
-    """Read the log `folder / name`, with its task if the run stores that apart."""
+    """Read the log `folder / name`, with its task if the run stores that separately."""
     log = LogFile(name, _read_regular(folder / name, "the log"))
     header, _ = log.open()
     if header.task is not None:

@@ -34,7 +34,7 @@ class LoggedMatch(Match[Failure]):
             self.episode.close()
 
     def legal_block(self, block: Any) -> Any:
-        """Return a block in its exact form, or raise an `ActionError` that names the step."""
+        """Return a block in its canonical form, or raise an `ActionError` that names the step."""
         if not isinstance(self.episode, BulkEpisode):
             raise ActionError("this world takes no blocks of actions")
         size, (seat,) = blocks.length(block), self.spaces

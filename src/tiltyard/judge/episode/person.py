@@ -18,7 +18,7 @@ _DIGITS = 10
 
 
 class Move(msgspec.Struct, frozen=True):
-    """The keys that were down after seeing a turn. Without its numbers, it asks for that again."""
+    """The keys that were down after a turn. If its numbers are stale, the turn is sent again."""
 
     episode: int = -1
     step: int = -1
@@ -65,7 +65,7 @@ class Person:
         with self._changed:
             self._changed.wait_for(lambda: self._turn or self._has_left)
             if (turn := self._turn) and (move.episode, move.step) != (turn.episode, turn.step):
-                # The page was loaded anew, and has seen nothing.
+                # The page was reloaded, so it needs the whole picture again.
                 whole = msgspec.structs.replace(turn.playback, moments=[self._whole])
                 return msgspec.structs.replace(turn, playback=whole)
             self._turn, self._move = None, move
@@ -80,7 +80,7 @@ class Person:
             self._changed.notify_all()
 
     def watch(self, match: LoggedMatch, seat: str) -> None:
-        """Look at the world as the player shows it, and not at the seat's observations."""
+        """Follow a match. The person sees the viewer's panels, not the seat's observations."""
         self._match, self._seat, self._episodes = match, seat, self._episodes + 1
         self._controls = controls_of(
             match.episode, seat, match.spaces[seat].action, world_label(match.world)

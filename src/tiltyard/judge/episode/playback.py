@@ -1,4 +1,4 @@
-"""Shows an episode to people: what changes in its world's panels from moment to moment."""
+"""Draws an episode for the viewer, as the changes in its panels from one moment to the next."""
 
 import io
 import math
@@ -26,7 +26,7 @@ _MAX_ACTION_CHARACTERS = 300
 
 
 class Growth(msgspec.Struct, frozen=True, array_like=True):
-    """A drawing keeps so many of its items, and gains these after them."""
+    """A change to a drawing: it keeps its first `keep` items, and gains `items` after them."""
 
     keep: int
     items: list[Any]
@@ -66,7 +66,7 @@ class Playback(msgspec.Struct, frozen=True):
     Attributes:
         sides: With `step_seconds`, as in `Scene`.
         styles: The kind and the style of each drawing.
-        is_over: The last moment is that of the episode.
+        is_over: Whether the last moment is the end of the episode.
         fault: Why the log does not replay any further.
     """
 
@@ -103,17 +103,17 @@ class _EnoughError(Exception):
 def render(log: LogFile, track: Track | None, excerpt: Excerpt) -> Playback:
     """Replay a log, and draw evenly spaced moments and the last."""
     with replaying(log, track) as run:
-        director, is_over, fault = _Director(run.match, excerpt), False, None
+        sampler, is_over, fault = _Sampler(run.match, excerpt), False, None
         with suppress(_EnoughError):
-            director.after_step({})
+            sampler.after_step({})
             try:
                 run.finish()
             except LogError as error:
                 fault = str(error)
             is_over = True
-            director.capture()
+            sampler.capture()
     return msgspec.structs.replace(
-        director.camera.playback(director.moments), is_over=is_over, fault=fault
+        sampler.camera.playback(sampler.moments), is_over=is_over, fault=fault
     )
 
 
@@ -197,8 +197,8 @@ class Camera:
         return growths
 
 
-class _Director:
-    """Tells a camera when to capture."""
+class _Sampler:
+    """Captures the evenly spaced moments that an excerpt asks for."""
 
     def __init__(self, match: LoggedMatch, excerpt: Excerpt) -> None:
         self._match, self._excerpt, self._began = match, excerpt, time.monotonic()

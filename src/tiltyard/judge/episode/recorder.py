@@ -1,4 +1,4 @@
-"""Does to a log whatever it does to a match."""
+"""Advances a match and writes its log together, so that the two always agree."""
 
 from typing import Any
 

@@ -46,12 +46,12 @@ class Context(NamedTuple):
         return self.track
 
     def stage(self, entrant: Entrant) -> Stage:
-        """Return where a package lies, and how it is confined."""
+        """Return where a submission is unpacked, and how it is confined."""
         return Stage(self.folder / str(entrant.sha256), self.sandbox, self.known_track.limits)
 
 
 class Referee:
-    """Keeps the policies that played last. `policy` makes the caller's own, if that plays."""
+    """Plays episodes, and keeps recent policies running. `policy` makes the caller's own."""
 
     def __init__(self, policy: PolicyFactory | None = None) -> None:
         self._policy, self._cores = policy, list[int]()
@@ -94,7 +94,7 @@ class Referee:
                 self._players.pop(key).close()
 
     def interrupt(self) -> None:
-        """From another thread, end the episode in hand as soon as can be."""
+        """From another thread, end the current episode as soon as possible."""
         for player in list(self._players.values()):
             player.interrupt()
 
@@ -116,14 +116,14 @@ class Referee:
 
     @contextmanager
     def _on_cores(self, context: Context, players: Iterable[Player]) -> Iterator[None]:
-        """Give an episode's packages cores that no other worker's has, on which they take turns."""
+        """Reserve cores for an episode's submissions, which take turns on them."""
         packages = [each for each in players if isinstance(each, SandboxedPlayer)]
         if not packages:
             yield
             return
         with leased_cores(context.known_track.limits.cpus, self._cores) as self._cores:
             for each in packages:
-                each.cores, each.has_rivals = self._cores, len(packages) > 1
+                each.cores, each.shares_cores = self._cores, len(packages) > 1
             yield
 
     def _player(self, context: Context, entrant: Entrant, seat: str) -> Player:

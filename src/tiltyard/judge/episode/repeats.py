@@ -15,11 +15,15 @@ from tiltyard.judge.policy.guest.wire import encode
 
 
 class Difference(msgspec.Struct, frozen=True):
-    """Where two plays of an episode first differ.
+    """The first step at which two plays of an episode differ.
 
     Attributes:
-        step: Counts from 0.
-        first: With `second`, what the seat did in each play: an action, or its failure.
+        task: The id of the episode's task.
+        repeat: Counts the episodes of that task, from 0.
+        step: The number of the step, from 0.
+        seat: The seat that acted differently.
+        first: The seat's action in the first play, or the status with which it failed.
+        second: The same for the second play.
     """
 
     task: str

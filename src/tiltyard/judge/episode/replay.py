@@ -31,14 +31,20 @@ class EpisodeResult(msgspec.Struct, frozen=True, kw_only=True):
     """How the judged submission did in one episode.
 
     Attributes:
-        task: With `group` and `weight`, what the world says of the task.
+        task: The task's id.
+        group: The name that the task shares with related tasks.
+        weight: How much the task counts in the run's score.
         repeat: Counts the episodes of one task, from 0.
-        seat: The submission's seat.
-        status: `ok`, or how the policy failed. A failure is as reported: no replay can prove it.
-        message: A failure's cause or traceback.
-        inexact: The log comes from other versions or another platform, and drifted in replay.
+        seat: The seat that the submission played.
+        status: `ok`, or how the policy failed. A replay cannot prove that a failure happened.
+        message: The cause or traceback of a failure.
+        inexact: Whether the log is from other versions or another platform, and replayed
+            differently.
+        steps: The number of steps played.
+        score: The episode's score, which is the track's forfeit if the policy failed.
+        metrics: The world's other figures about the episode, by name.
         opponent_score: The mean score of the other seats, if there are any.
-        opponent_failure: The status and message of the first of them that failed.
+        opponent_failure: The status and message of the first other seat that failed.
         log: The log's path, relative to the run's `output` folder.
     """
 
@@ -93,7 +99,7 @@ def replay(log: LogFile, track: Track | None = None) -> Replayed:
 
 @contextmanager
 def replaying(log: LogFile, track: Track | None = None) -> Iterator["Replayer"]:
-    """Give a replay that has not begun, so that watchers can join its match."""
+    """Yield a replay that has not begun, so that watchers can join its match."""
     header, records = log.open()
     owner = track if track and track.rules.names_code else None
     with closing(_match(header, log.task(header), owner)) as match:
@@ -101,7 +107,7 @@ def replaying(log: LogFile, track: Track | None = None) -> Iterator["Replayer"]:
 
 
 def _match(header: Header, data: bytes, owner: Track | None) -> LoggedMatch:
-    """Begin a log's match. A log never chooses code to run: only the track that owns it does."""
+    """Begin a log's match. An organiser's code is loaded only from `owner`, never from the log."""
     try:
         if owner and owner.rules != header.rules and owner.rules != header.rules.completed():
             raise InputError("its rules, or its environment's code or files, are not the track's")

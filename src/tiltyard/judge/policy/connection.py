@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from tiltyard.core.errors import JudgeError
-from tiltyard.judge.policy.failures import PolicyError, overspent
+from tiltyard.judge.policy.failures import PolicyError, limit_error
 from tiltyard.judge.policy.guest import protocol
 from tiltyard.judge.policy.guest.wire import Channel, WireError
 from tiltyard.judge.policy.stage import GUEST_MODULE, Stage
@@ -40,7 +40,7 @@ class GuestProcess:
             process.find_group()
         except (EOFError, WireError):
             printed = self.close().decode(errors="replace").strip()
-            cause = overspent(process, stage.limits) or printed
+            cause = limit_error(process, stage.limits) or printed
             if stage.requirements:
                 raise PolicyError("crashed", f"its requirements break Python: {cause}") from None
             # None of the participant's code has run yet, so this is no fault of theirs.

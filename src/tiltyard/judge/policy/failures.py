@@ -27,7 +27,7 @@ class PolicyError(Exception):
         self.status = status
 
 
-def overspent(process: ConfinedProcess, limits: Limits) -> PolicyError | None:
+def limit_error(process: ConfinedProcess, limits: Limits) -> PolicyError | None:
     """Return the failure of a process that was killed for any limit but time."""
     match process.exceeded:
         case "memory":

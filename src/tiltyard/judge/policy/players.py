@@ -1,4 +1,4 @@
-"""Players: a policy as the judge meets it, in the judge's process or in a sandbox."""
+"""Players: the judge's interface to a policy, in its own process or in a sandbox."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from tiltyard.core.errors import JudgeError
 from tiltyard.core.world import Policy, Spaces
 from tiltyard.judge.policy.connection import GuestProcess
-from tiltyard.judge.policy.failures import PolicyError, overspent
+from tiltyard.judge.policy.failures import PolicyError, limit_error
 from tiltyard.judge.policy.guest import protocol
 from tiltyard.judge.policy.guest.driver import Driver, describe_exception
 from tiltyard.judge.policy.guest.spaces import describe
@@ -19,10 +19,10 @@ from tiltyard.sandbox import Budget, exit_text
 
 
 class Player(Protocol):
-    """The first four methods may raise `PolicyError`."""
+    """A policy as the judge drives it. The first four methods may raise `PolicyError`."""
 
     def prepare(self) -> None:
-        """Construct the policy, unless a sound one is at hand."""
+        """Construct the policy, unless a working one already exists."""
 
     def begin(self, seed: int, seat: str) -> None:
         """Start an episode."""
@@ -93,11 +93,11 @@ class TrustedPlayer:
 
 
 class SandboxedPlayer:
-    """A submission in a process of its own, which lasts until it fails or must be fresh.
+    """A submission in its own process, which is reused until it fails or the track forbids that.
 
     Attributes:
-        cores: Where it thinks in the next episode.
-        has_rivals: Other packages think on those cores too, so it is paused after each answer.
+        cores: The cores on which it runs in the next episode.
+        shares_cores: Other submissions use those cores too, so it is paused after each answer.
     """
 
     def __init__(self, stage: Stage, spaces: Spaces) -> None:
@@ -107,11 +107,11 @@ class SandboxedPlayer:
             describe(spaces.observation), describe(spaces.action), is_confined
         )
         self._guest: GuestProcess | None = None
-        self._constructed, self._sandbox_broke, self._last_words = False, False, b""
+        self._constructed, self._sandbox_broke, self._output = False, False, b""
         self._thinking = self._slowest_move = 0.0
         self._peak = Budget(0, 0, 0)
         self.cores: Sequence[int] = ()
-        self.has_rivals = False
+        self.shares_cores = False
 
     def prepare(self) -> None:
         self._guest = guest = self._guest or GuestProcess(self._stage, self.cores)
@@ -144,14 +144,14 @@ class SandboxedPlayer:
 
     def end(self) -> tuple[bytes, Usage]:
         if self._guest:
-            self._last_words += self._guest.flush()
+            self._output += self._guest.flush()
             if self._guest.is_lost or self._guest.process.has_broken or self._limits.fresh_process:
                 self.close()
         if self._sandbox_broke:
             self._sandbox_broke = False
             raise JudgeError(f"the sandbox {self._stage.sandbox.backend} has crashed")
         peak = self._guest.process.take_peak() if self._guest else self._peak
-        output, self._last_words = self._last_words, b""
+        output, self._output = self._output, b""
         return output, Usage.of(self._thinking, self._slowest_move, peak)
 
     def interrupt(self) -> None:
@@ -160,7 +160,7 @@ class SandboxedPlayer:
 
     def close(self) -> None:
         if self._guest:
-            self._last_words += self._guest.close()
+            self._output += self._guest.close()
             self._peak = self._guest.process.take_peak()
             self._sandbox_broke |= self._guest.process.has_broken
         self._guest, self._constructed = None, False
@@ -173,8 +173,8 @@ class SandboxedPlayer:
         reply: protocol.Reply | Exception
         try:
             reply = guest.ask(request, began + seconds)
-            # With one thread and no rival, it has nobody to harm, and waits for us in any case.
-            if self.has_rivals or process.threads > 1:
+            # With one thread and its own cores, it just waits for us, so pausing is not needed.
+            if self.shares_cores or process.threads > 1:
                 process.pause()
         except (EOFError, WireError) as broken:
             reply = broken
@@ -190,7 +190,7 @@ class SandboxedPlayer:
             raise PolicyError(reply.status, reply.traceback)
         status = process.stop(patient=isinstance(reply, EOFError))
         self.close()
-        if error := overspent(process, self._limits):
+        if error := limit_error(process, self._limits):
             raise error
         if spent > seconds:
             is_move = isinstance(request, protocol.Act) and seconds == self._limits.move_seconds

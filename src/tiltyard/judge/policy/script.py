@@ -11,7 +11,7 @@ from time import perf_counter
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import MEGABYTE
 from tiltyard.core.scratch import ScratchFolder
-from tiltyard.judge.policy.failures import PolicyError, overspent
+from tiltyard.judge.policy.failures import PolicyError, limit_error
 from tiltyard.judge.policy.stage import Stage
 from tiltyard.judge.policy.usage import Usage
 from tiltyard.sandbox import Mount, exit_text
@@ -49,7 +49,7 @@ class ScriptRun:
 
     Attributes:
         printed: The end of its output.
-        usage: What it took.
+        usage: The time, memory and space that it used.
     """
 
     def __init__(self, stage: Stage, cores: Sequence[int]) -> None:
@@ -90,7 +90,7 @@ class ScriptRun:
         seconds = limits.start_seconds + limits.episode_seconds
         status, self.printed = process.finish(seconds, limits.output_kb * 1024)
         self.usage = Usage.of(perf_counter() - began, None, process.take_peak())
-        if error := overspent(process, limits):
+        if error := limit_error(process, limits):
             raise error
         if process.exceeded:
             raise PolicyError(

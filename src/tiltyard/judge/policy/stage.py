@@ -15,13 +15,14 @@ from tiltyard.sandbox import (
     Mount,
     Sandbox,
     describe_python,
+    python_program,
 )
 
 PACKAGE_FOLDER, REQUIREMENTS_FOLDER, GUEST_MODULE = "package", "requirements", "tiltyard_guest"
 
 
 def followed(part: Path) -> Path:
-    """Return where a part of a stage lies. Windows has no links, so a file names the cache."""
+    """Return the real path of a stage's part. A file points to the cache: Windows lacks links."""
     is_pointer = part.name == REQUIREMENTS_FOLDER and part.is_file()
     return Path(os.fsdecode(part.read_bytes())) if is_pointer else part
 
@@ -42,9 +43,7 @@ class Stage:
     @property
     def python(self) -> str:
         """The program that runs the submission."""
-        if self.sandbox.image:
-            return "python3"
-        return describe_python(self.sandbox.grants.python).executable
+        return python_program(self.sandbox)
 
     @property
     def requirements(self) -> list[Path]:

@@ -7,12 +7,15 @@ from tiltyard.sandbox import Budget
 
 
 class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What was measured of the judged submission in one episode. None of it is verified.
+    """What the judged submission used in one episode. These figures are measured, not verified.
 
     Attributes:
-        play_seconds: Of the whole episode, before its replay.
-        move_seconds: Of its slowest action. Only a package has this and the rest.
-        memory_mb: With `processes` and `scratch_mb`, the most that it was seen to use.
+        thinking_seconds: The time that its policy took.
+        play_seconds: The time of the whole episode, without its replay.
+        move_seconds: The time of its slowest action. This and the rest exist only for a submission.
+        memory_mb: Its peak memory.
+        processes: Its peak number of processes.
+        scratch_mb: The peak size of its scratch files.
     """
 
     thinking_seconds: float

@@ -38,7 +38,7 @@ _decode_answers = Decoder(list[jobs.SentAnswer])
 
 
 class WorkerLostError(Exception):
-    """A worker's actor has gone. Its job is for the others."""
+    """A worker's actor has gone, so another worker must do its job."""
 
 
 class _NodeActor:
@@ -133,12 +133,12 @@ class _Node:
         """Return a context with the paths that this node has for it."""
         folder, track = self.path / context.folder.name, context.track
         if track:
-            track = msgspec.structs.replace(track, folder=folder / _carried(track.folder))
+            track = msgspec.structs.replace(track, folder=folder / _shared_path(track.folder))
         return Context(folder, track, context.sandbox)
 
 
 class RemoteWorker:
-    """Stands for a `Worker` on a node."""
+    """The judge's proxy for a `Worker` on a node."""
 
     def __init__(self, cluster: "Cluster", node: _Node) -> None:
         self._ray, self._cluster, self.node = import_ray(), cluster, node
@@ -153,8 +153,8 @@ class RemoteWorker:
             raise WorkerLostError from None
         return list(map(jobs.read_answer, chunk, _decode_answers(sent)))
 
-    def revive(self) -> bool:
-        """After it was lost, return whether a new actor has started in its place."""
+    def restart(self) -> bool:
+        """Start a new actor in place of a lost one, and return whether that worked."""
         self._ray.kill(self._actor)
         self._start()
         return self.is_ready(time.monotonic() + _START_SECONDS)
@@ -199,7 +199,7 @@ class Cluster:
             self._session.enter_context(local_ray(num_cpus=cpus, **_QUIET))
             return
         try:
-            _knock(address)
+            _require_reachable(address)
             self._ray.init(address=address, **_QUIET)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -221,10 +221,10 @@ class Cluster:
         for node in nodes:
             node.batches.add(context.folder)
         if context.track and context.track.rules.names_code:
-            (context.folder / _carried(context.track.folder)).mkdir(parents=True, exist_ok=True)
+            (context.folder / _shared_path(context.track.folder)).mkdir(parents=True, exist_ok=True)
             for file in context.track.own_files:
-                (context.folder / _carried(file)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(file, context.folder / _carried(file))
+                (context.folder / _shared_path(file)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, context.folder / _shared_path(file))
             self.share(context, _CODE_FOLDER)
         with ThreadPoolExecutor() as threads:
             faults = list(threads.map(partial(self._fault, context, rules, versions), nodes))
@@ -233,12 +233,16 @@ class Cluster:
                 node.batches.remove(context.folder)
                 refusals.append(f"the node {node.name} is refused: {fault}")
         if all(faults):
-            raise JudgeError("\n  ".join(["no node of the cluster with a CPU will do.", *refusals]))
+            raise JudgeError(
+                "\n  ".join(["no node of the cluster with a CPU can be used.", *refusals])
+            )
         self._prepared[context.folder] = rules
         for refusal in refusals:
             warn(refusal)
 
-    def hire(self, context: Context, count: int, add: Callable[[RemoteWorker], None]) -> None:
+    def add_workers(
+        self, context: Context, count: int, add: Callable[[RemoteWorker], None]
+    ) -> None:
         """Start workers on a batch's nodes, one for each CPU, until it has so many."""
         with self._lock:
             nodes = [node for node in self._nodes.values() if context.folder in node.batches]
@@ -300,15 +304,15 @@ def _living_nodes() -> dict[str, dict[str, Any]]:
     return {each["NodeID"]: each for each in nodes if each["Resources"].get("CPU", 0) >= 1}
 
 
-def _carried(path: Path) -> Path:
-    """Return where an organiser's file lies within a batch's folder."""
+def _shared_path(path: Path) -> Path:
+    """Return the path within a batch's folder at which an organiser's file reaches the nodes."""
     return Path(_CODE_FOLDER, *path.resolve().parts[1:])
 
 
-def _knock(address: str) -> None:
+def _require_reachable(address: str) -> None:
     """Fail at once, where Ray would keep trying for minutes."""
     if address != "auto":
         host, _, port = address.rpartition("://")[2].rpartition(":")
         if not host or not port.isdecimal() or int(port) >= 2**16:
-            raise ValueError("it is no HOST:PORT")
+            raise ValueError("it is not of the form HOST:PORT")
         socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()

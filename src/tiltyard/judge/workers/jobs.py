@@ -41,7 +41,7 @@ class Job(NamedTuple, Generic[T]):
 
 
 class _Kind(NamedTuple):
-    """`is_local` jobs read the caller's files. Those that `replays` go to the replaying process."""
+    """A job's function. `is_local` jobs read the caller's files, and `replays` picks a process."""
 
     function: Callable[..., Any]
     is_local: bool

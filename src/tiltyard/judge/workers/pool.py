@@ -1,4 +1,4 @@
-"""Workers that last, and batches of jobs that take turns on them."""
+"""Long-lived workers, and the batches of jobs that take turns on them."""
 
 import itertools
 import queue
@@ -46,7 +46,7 @@ class _Driver:
 
 
 class Pool:
-    """So many workers here, or on a Ray cluster. With 0, each batch works in its own thread."""
+    """Workers here or on a Ray cluster. With 0 workers, each batch works in its own thread."""
 
     def __init__(self, workers: int | None, ray: str | None) -> None:
         if workers is not None and (workers != 0 or ray):
@@ -69,11 +69,9 @@ class Pool:
         """Return a warning if the policies of so many jobs would have to share cores."""
         if not self._cluster:
             return crowding(min(self._size or 1, jobs), cpus)
-        return (
-            None
-            if cpus == 1 or self._size
-            else f"with cpus = {cpus}, pass --workers: one for every {cpus} CPUs of the cluster"
-        )
+        if cpus == 1 or self._size:
+            return None
+        return f"the track has cpus = {cpus}, so pass --workers: one for every {cpus} CPUs of Ray"
 
     @contextmanager
     def batch(self, warn: Callable[[str], None], policy: PolicyFactory | None) -> Iterator["Batch"]:
@@ -82,7 +80,7 @@ class Pool:
         folder.mkdir()
         batch = Batch(self, Context(folder, None, Sandbox("none")), warn)
         if policy or self._size == 0:
-            batch.own_worker = CallerWorker(folder, policy, is_thrifty=self._size == 0)
+            batch.own_worker = CallerWorker(folder, policy, replays_here=self._size == 0)
         with self._lock:
             self._batches.appendleft(batch)
             limit = 1 if self._cluster else min(self._size or 1, len(self._batches))
@@ -117,7 +115,7 @@ class Pool:
         if self._cluster:
             versions = batch.do(inspect(rules, None)).versions
             self._cluster.prepare(batch.context, rules, versions, batch.warn)
-            self._cluster.hire(batch.context, min(jobs, self._size or jobs), self._add)
+            self._cluster.add_workers(batch.context, min(jobs, self._size or jobs), self._add)
             return
         with self._lock:
             wanted = min(self._size or 1, jobs + len(self._batches) - 1)
@@ -138,7 +136,7 @@ class Pool:
             driver.inbox.put((batch, [(None, release(entrant))], batch.answers))
 
     def stop(self, batch: "Batch") -> None:
-        """Drop a batch's waiting jobs, and end those in hand. Their answers will go unread."""
+        """Drop a batch's waiting jobs, and interrupt its running ones, ignoring their answers."""
         with self._lock:
             batch.waiting.clear()
             batch.answers = queue.SimpleQueue()
@@ -166,14 +164,14 @@ class Pool:
             self._dispatch()
 
     def _can_serve(self, driver: _Driver, batch: "Batch") -> bool:
-        """Beside a cluster, the one worker here does only what no node can."""
+        """Return whether a worker may do the next job. With Ray, ours does only local jobs."""
         is_local = batch.waiting[0][1].kind.is_local
         if isinstance(driver.worker, RemoteWorker):
             return not is_local and batch.context.folder in driver.worker.node.batches
         return is_local or not self._cluster
 
     def _dispatch(self) -> None:
-        """Give jobs to idle workers, first to those that worked last and so have all loaded."""
+        """Give jobs to idle workers. The most recently used go first, as they have code loaded."""
         for driver in self._idle[::-1]:
             if not (waiting := [batch for batch in self._batches if batch.waiting]):
                 return
@@ -191,11 +189,16 @@ class Pool:
             driver.inbox.put((batch, chunk, batch.answers))
         for batch in self._batches:
             if batch.waiting and not any(self._can_serve(each, batch) for each in self._drivers):
-                batch.answers.put(JudgeError("every worker has been lost"))
+                batch.answers.put(
+                    JudgeError(
+                        "every worker has been lost. Check the cluster's nodes, and run the same "
+                        "command again to resume"
+                    )
+                )
 
     def _drive(self, driver: _Driver) -> None:
-        worker, is_there = driver.worker, True
-        while is_there and (order := driver.inbox.get()):
+        worker, is_alive = driver.worker, True
+        while is_alive and (order := driver.inbox.get()):
             batch, chunk, answers = order
             keys, jobs = zip(*chunk, strict=True)
             if jobs[0].name == "release":  # It has waited in no queue, and nobody waits for it.
@@ -211,13 +214,13 @@ class Pool:
                     batch.waiting.extendleft(reversed(chunk[len(found) :]))
                     self._dispatch()
             if not found and isinstance(worker, RemoteWorker):
-                is_there = worker.revive()
+                is_alive = worker.restart()
             elif (
                 len(self._batches) > 1 and not batch.waiting and time.monotonic() < driver.turn_ends
             ):
                 time.sleep(_LINGER_SECONDS)  # The batch's next job may be about to come.
             with self._lock:
-                self._idle.append(driver) if is_there else self._drivers.remove(driver)
+                self._idle.append(driver) if is_alive else self._drivers.remove(driver)
                 self._dispatch()
         worker.close()
 
@@ -273,7 +276,7 @@ class Batch:
     ) -> list[Any]:
         """Return the answers to the first jobs, or none if the worker is lost.
 
-        A fault of the judge's own is tried again.
+        A job that ends in a `JudgeError` is tried again.
         """
         began = time.monotonic()
         try:

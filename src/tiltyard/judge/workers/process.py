@@ -1,4 +1,4 @@
-"""A process that does jobs, from both sides.
+"""Both sides of a worker's subprocess, which does jobs for the judge.
 
 It is a plain subprocess that speaks msgpack. Unlike `multiprocessing`, that needs no pickle, and no
 `if __name__ == "__main__"` in the caller's script.
@@ -35,7 +35,7 @@ _BOOT = f"import gc, sys; gc.disable(); from {__name__} import serve; serve(*sys
 
 
 class WorkerProcess:
-    """Starts when it is first needed, and again after a crash, which so costs only one job.
+    """Starts when it is first needed, and again after a crash, so a crash costs only one job.
 
     Args:
         folder: Where it may leave the report of a hang.
@@ -131,7 +131,7 @@ def serve(report: str, parent: str, world: str, *folders: str) -> None:
     atexit.register(gc.freeze)  # The judge would wait while Numba's many objects are collected.
     sys.path += [folder for folder in folders if folder not in sys.path]
     watchdog.start(Path(report).open("wb"))  # noqa: SIM115 (it lasts as long as the process)
-    # On Windows the parent is a launcher, and the end of the pipe must do.
+    # On Windows the parent is a launcher, so only the closing pipe shows that the judge has gone.
     watched = os.getppid() if sys.platform == "win32" else int(parent)
     threading.Thread(target=_stop_with_parent, args=(watched,), daemon=True).start()
     try:

@@ -43,7 +43,7 @@ class Worker:
         return [self._scored(context, *pair) for pair in zip(jobs, answers, strict=False)]
 
     def interrupt(self, *, force: bool) -> None:
-        """From any thread, make the job in hand fail."""
+        """From any thread, make the current job fail."""
         self._player.interrupt(force=force)
         self._replayer.interrupt(force=force)
 
@@ -61,7 +61,7 @@ class Worker:
         if not isinstance(found, LogError):
             return found if isinstance(found, TiltyardError) else (played, found)
         if track.rules.is_built_in:
-            return JudgeError(f"it does not replay as it was just played: {found}")
+            return JudgeError(f"the episode does not replay as it was just played: {found}")
         return WorldError(
             f"{world_label(track.world)} is not deterministic: another process has replayed "
             f"{episode.log}, and {found}. Draw all of its randomness from the seed, and keep "
@@ -86,7 +86,7 @@ class CallerWorker(Worker):
     Args:
         folder: As for `Worker`.
         policy: Makes that policy.
-        is_thrifty: Tiltyard's own worlds are replayed in this thread too.
+        replays_here: Whether built-in worlds are replayed in this thread too.
 
     Attributes:
         is_alone: The environment exists only in this process, so no other can check its logs.
@@ -95,9 +95,9 @@ class CallerWorker(Worker):
     # Policies and environments may draw from the global generators, which threads share.
     _turn = threading.RLock()
 
-    def __init__(self, folder: Path, policy: PolicyFactory | None, *, is_thrifty: bool) -> None:
+    def __init__(self, folder: Path, policy: PolicyFactory | None, *, replays_here: bool) -> None:
         super().__init__(folder)
-        self._referee, self._is_thrifty, self.is_alone = Referee(policy), is_thrifty, False
+        self._referee, self._replays_here, self.is_alone = Referee(policy), replays_here, False
 
     def interrupt(self, *, force: bool) -> None:
         self._referee.interrupt()
@@ -112,7 +112,7 @@ class CallerWorker(Worker):
             return execute(self._referee, context, job)
 
     def _replay(self, context: Context, job: Job[Any]) -> Any:
-        if self.is_alone or (self._is_thrifty and _is_built_in(job)):
+        if self.is_alone or (self._replays_here and _is_built_in(job)):
             return self._play(context, job)
         if isinstance(answer := super()._replay(context, job), WorldLoadError):
             # The caller may have registered the environment with Gymnasium.

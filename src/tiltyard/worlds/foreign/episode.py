@@ -39,7 +39,7 @@ class SeatState:
 
 
 class ForeignEpisode(Episode):
-    """Its score is the sum of the rewards, and its digest follows all that the seats were shown.
+    """An episode whose score is the sum of its rewards, and whose digest hashes its observations.
 
     Args:
         label: What to call the environment in a message.
@@ -62,7 +62,7 @@ class ForeignEpisode(Episode):
         self._states = {seat: SeatState() for seat in seat_spaces}
         self._history: list[Mapping[str, Any]] = []
         self._hash = hashlib.blake2b(digest_size=8)
-        self._twin: ForeignEpisode | None = None
+        self._drawn_copy: ForeignEpisode | None = None
         self._can_draw = True
         self._env = make()
         self._begin(copy.deepcopy(dict(reset)))
@@ -117,10 +117,10 @@ class ForeignEpisode(Episode):
         return Outcome(self._states[seat].total, {})
 
     def picture(self) -> NDArray[np.uint8]:
-        # Drawing might disturb the environment, so a twin is brought to the same step and drawn.
+        # Drawing might disturb the environment, so a copy is brought to the same step and drawn.
         if self._can_draw:
             with suppress(Exception), mock.patch.dict(os.environ, _NO_DEVICES | os.environ):
-                return self._draw_twin()
+                return self._draw_copy()
         self._can_draw = False
         return NO_PICTURE
 
@@ -134,8 +134,8 @@ class ForeignEpisode(Episode):
 
     def close(self) -> None:
         self._env.close()
-        if self._twin:
-            self._twin.close()
+        if self._drawn_copy:
+            self._drawn_copy.close()
 
     def _mask(self, seat: str) -> Any:
         return action_mask(self._states[seat].observation, self._spaces[seat].action)
@@ -162,16 +162,16 @@ class ForeignEpisode(Episode):
                 ascii(value.item() if isinstance(value, np.generic) else value).encode()
             )
 
-    def _draw_twin(self) -> NDArray[np.uint8]:
+    def _draw_copy(self) -> NDArray[np.uint8]:
         def make() -> Any:
             return self._make(render_mode="rgb_array")
 
-        self._twin = twin = self._twin or type(self)(
+        self._drawn_copy = drawn = self._drawn_copy or type(self)(
             self._label, make, self._spaces, self._reset, self._max_steps
         )
-        for actions in self._history[len(twin._history) :]:
-            twin.step(actions)
-        return np.array(twin._env.render(), np.uint8)[:, :, :3]
+        for actions in self._history[len(drawn._history) :]:
+            drawn.step(actions)
+        return np.array(drawn._env.render(), np.uint8)[:, :, :3]
 
 
 def _own_copy(value: Any) -> Any:

@@ -31,7 +31,7 @@ def named_file(name: str, folder: Path) -> tuple[Path, str] | None:
 
 
 class _SourceLoader(machinery.SourceFileLoader):
-    """A seal covers source files, so no bytecode that lies beside them may run in their place."""
+    """Ignores cached bytecode, because the seal covers only source files."""
 
     def get_code(self, fullname: str) -> CodeType:
         return self.source_to_code(self.get_data(self.path), self.path)
@@ -107,7 +107,7 @@ def sources_of(path: Path) -> list[Path]:
 
 
 def _imports(source: Path, root: Path) -> Iterator[Path]:
-    """Yield where each imported module and each of its packages would lie, without a suffix."""
+    """Yield where each imported module and each of its packages would be, without a suffix."""
     with blaming(source):
         code = source.read_bytes()
     with suppress(SyntaxError):  # If it is ever imported, that says so.
@@ -139,7 +139,7 @@ def versions_behind(env: Any) -> dict[str, str]:
 
 @contextmanager
 def explaining(failure: str, kind: type[WorldError] = WorldError) -> Iterator[None]:
-    """Turn any failure of an organiser's code into an error that says where it lies."""
+    """Turn any failure of an organiser's code into an error that says where it happened."""
     try:
         yield
     except InputError as error:

@@ -14,7 +14,7 @@ MAX_TEXT_CHARACTERS = 10_000
 
 
 class MaskedObservation(spaces.Dict):
-    """The space of an observation that is joined by the `action_mask` of its info."""
+    """The space of an observation combined with the `action_mask` from its info."""
 
     @classmethod
     def of(
@@ -39,7 +39,7 @@ def plain_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
 
 
 def misfit(value: Any, space: spaces.Space[Any], name: str = "the observation") -> str | None:
-    """Return how a value departs from its space, so that no policy is charged for crashing on it.
+    """Return why a value does not fit its space, so that a policy is not blamed for crashing on it.
 
     Unlike `space.contains`, it allows another dtype and finite values outside a `Box`, since many
     working environments give those.

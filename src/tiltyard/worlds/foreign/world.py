@@ -101,7 +101,7 @@ class _EnvWorld(ForeignWorld[Options, Task]):
 
     def options_with(self, choices: Choices) -> Options:
         if choices:
-            raise InputError(f"{self.label} offers no choices. Take the table out")
+            raise InputError(f"{self.label} offers no choices. Remove the table from the track")
         return self.options
 
     def engine_versions(self, choices: Choices) -> dict[str, str]:
