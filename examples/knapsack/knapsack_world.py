@@ -1,4 +1,4 @@
-"""A whole world for Tiltyard, in one file."""
+"""A complete world for Tiltyard, in one file. `docs/guides/add-a-world.md` explains it."""
 
 import random
 from typing import Annotated, ClassVar
@@ -14,13 +14,15 @@ Amount = Annotated[int, msgspec.Meta(ge=1, le=MAX_AMOUNT)]
 
 
 class Task(msgspec.Struct):
+    """The capacity of the bag, and the size and value of each item."""
+
     id: str
     room: Annotated[int, msgspec.Meta(ge=1, le=ITEMS * MAX_AMOUNT)]
     items: Annotated[list[tuple[Amount, Amount]], msgspec.Meta(min_length=1, max_length=ITEMS)]
 
 
 class Packing(Episode):
-    """Each action packs an item. It ends when none fits, or on choosing one that does not."""
+    """Each action packs an item. The episode ends when none fits, or the chosen one does not."""
 
     def __init__(self, task):
         self.task, self.room, self.value, self.has_stopped = task, task.room, 0, False
@@ -46,6 +48,7 @@ class Packing(Episode):
         return {"goods": goods, "action_mask": self.fits().astype(np.int8)}
 
     def digest(self):
+        # The task is fixed, so the items that are left determine the whole state.
         return np.packbits([*self.items[:, 0], self.has_stopped]).tobytes()
 
     def outcome(self, seat):
@@ -58,6 +61,8 @@ class Packing(Episode):
 
 
 class Greedy:
+    """A baseline that packs the item with the most value for its size, among those that fit."""
+
     def __init__(self, observation_space, action_space):
         pass
 

@@ -55,7 +55,8 @@ class MissingExtraError(InputError, ImportError):
 
     def __init__(self, package: str, extra: str) -> None:
         super().__init__(
-            f'{package} is not installed. In Tiltyard\'s folder, run: pip install ".[{extra}]"'
+            f"{package} is not installed. Install Tiltyard with the extra {extra}. "
+            f'In a clone of its repository, run: pip install ".[{extra}]"'
         )
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
