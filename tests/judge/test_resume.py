@@ -130,7 +130,7 @@ def test_a_native_crash_is_retried_and_then_ours(judge, tmp_path, output):
     (tmp_path / "t").write_text(json.dumps([{"options": {"marker": each}} for each in markers]))
     (tmp_path / "once").touch()
     (tmp_path / "always").touch()
-    with pytest.raises(JudgeError, match=r"(?s)1 of 3 episodes failed on our side.*SIGABRT"):
+    with pytest.raises(JudgeError, match=r"(?s)1 of 3 episodes failed in the judge.*SIGABRT"):
         judge(track=track, baseline="random", workers=1)
     stored = json.loads((output / "result.json").read_text())
     assert [each["status"] for each in stored["episodes"]] == ["ok", "ok"]
@@ -143,5 +143,5 @@ def test_a_native_crash_is_retried_and_then_ours(judge, tmp_path, output):
 def test_files_that_are_not_ours_are_never_replaced(judge, output):
     output.mkdir(parents=True)
     (output / "report.html").write_text("mine")
-    with pytest.raises(InputError, match=r"report\.html is not Tiltyard's"):
+    with pytest.raises(InputError, match=r"report\.html was not written by Tiltyard"):
         judge(baseline="random")

@@ -121,7 +121,7 @@ def test_other_edits_are_refused_too(result, output):
     (output / "reward.json").write_text('{"mean": 2, "median": 1, "std": 0}')
     assert only_problem(output) == "reward.json: mean is given as 2.0, but should be 1.0"
     edit_result(output, lambda stored: stored.update(seed=1))
-    assert "seeds are not those due" in verify(output).problems[0]
+    assert "seeds are not the expected ones" in verify(output).problems[0]
     edit_result(output, lambda stored: stored["rules"]["options"].update(max_steps=9))
     assert "rules.options.max_steps is given as 9" in verify(output).problems[0]
 

@@ -233,7 +233,7 @@ def test_a_copy_of_anothers_run_earns_no_rank(contest):
     for _ in range(2):  # The second time, a late entrant has had the table written anew.
         board = rank(contest / "runs", output_dir=contest / "board")
         assert ("bob", None, "unverified") in standings(board)
-        assert "not of the package" in verify(contest / "runs").problems[0]
+        assert "played by other files than" in verify(contest / "runs").problems[0]
         shutil.copytree(contest / "ann", contest / "dee", dirs_exist_ok=True)
         evaluate(
             package=contest / "dee",

@@ -53,7 +53,7 @@ def test_the_commands_refuse_what_cannot_work(server, tmp_path):
         return " ".join(server.command(*arguments, status=2).stderr.split())
 
     assert "not empty" in refusal("contest", "init", server.folder, "--track", "builder")
-    assert "no backup" in refusal(
+    assert "is not a backup" in refusal(
         "contest", "restore", next(tmp_path.rglob("*.zip")), tmp_path / "new"
     )
     assert not (tmp_path / "new").exists()

@@ -42,7 +42,7 @@ def test_a_whole_contest(contest, visit, tmp_path):
         set_password(page, "Sign up")
     first.get_by_label("The team's name").fill(MARKUP)
     press(first, "Form the team")
-    expect(first.locator("#quota")).to_contain_text(re.compile("5 of 5 .* renew at .*9:00"))
+    expect(first.locator("#quota")).to_contain_text(re.compile("5 of 5 .* reset at .*9:00"))
     with first.expect_download() as download:
         press(first, "The starter kit")
     download.value.save_as(kit := tmp_path / "kit.zip")

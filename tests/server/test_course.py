@@ -178,7 +178,7 @@ def log(archive, run):
     ("damage", "problem"),
     [
         (lambda at: log(at, 3).unlink(), "runs/3 of Student 2: .* the log is missing"),
-        (lambda at: swap(log(at, 2), log(at, 3)), "whose name or files are not those due"),
+        (lambda at: swap(log(at, 2), log(at, 3)), "whose name or files are not the expected"),
         (lambda at: swap(at / "runs/1", at / "runs/2"), "by other files, or by another team"),
         (lambda at: shutil.rmtree(at / "runs/1"), "runs/1 of Student 1"),
         (lambda at: (at / "index.html").write_text("1st"), "index.html is not as the contest"),
@@ -205,9 +205,9 @@ def drop_first_team(record):
     [
         (lambda each: each["standings"][1].update(rank=1), "Student 2.rank is given as 1"),
         (lambda each: each["standings"].reverse(), "out of order"),
-        (lambda each: each["standings"].pop(0), "the board leaves out Student 1"),
+        (lambda each: each["standings"].pop(0), "the leaderboard leaves out Student 1"),
         (drop_first_team, "upload 1 is missing from its list"),
-        (lambda each: each["uploads"][0].update(status="broken"), "of no upload listed as judged"),
+        (lambda each: each["uploads"][0].update(status="broken"), "to no upload listed as judged"),
         (lambda each: each["spec"]["limits"].update(cpus=9), "not those of the published hash"),
     ],
 )
@@ -233,7 +233,7 @@ def test_logs_that_claim_another_platform_earn_no_rank(course, archive):
     signer = Contest.read(course.server.folder).signer
     resign(archive, signer, lambda each: each.update(files=file_hashes(archive)))
     (problem,) = verify(archive, track_hash=course.seal).problems
-    assert "the board cannot be confirmed" in problem
+    assert "the leaderboard cannot be confirmed" in problem
     resign(archive, signer, lambda each: each["uploads"][0].update(status="judged "))
     with pytest.raises(InputError, match="Invalid enum value 'judged '"):
         verify(archive)
@@ -253,7 +253,7 @@ def test_a_receipt_shows_an_upload_that_was_wiped_without_a_trace(course, archiv
     assert verify(archive, track_hash=course.seal).verified
     (file := tmp_path / "receipt.json").write_text(json.dumps(course.last))
     (problem,) = verify(archive, receipts=[file]).problems
-    assert "took this upload of Student 4, and its archive leaves it out" in problem
+    assert "received this upload of Student 4, but the archive omits it" in problem
     receipt = course.last["receipt"]
     for forged, message in [
         (receipt | {"number": 99}, "its signature is wrong"),

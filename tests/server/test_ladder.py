@@ -49,7 +49,7 @@ def test_a_ladder_from_its_first_upload_to_its_archive(new_database, tmp_path, v
 
     # A newcomer beyond the day's budget waits, and the board says so.
     bob.judged(package("return 1"))
-    until(lambda: "matches are spent" in server.get("/board/").text)
+    until(lambda: "daily limit on matches has been reached" in server.get("/board/").text)
     assert server.board()[1] == (None, "bob", None)
 
     page = visit(f"{server.address}/board/", **PHONE)
@@ -69,7 +69,7 @@ def test_a_ladder_from_its_first_upload_to_its_archive(new_database, tmp_path, v
     until(lambda: list(server.folder.glob("runs/ladder-2/output/matches/*.tlog")))
     os.killpg(worker.pid, signal.SIGKILL)
     done = server.command("contest", "archive", server.folder, "-o", tmp_path / "out", status=2)
-    assert "final is not played to its end" in done.stderr
+    assert "the ladder's final has not finished" in done.stderr
     server.work()
     until(lambda: "These are the final ranks" in server.get("/board/").text)
     final = stored(server, 2)

@@ -339,13 +339,13 @@ def submit(
         if unfinished:
             unfinished.write_bytes(to_json(record.get("receipt")))
     page = f"{client.address}/submissions/{record['id']}/"
-    terminal.show_text(f"Submission {record['id']} is accepted: {page}", stderr=json)
+    terminal.show_text(f"Submission {record['id']} was accepted: {page}", stderr=json)
     if wait:
         record = client.wait(record, lambda text: terminal.show_text(text, stderr=True))
     if json:
         terminal.show_json(record)
         return
-    verdict = f"It is {record['status']}."
+    verdict = f"Its status is {record['status']}."
     if record["score"] is not None:
         bounds = " to ".join(map(format_score, record["interval"] or ()))
         verdict = f"It scored {format_score(record['score'])}" + f" (95%: {bounds})" * bool(bounds)

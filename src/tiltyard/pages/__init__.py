@@ -1,1 +1,1 @@
-"""Pages for people. Each holds its own style and script, and in each all text stays text."""
+"""HTML pages. Each embeds its own style and script, and escapes all text from a run."""

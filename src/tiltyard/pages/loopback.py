@@ -87,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "POST":
             if not length.isdecimal() or len(length) > 9 or int(length) > _MAX_BODY_BYTES:
                 self.close_connection = True
-                raise InputError(f"a request may have {_MAX_BODY_BYTES:,} bytes")
+                raise InputError(f"a request may have at most {_MAX_BODY_BYTES:,} bytes")
             body = self.rfile.read(int(length))
         return Request(parts, dict(parse_qsl(query, keep_blank_values=True)), body)
 

@@ -1,7 +1,7 @@
 """The pages of a run, an episode, a leaderboard and a tournament, wherever they are shown."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,10 @@ _MAX_OUTPUT_BYTES, _REPORT_OUTPUTS_BYTES, _LAST_BYTES = 200_000, 4 * MEGABYTE, 2
 
 
 def featured(result: Result) -> dict[str, EpisodeResult]:
-    """Return the episodes that a report plays back. Of equals, it takes the weightiest."""
+    """Return the episodes that a report plays back. A tie goes to the highest weight."""
     ranked = sorted(result.episodes, key=lambda each: each.score)
     middle = min(ranked, key=lambda each: abs(each.score - result.median))
-    scores = {"Best": ranked[-1].score, "Median": middle.score}
-    scores["Worst"] = ranked[0].score
+    scores = {"Best": ranked[-1].score, "Median": middle.score, "Worst": ranked[0].score}
     chosen: dict[str, EpisodeResult] = {}
     for title, score in scores.items():
         equals = [each for each in ranked if each.score == score]
@@ -65,7 +64,7 @@ def report_page(
 
 
 def run_page(result: Result, times: Mapping[str, Usage], link: str, **values: Any) -> bytes:
-    """Return the page of a run, whose episodes lie at `link`."""
+    """Return the page of a run, whose episodes are at `link`."""
     failures = defaultdict(list)
     for episode in filter(lambda each: each.status != "ok", result.episodes):
         failures[episode.status, episode.message].append(episode)
@@ -77,14 +76,14 @@ def run_page(result: Result, times: Mapping[str, Usage], link: str, **values: An
         limits=figures.closest_to_limits(result, times),
         failures=kinds[:MAX_KINDS_OF_FAILURE],
         more_failures=sum(map(len, kinds[MAX_KINDS_OF_FAILURE:])),
-        lapses=sum(bool(each.opponent_failure) for each in result.episodes),
+        opponent_failures=sum(bool(each.opponent_failure) for each in result.episodes),
         address=lambda episode: link.replace("{}", str(number_of(episode.log))),
         **values,
     )
 
 
 def reel(result: Result, episode: EpisodeResult, **source: Any) -> dict[str, Any]:
-    """Return what the player needs for an episode of a run, given its `playback` or its `url`."""
+    """Return a reel: what the player needs for one episode, given its `playback` or its `url`."""
     opponent = result.opponent.name if result.opponent else None
     return reel_of(episode.seat, result.submission.name, opponent, episode.steps, **source)
 
@@ -92,7 +91,7 @@ def reel(result: Result, episode: EpisodeResult, **source: Any) -> dict[str, Any
 def reel_of(
     seat: str, name: str, opponent: str | None, steps: int, **source: Any
 ) -> dict[str, Any]:
-    """Return the same for one who has a seat. The opponent has all that `seated` does not name."""
+    """Return a reel without a run. `opponent` plays every seat that `seated` does not name."""
     return {"seat": seat, "name": name, "opponent": opponent, "steps": steps, **source}
 
 
@@ -126,15 +125,13 @@ def public_page(result: PublicResult, **values: Any) -> bytes:
 
 def leaderboard_page(board: Leaderboard, links: Mapping[str, str], **values: Any) -> bytes:
     """Return the page of a leaderboard, given the address of each run that has one."""
-    ranges = (each.interval or [each.score] for each in board.standings)
-    scale = figures.Scale.of(value for values in ranges for value in values if value is not None)
+    scale = _scale_of(each.interval or [each.score] for each in board.standings)
     return render("leaderboard.html", board=board, scale=scale, links=links, **values)
 
 
 def archive_page(archive: Archive, links: Mapping[str, str]) -> bytes:
     """Return the front page of a contest's archive, given the address of each team's episodes."""
-    ranges = (each.interval or [each.score] for each in archive.standings)
-    scale = figures.Scale.of(value for values in ranges for value in values if value is not None)
+    scale = _scale_of(each.interval or [each.score] for each in archive.standings)
     return render("archive.html", archive=archive, scale=scale, links=links)
 
 
@@ -145,11 +142,13 @@ def tournament_page(
 
     `link` gives the address of an entrant's matches, and with two names that of a pair's.
     """
-    ranges = (each.interval or [each.rating] for each in tournament.ratings)
-    scale = figures.Scale.of(value for values in ranges for value in values)
-    cells = [cell for row in tournament.score_matrix or () for cell in row if cell is not None]
-    values |= {"scale": scale, "shade": figures.Scale.of(cells), "link": link}
+    scale = _scale_of(each.interval or [each.rating] for each in tournament.ratings)
+    values |= {"scale": scale, "shade": _scale_of(tournament.score_matrix or ()), "link": link}
     return render("tournament.html", tournament=tournament, **values)
+
+
+def _scale_of(rows: Iterable[Iterable[float | None]]) -> figures.Scale:
+    return figures.Scale.of(value for row in rows for value in row if value is not None)
 
 
 def last_output(path: Path, size: int = _MAX_OUTPUT_BYTES) -> str:

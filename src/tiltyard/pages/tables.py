@@ -121,10 +121,9 @@ def matches_table(
         rows.append({title: cell for title, cell in row.items() if cell is not None})
     tasks = [match.task for match in matches.values()]
     columns = [Column("Task", tasks)]
-    for title in rows[0] if rows else ():
-        columns.append(
-            Column.of_few(title, (row.get(title) for row in rows), filters="core" not in title)
-        )
+    for title, cell in rows[0].items() if rows else ():
+        is_text = isinstance(cell, str)
+        columns.append(Column.of_few(title, (row.get(title) for row in rows), filters=is_text))
     return Table(columns, link, list(matches), _texts(tasks, texts))
 
 

@@ -1,4 +1,4 @@
-"""What the commands return."""
+"""The objects that `evaluate`, `verify`, `compare` and the other commands return."""
 
 from tiltyard.judge.episode.repeats import Difference
 from tiltyard.judge.episode.replay import EpisodeResult

@@ -50,7 +50,7 @@ def audit_archive(
     receipts: Sequence[Path],
     progress: Progress | None,
 ) -> Archive:
-    """Return the archive that its logs give, with all that is wrong in the stored one."""
+    """Rebuild an archive's record from its logs, and list the problems in the stored one."""
     claimed, notes = Store(root).read(ARCHIVE_FILE, Archive), []
     problems = list(_record_faults(root, claimed, published))
     for path in receipts:
@@ -59,8 +59,8 @@ def audit_archive(
         notes += [f"{path} is upload {upload.number}, listed as {upload.status}"] if upload else []
     if claimed.spec.rules.names_code and not batch.context.track:
         raise InputError(
-            f"this contest ran an environment that {root / claimed.track} names, and an archive "
-            "never chooses code to run. If you trust it, add --track with that file"
+            f"verifying this archive would run the code that {root / claimed.track} names. "
+            "If you trust that code, add --track with that file"
         )
 
     def check_plan(plan: Plan) -> Iterator[str]:
@@ -72,8 +72,8 @@ def audit_archive(
     standings = rank_teams(claimed, scores)
     if not is_exact:  # A log only claims its platform, so one that drifts earns no rank.
         faults.append(
-            "some logs drift in replay here, so the board cannot be confirmed. Verify it with the "
-            "versions and on the platform that its runs name"
+            "some logs drift in replay here, so the leaderboard cannot be confirmed. Verify it "
+            "with the versions and on the platform that its runs name"
         )
     faults = faults or _board_faults(claimed.standings, standings)
     result = replace(claimed, standings=standings, verified=is_exact, claimed=CLAIMED)
@@ -99,11 +99,11 @@ def _record_faults(root: Path, archive: Archive, published: str | None) -> Itera
 
 def _board_faults(claimed: list[TeamStanding], due: list[TeamStanding]) -> list[str]:
     listed = {each.name for each in claimed}
-    dropped = [f"the board leaves out {each.name}" for each in due if each.name not in listed]
+    dropped = [f"the leaderboard leaves out {each.name}" for each in due if each.name not in listed]
     stated, derived = ({each.name: each for each in board} for board in (claimed, due))
     changed = list(differences("", stated, derived, TOLERANCE))
     is_sorted = [each.name for each in claimed] == [each.name for each in due]
-    return dropped or changed or ["the board's rows are out of order"] * (not is_sorted)
+    return dropped or changed or ["the leaderboard's rows are out of order"] * (not is_sorted)
 
 
 def _audit_runs(
@@ -111,7 +111,9 @@ def _audit_runs(
 ) -> _Findings:
     judged = {str(each.number): each for each in archive.uploads if each.status == "judged"}
     strays = set(runs_in(root / RUNS_FOLDER)) - judged.keys()
-    faults = [f"{RUNS_FOLDER}/{name} is of no upload listed as judged" for name in sorted(strays)]
+    faults = [
+        f"{RUNS_FOLDER}/{name} belongs to no upload listed as judged" for name in sorted(strays)
+    ]
     due = ((Entry(entrant=name), root / RUNS_FOLDER / name) for name in judged)
     scores, is_exact = {}, True
     for entry in audit_runs(due, batch, check, progress):
@@ -156,29 +158,31 @@ def _audit_final(
     known = {each.entrant for each in archive.uploads}
     packages = (name for name, each in final.entrants.items() if each.sha256)
     faults += (
-        f"{name} played, but is of no listed upload" for name in packages if name not in known
+        f"{name} played, but matches no listed upload" for name in packages if name not in known
     )
     return _Findings(scores, faults, final.verified or bool(final.problems), final.notes)
 
 
 def _find_receipt(path: Path, archive: Archive) -> tuple[Upload | None, str | None]:
-    """Return the upload of a receipt, or else how the archive is at odds with it."""
+    """Return the upload of a receipt, or else how the archive contradicts it."""
     with blaming(path):
         try:
             content = msgspec.json.decode(read_text(path, MEGABYTE), type=dict[str, Any])
             content = content.get("receipt", content)  # A submission's record holds one.
             receipt = msgspec.convert(content, Receipt)
         except msgspec.MsgspecError as error:
-            raise InputError(f"not a receipt: {error}. Download it from its submission") from None
+            raise InputError(
+                f"not a receipt: {error}. Download it from the submission's page"
+            ) from None
         if not is_signed(content):
             raise InputError("its signature is wrong, so it proves nothing. Download it again")
         if content["key"] != archive.key:
-            raise InputError("its key is not the archive's. Give a receipt of this contest")
+            raise InputError("its key is not the archive's. Give a receipt from this contest")
         if receipt.phase not in (archive.source, archive.phase):
-            raise InputError(f"it is for the phase {show(receipt.phase)}. Give that one's archive")
+            raise InputError(f"it is for the phase {show(receipt.phase)}. Use that phase's archive")
     for upload in archive.uploads[receipt.number - 1 : receipt.number]:
         if all(
             getattr(upload, name) == getattr(receipt, name) for name in Receipt.__struct_fields__
         ):
             return upload, None
-    return None, f"the contest took this upload of {receipt.team}, and its archive leaves it out"
+    return None, f"the contest received this upload of {receipt.team}, but the archive omits it"

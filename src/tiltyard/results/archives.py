@@ -34,11 +34,11 @@ _Time = Annotated[dt.datetime, msgspec.Meta(tz=True)]
 
 
 class Receipt(Record, frozen=True):
-    """What a contest signs when it takes an upload.
+    """What a contest signs when it receives an upload.
 
     Attributes:
-        number: Counts the phase's uploads from 1, so that none can be left out unseen.
-        sha256: Of the file as it was sent.
+        number: The upload's position in its phase, from 1. A gap shows that one was left out.
+        sha256: The hash of the file as it was sent.
     """
 
     phase: str
@@ -49,11 +49,11 @@ class Receipt(Record, frozen=True):
 
 
 class Upload(Receipt, frozen=True, kw_only=True):
-    """An upload, and what became of it. Only one that is `judged` can rank.
+    """An upload, and what became of it. Only a `judged` upload can be ranked.
 
     Attributes:
-        files_sha256: Of its unpacked files, as its logs and its team's own runs give it.
-        entrant: The name under which it played.
+        files_sha256: The hash of its unpacked files, which its logs also record.
+        entrant: On a ladder, the name under which it played.
     """
 
     status: Status
@@ -63,10 +63,10 @@ class Upload(Receipt, frozen=True, kw_only=True):
 
 
 class TeamStanding(Record, frozen=True, kw_only=True):
-    """A team on an archive's board. One without a rank has a `problem`.
+    """A team on an archive's leaderboard. If it has no rank, `problem` says why.
 
     Attributes:
-        upload: The number of the one that ranks.
+        upload: The number of the team's ranked upload.
     """
 
     rank: int | None = None
@@ -78,17 +78,28 @@ class TeamStanding(Record, frozen=True, kw_only=True):
 
 
 class Archive(Audited, frozen=True, kw_only=True):
-    """A closed phase of a contest.
+    """The published record of a contest's closed phase, as stored in `archive.json`.
 
     Attributes:
-        spec: All that the seal, `track_hash`, covers.
-        track: The path of the track's file within the archive.
-        salt: With `phase` and the public `key`, it gives the seed. So the seal covers that key.
-        rank: Which of a team's uploads ranks.
-        source: In a final, the phase whose `uploads` it judged again.
-        disqualified: The reason for each team that is.
-        final_matches: The least that each team has played in a ladder's final.
-        files: The hash of each of the archive's other parts, by its path.
+        contest: The contest's name.
+        phase: The phase's name.
+        source: For a final, the earlier phase whose uploads it judged again.
+        mode: `ladder` if the teams played each other, and otherwise `score`.
+        rank: Which of a team's uploads is ranked.
+        track: The path of the track file within the archive.
+        track_hash: The seal, which is the hash of `spec`.
+        spec: Everything that decides a score: the rules, limits, opponent, tasks and seed.
+        salt: The phase's secret. The seed is derived from it, `phase` and `key`, so the seal
+            covers those too.
+        key: The contest's public Ed25519 key, in hexadecimal.
+        standings: The leaderboard, from best to worst. Each row has `rank`, `name`, `score`,
+            `interval`, the number of the ranked `upload`, and a `problem` if it has no rank.
+        uploads: Every upload in order. Each has the fields of its receipt, its `status`,
+            `is_chosen`, the `files_sha256` of its unpacked files and, on a ladder, its `entrant`.
+        disqualified: The reason for each disqualification, by the team's name.
+        final_matches: The fewest matches that each team played in a ladder's final.
+        files: The hash of each other part of the archive, by its path.
+        signature: The contest's signature of all the other fields.
     """
 
     contest: str

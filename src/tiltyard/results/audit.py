@@ -1,4 +1,4 @@
-"""The one audit: whether a log is that of the job that was due, and a record what the logs give."""
+"""Checks that each log belongs to its job, and that a stored record matches the logs."""
 
 import csv
 import io
@@ -23,10 +23,10 @@ Offered = dict[str, list[Any]] | None
 
 
 class Tally:
-    """Keeps little of each replay, in whatever order they come.
+    """Collects the outcomes of replays, which may arrive in any order.
 
     Attributes:
-        episodes: By the path of the log. Only those that were due, and replayed.
+        episodes: By the path of the log. Only those that belong to their job, and replayed.
         seats: In a tournament, how each seat did in those.
         faults: By the path of the log, why each of the others does not count.
         task_hashes: By the id of each task.
@@ -59,15 +59,15 @@ class Tally:
                     self.choices[key].append(value)
 
     def fault(self, job: EpisodeJob, replayed: Replayed, offered: Offered) -> str | None:
-        """Return how a log departs from its job, if it does."""
+        """Return how a log differs from its job, if it does."""
         return next(self._faults(job, replayed, offered), None)
 
     def require_whole(self) -> None:
         """Raise `JudgeError` if the judge has failed to play any episode."""
         if self.faults:
             raise JudgeError(
-                f"{len(self.faults)} of {len(self.faults) + len(self.episodes)} episodes failed on "
-                "our side, and not the policy's. The same command plays them again.\n"
+                f"{len(self.faults)} of {len(self.faults) + len(self.episodes)} episodes failed "
+                "in the judge, not in the policy. Repeat the command to play them again.\n"
                 + ": ".join(min(self.faults.items()))
             )
 
@@ -87,12 +87,12 @@ class Tally:
         yield from differences("rules", plan.rules, header.rules)
         due_task = task_hash(job.task) if job.task else self.task_hashes.get(job.key.task)
         if header.key != job.key or due_task not in (None, header.task_sha256):
-            yield "its task, seat or seeds are not those due here"
+            yield "its task, seat or seeds are not the expected ones"
         if header.seal != job.seal:
             yield "it was played under other limits, choices, tasks or opponent than are given"
         if header.seal and header.entrants != job.entrants:
             names = " and ".join(sorted({show(each.name) for each in header.entrants.values()}))
-            yield f"it was played by {names}, whose name or files are not those due here"
+            yield f"it was played by {names}, whose name or files are not the expected ones"
         engines = {
             name: plan.versions.engines.get(name, version)
             for name, version in header.versions.engines.items()
@@ -113,7 +113,7 @@ def choice_faults(choices: dict[str, Any], offered: Offered) -> Iterator[str]:
         return
     for key in choices | offered:
         if key not in choices or choices[key] not in offered.get(key, ()):
-            yield f"it has the choice {key} = {show(choices.get(key))}, which is not on offer"
+            yield f"it chose {key} = {show(choices.get(key))}, which the track does not offer"
 
 
 def differences(name: str, claimed: Any, due: Any, tolerance: float = 0) -> Iterator[str]:

@@ -13,10 +13,12 @@ from tiltyard.results.statistics import Floats, Interval, interquartile_mean
 
 
 class Contender(msgspec.Struct, frozen=True):
-    """One side of a comparison: a run, or several from different training seeds.
+    """One side of a comparison: one run, or several runs from different training seeds.
 
     Attributes:
+        runs: The names of the runs.
         score: The mean of the runs' scores.
+        interval: The 95% confidence interval of that mean, if there is one.
         iqm: The interquartile mean of all their episodes.
     """
 
@@ -27,15 +29,21 @@ class Contender(msgspec.Struct, frozen=True):
 
 
 class Comparison(Record, frozen=True, kw_only=True):
-    """How the first side does against the second. Intervals are at 95%.
+    """The outcome of `compare`, which pairs two sides episode by episode.
 
     Attributes:
-        difference: The first score less the second.
-        why_no_interval: If the difference has none.
-        significant: The episodes tell the two sides apart, at the level of 5%.
-        probability: That of improvement: that the first does better in an episode drawn by weight.
-            A tie counts half.
-        metric: If given, it stands in for the score in all figures, and "better" means higher.
+        first: The first side, A.
+        second: The second side, B.
+        difference: A's score minus B's.
+        interval: The 95% confidence interval of the difference, if there is one.
+        why_no_interval: The reason, if `interval` is None.
+        significant: True if the difference is significant at the 5% level.
+        probability: The probability that A does better than B in an episode that is drawn by
+            weight. A tie counts half.
+        probability_interval: The 95% confidence interval of that probability, if there is one.
+        episodes: The number of paired episodes.
+        metric: The metric that was compared in place of the score, if any. "Better" then means
+            that the metric is higher.
     """
 
     first: Contender
@@ -95,7 +103,7 @@ def _require_comparable(runs: Mapping[str, Result]) -> None:
         if cause := disagreement(due := due or found, found):
             raise InputError(
                 f"{next(iter(runs))} and {name} are not comparable: they differ in their {cause}. "
-                "Judge both with the same track and flags"
+                "Evaluate both with the same track and flags"
             )
 
 
@@ -150,7 +158,7 @@ def _values(name: str, run: Result, metric: str | None) -> list[float]:
     for each in (each for each in run.episodes if metric not in each.metrics):
         raise InputError(
             f"{name} has no {metric} for the task {show(each.task)}, whose status is "
-            f"{each.status}. Compare the scores"
+            f"{each.status}. Leave out --metric to compare the scores"
         )
     return [each.metrics[metric] for each in run.episodes]
 

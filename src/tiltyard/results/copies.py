@@ -35,12 +35,16 @@ class Pair(Record, frozen=True, kw_only=True):
     """How alike two entrants act.
 
     Attributes:
-        alike: The mean share of an episode that passes before their actions differ.
-        unusual: The same, for the steps after they have left the baselines and the crowd.
-        episodes: The number that have such steps.
-        mistakes: The number of those that they played alike, although another scored more.
-        hint: `same best play` means that they act alike only where nobody does better.
-        evidence: The log of the episode in which they share most unusual steps.
+        first: The name of one entrant.
+        second: The name of the other.
+        alike: The mean share of an episode that passes before their actions first differ.
+        unusual: The same share, without the steps that a baseline, the starter kit or many other
+            entrants also take.
+        episodes: The number of episodes that have such unusual steps.
+        mistakes: The number of those that they played alike although someone else scored higher.
+        hint: Why the pair is worth a look, if it is. `same best play` means that they act alike,
+            but hardly ever where someone else does better.
+        evidence: The log of the episode in which they share the most unusual steps.
     """
 
     first: str
@@ -54,17 +58,19 @@ class Pair(Record, frozen=True, kw_only=True):
 
     @property
     def is_suspect(self) -> bool:
-        """Whether good play alone does not explain it."""
+        """True if good play alone does not explain why they act alike."""
         return self.hint in ("same files", "same mistakes")
 
 
 class Copies(Record, frozen=True, kw_only=True):
-    """The entrants that act most alike. It is a hint of where to look, and never a verdict.
+    """The outcome of `copies`. A match is a reason to read the code, and not proof of copying.
 
     Attributes:
-        pairs: The most alike first, up to 200 unless more have a hint.
-        references: For each entrant, how `alike` it is to the starter kit and to each baseline.
-        skipped: Why each run that was not compared was not.
+        track: The name of the track.
+        episodes: The number of episodes on which the entrants were compared.
+        pairs: The 200 most suspect pairs in order, and any further ones that have a hint.
+        references: For each entrant, how alike it is to the starter kit and to each baseline.
+        skipped: The reason for each run that was left out, by its name.
     """
 
     track: str

@@ -150,7 +150,7 @@ def write_minari(
     with needing_extra("minari"):
         minari, _ = import_module("minari"), import_module("h5py")
     if not _MINARI_ID.fullmatch(dataset_id):
-        raise InputError(f"{show(dataset_id)} is no Minari id. Give one such as builder/mine-v0")
+        raise InputError(f"{show(dataset_id)} is not a Minari id. Give one such as builder/mine-v0")
     path: Path = minari.storage.get_dataset_path(dataset_id)
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Pass --overwrite, or another version in the id")

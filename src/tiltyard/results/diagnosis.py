@@ -16,14 +16,14 @@ from tiltyard.sandbox import Sandbox, core_count, crowding, missing_program, sel
 
 
 class Diagnosis(Record, frozen=True):
-    """The state of an installation.
+    """The outcome of `doctor`: what is installed on this machine, and what works.
 
     Attributes:
-        versions: Of Tiltyard, Python, the system, and each dependency that is installed.
-        worlds: By name, what stops the world from running, or None.
-        sandboxes: By name, what stops the backend from working, or None.
-        cores: How many the judge may use.
-        warnings: What would make judging here unfair.
+        versions: The versions of Tiltyard, Python, the system and each installed dependency.
+        worlds: For each world, why it cannot run here, or None if it can.
+        sandboxes: For each sandbox, why it does not work here, or None if it does.
+        cores: The number of CPU cores that the judge may use.
+        warnings: Anything that would make judging on this machine unfair.
     """
 
     versions: dict[str, str]

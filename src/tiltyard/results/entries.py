@@ -44,14 +44,15 @@ PlanCheck = Callable[[Plan], Iterator[str]]
 
 
 class Entry(Record, frozen=True, kw_only=True):
-    """One of several packages that were judged together.
+    """One of several submissions that were judged together.
 
     Attributes:
-        entrant: The name of its file or folder, and of the folder that holds its run.
-        sha256: Of the package, if it could be unpacked.
-        status: `judged`, or why not. `docs/results.md` explains each.
-        result: None unless it is `judged`.
-        error: Why not, in words.
+        entrant: The name of its file or folder, which is also the name of its run's folder.
+        package: The path of the submission.
+        sha256: The hash of its files, if it could be unpacked.
+        status: `judged` if it has a score. The page "Results" explains the other statuses.
+        result: Its result, or None if the status is not `judged`.
+        error: Why it has no result, in words.
     """
 
     entrant: str
@@ -73,7 +74,11 @@ class Entry(Record, frozen=True, kw_only=True):
 
 
 class Entries(Audited, frozen=True, kw_only=True):
-    """All entrants of a folder. In `entrants.json`, they stand without their results."""
+    """All the submissions that were judged into one folder.
+
+    Attributes:
+        entries: One for each submission. `entrants.json` stores them without their results.
+    """
 
     entries: list[Entry]
 
@@ -100,7 +105,7 @@ def read_roster(root: Path) -> dict[str, Entry]:
                 entries.append(msgspec.convert(fields | {"error": row["message"]}, Entry))
     for entry in entries:
         if entry.entrant in ("", "..") or Path(entry.entrant).name != entry.entrant:
-            raise InputError(f"{root}: it lists {entry.entrant!r}, which is no folder's name")
+            raise InputError(f"{root}: it lists {entry.entrant!r}, which is not a folder name")
     return {entry.entrant: msgspec.structs.replace(entry, result=None) for entry in entries}
 
 
@@ -112,7 +117,7 @@ def runs_in(root: Path) -> list[str]:
 def audit_runs(
     runs: Iterable[tuple[Entry, Path]], batch: Batch, check: PlanCheck, progress: Progress | None
 ) -> list[Entry]:
-    """Return each entry as the logs in its folder give it. A bad run costs itself alone."""
+    """Return each entry as its logs give it. A bad run does not affect the others."""
     meter, audited, needs_track = Meter(progress, len(runs := list(runs))), [], None
     for entry, path in runs:
         try:
@@ -135,7 +140,7 @@ def _audit_entry(entry: Entry, path: Path, batch: Batch, check: PlanCheck) -> En
         claimed = read_result(store)
         listed = _listed(store.path.parent)
         if listed and listed.sha256 not in (None, claimed.submission.sha256):
-            cause = f"its run is not of the package that {ROSTER_FILE} lists for it"
+            cause = f"its run was played by other files than {ROSTER_FILE} lists for it"
             return replace(entry, sha256=listed.sha256).failed("unverified", cause)
         entry = replace(entry, sha256=claimed.submission.sha256)
         if fault := next(check(take(Plan, claimed)), None):
@@ -151,7 +156,7 @@ def _audit_entry(entry: Entry, path: Path, batch: Batch, check: PlanCheck) -> En
         if last.status == "broken":
             return replace(entry, sha256=last.sha256).failed("broken", last.error)
     if store.is_unfinished if store else (_listed(path) or entry).status == "unfinished":
-        return entry.failed("unfinished", "the run is unfinished. Give its command again")
+        return entry.failed("unfinished", "the run is unfinished. Repeat its command to resume it")
     if store and store.has(RESULT_FILE):
         return entry.failed("unfinished", f"it has no {REWARD_FILE}, as after a failed --overwrite")
     return entry.failed("damaged", f"it holds no output/{RESULT_FILE}")

@@ -28,12 +28,12 @@ class Goal(NamedTuple):
 
 
 class Grading(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """A grade is the most points of any goal that is met. Without goals, it is the score.
+    """A grade is the highest points of any goal that is met. Without goals, it is the score.
 
     Attributes:
         baselines: The points for scoring more than each of these on the same episodes.
         late_days: How long after its deadline an upload is still taken.
-        late_penalty: The per cent of its grade that it loses for each day that has begun.
+        late_penalty: The percentage of its grade that it loses for each day, or part of one.
     """
 
     thresholds: list[Threshold] = []
@@ -44,7 +44,7 @@ class Grading(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     def __post_init__(self) -> None:
         if self.late_penalty and self.most_points is None:
             raise ValueError(
-                "late_penalty takes a share of the points. Add thresholds or baselines"
+                "late_penalty needs points to deduct from. Add thresholds or baselines"
             )
 
     @property

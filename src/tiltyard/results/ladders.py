@@ -1,4 +1,4 @@
-"""A ladder: ratings that follow each match, and the choice of the matches that tell most."""
+"""A ladder: ratings that follow each match, and the choice of the most informative matches."""
 
 import math
 import random
@@ -58,7 +58,7 @@ class Skills:
     ) -> list[tuple[str, ...]]:
         """Seat up to `count` of the entrants that are `due`, the least known first.
 
-        Rivals are drawn by how much a match with them would tell. Always to take the nearest
+        Opponents are drawn by how informative the match would be. Always taking the nearest
         would tie a rating to a few others, and make it seem more certain than it is.
         The last of the `entrants` takes any seats that are left over.
         """

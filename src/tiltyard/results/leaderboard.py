@@ -1,4 +1,4 @@
-"""Ranks verified runs, and finds which of them the data cannot tell apart."""
+"""Ranks verified runs, and finds which of them are statistically tied."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,15 +38,23 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     """One run on a leaderboard.
 
     Attributes:
-        rank: Equal scores share one. A run has none unless its `status` is `judged`.
-        name: That of the submission.
-        run: The name of its folder.
-        folder: Its path, from the leaderboard's folder.
-        sha256: Of the package.
-        rank_range: The best and worst rank that it could hold. At 95%, this holds for all at once.
-        tied_with: The runs that the episodes do not tell from this one, allowing for the number of
-            pairs.
-        problem: Why it has no rank.
+        rank: The run's rank, or None unless `status` is `judged`. Equal scores share a rank.
+        rank_range: The best and the worst rank that the run could have. The ranges of all runs
+            hold together with 95% confidence.
+        name: The name of the submission.
+        run: The name of the run's folder.
+        folder: The path of that folder, relative to the leaderboard's.
+        sha256: The hash of the submission's files.
+        status: `judged` if it has a rank. The page "Results" explains the other statuses.
+        score: The score that replay gave.
+        interval: The score's 95% confidence interval, if there is one.
+        why_no_interval: The reason, if a score has no interval.
+        tied_with: The runs whose scores do not differ significantly from this one's, after a
+            Bonferroni correction for the number of pairs.
+        failed_episodes: The number of episodes in which the policy failed.
+        verified: True if every episode replayed exactly.
+        isolation: The sandbox that the run claims to have used.
+        problem: Why the run has no rank.
     """
 
     rank: int | None = None
@@ -67,9 +75,14 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Leaderboard(Audited, frozen=True, kw_only=True):
-    """Runs from best to worst, and then those without a rank.
+    """The outcome of `leaderboard`. It is `verified` if every ranked run is.
 
-    It is `verified` if all that have a rank are.
+    Attributes:
+        track: The name of the track, or None if no run has a rank.
+        track_hash: The seal of the ranked runs: a hash of their rules, limits, tasks and seed.
+        episodes: The number of episodes in each ranked run.
+        allow_inexact: True if runs that drifted in replay were ranked too.
+        standings: The ranked runs from best to worst, followed by those without a rank.
     """
 
     track: str | None
@@ -179,7 +192,7 @@ def audit_board(
     claims = {each.run: each for each in claimed.standings}
     folders = {run: each.folder or "" for run, each in claims.items()}
     if not all(folders.values()):
-        raise InputError(f"{root / BOARD_FILE} does not say where its runs lie. Rank them again")
+        raise InputError(f"{root / BOARD_FILE} does not say where its runs are. Rank them again")
     entries = audit_runs(
         ((Entry(entrant=run), root / folders[run]) for run in claims), batch, check, progress
     )

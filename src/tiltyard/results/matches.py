@@ -12,10 +12,13 @@ from tiltyard.judge.episode.replay import EpisodeResult
 
 
 class SeatResult(msgspec.Struct, frozen=True, kw_only=True):
-    """How one seat did at a mixed table.
+    """How one seat did at a mixed table, where each seat has its own entrant.
 
     Attributes:
-        team: The same number for seats that win or lose together.
+        seat: The name of the seat, which is a player's position in the game.
+        entrant: The name of the entrant that played it.
+        team: A number that is the same for seats that win or lose together.
+        score: The seat's score in the episode.
         failure: The status and message, if its policy failed.
     """
 
@@ -41,12 +44,19 @@ class Duel(NamedTuple):
 
 
 class MatchResult(msgspec.Struct, frozen=True, kw_only=True):
-    """One episode, in which `entrant` had the one `seat` and `opponent` all others.
+    """One match of a tournament or a ladder, which is a single episode.
 
     Attributes:
-        failure: With `opponent_failure`, the status and message of a side that failed.
-        log: Its path within the tournament's `output` folder.
-        seats: At a mixed table, who had each seat. `opponent` is then the entrant in the next.
+        entrant: The entrant that played `seat`.
+        opponent: The entrant that played all other seats or, at a mixed table, the next seat.
+        seat: The name of the seat of `entrant`.
+        task: The id of the task.
+        score: The score of `entrant`.
+        opponent_score: The score of the opposing side.
+        failure: The status and message, if the policy of `entrant` failed.
+        opponent_failure: The status and message, if an opposing policy failed.
+        log: The path of the log within the tournament's `output` folder.
+        seats: At a mixed table, the result of each seat. Otherwise it is empty.
     """
 
     entrant: str
@@ -78,7 +88,7 @@ class MatchResult(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def points(self) -> float:
-        """1 if `entrant` won, 0 if it lost, and else 0.5. Failing loses to finishing."""
+        """1 if `entrant` won, 0 if it lost, and 0.5 for a draw. Failing loses to finishing."""
         return _points(
             (not self.failure, self.score), (not self.opponent_failure, self.opponent_score)
         )

@@ -24,9 +24,20 @@ Matrix = list[list[float | None]]
 
 
 class Rating(msgspec.Struct, frozen=True, kw_only=True):
-    """An entrant's strength. 400 points more mean ten times the odds of winning.
+    """An entrant's rating in a tournament or on a ladder.
 
-    In a cooperative game it is the mean score with the other entrants, and may lack an interval.
+    With more than two sides, a match counts as a win, a draw or a loss against each other side.
+
+    Attributes:
+        rank: The entrant's rank. Equal ratings share a rank.
+        entrant: The entrant's name.
+        rating: Its strength on the Elo scale, where a lead of 400 points means odds of ten to one.
+            In a cooperative game, it is the entrant's mean score over its partners.
+        interval: The rating's 95% confidence interval. A cooperative game may have none.
+        wins: The number of its wins.
+        draws: The number of its draws.
+        losses: The number of its losses.
+        failures: How often its policy failed.
     """
 
     rank: int
@@ -97,7 +108,7 @@ def matrix(ratings: Sequence[Rating], cells: Mapping[tuple[str, str], float]) ->
 def fit(
     entrants: Sequence[str], matches: Sequence[MatchResult], *, fits_prior: bool = False
 ) -> dict[str, Strength]:
-    """Return the likeliest strengths. The order of the matches has no say.
+    """Return the likeliest strengths. The order of the matches does not matter.
 
     A team is as strong as the sum of its members. Where matches were chosen by earlier results, a
     prior that is too wide spreads the ratings out, so `fits_prior` takes its width from the data.

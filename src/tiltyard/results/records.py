@@ -20,7 +20,7 @@ FORMAT = 2
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
-    """What a command returns, and prints under `--json`."""
+    """The base class of what a command returns, and prints with `--json`."""
 
     def to_json(self) -> bytes:
         """Return indented JSON. A number that is not finite becomes null."""
@@ -39,13 +39,14 @@ def take(shape: type[StructT], source: object, **others: Any) -> StructT:
 
 
 class Audited(Record, frozen=True, kw_only=True):
-    """A record that `verify` can derive again from logs.
+    """A record that `verify` can compute again from logs.
 
     Attributes:
-        verified: Every episode replayed exactly, and `problems` is empty.
+        format: The version of the file format.
+        verified: True if every episode replayed exactly, and `problems` is empty.
         problems: What `verify` found wrong, or the episodes that the judge failed to play.
-        notes: What this `verify` could not check, beyond what none can.
-        claimed: The keys that no replay can prove. Their values are the judge's word.
+        notes: What `verify` could not check this time, in addition to `claimed`.
+        claimed: The keys that replay can never prove, so that you must trust the judge for them.
     """
 
     format: int = 1
@@ -92,18 +93,33 @@ class Plan(RunSpec, frozen=True, kw_only=True):
 
 
 class Result(Audited, frozen=True, kw_only=True):
-    """A run's score, and all that is needed to repeat it. No clock has a say in it but timeouts.
+    """A run's score, with everything that is needed to repeat the run, as in `result.json`.
+
+    It contains no measured times, so it depends on the clock only if a policy times out.
 
     Attributes:
         score: The world's aggregate of the episodes' scores. Higher is better. It is NaN if
             `verify` finds that the logs give none.
-        interval: The score's 95% confidence interval. If it is None, `why_no_interval` says why.
-        median: With `iqm`, the interquartile mean: of the episodes' scores, by weight.
+        interval: The score's 95% confidence interval, if there is one.
+        why_no_interval: The reason, if `interval` is None.
+        median: The weighted median of the episodes' scores.
+        iqm: The weighted interquartile mean of the episodes' scores.
         metrics: The weighted mean of each of the episodes' metrics.
-        isolation: The sandbox in which packages ran, or `none`.
-        choices: What the track lets a submission set. Files of format 1 do not say.
-        seed: The master seed. On a hidden track it is a secret, like the whole result.
-        track_hash: The seal: one hash of everything that decides the score.
+        isolation: The sandbox in which submissions ran, or `none`.
+        image: The name and hash of the container image, if one was used.
+        grants: The extra access that submissions had, such as files, GPUs or the network.
+        submission: The name, hash and choices of what was evaluated.
+        opponent: The same for whoever played the other seats, if there are any.
+        rules: The track's name, its world, the world's options and the forfeit score.
+        limits: The track's limits on time, memory and the like.
+        choices: The options that the track lets a submission set. It is None in files of format 1.
+        tasks: The source, number and hash of the tasks.
+        seed: The master seed. On a hidden track, keep it secret, like the rest of the result.
+        track_hash: The seal, which is one hash of everything that decides the score.
+        versions: The versions of Tiltyard, the world and its engines, and the platform.
+        episodes: The result of each episode.
+        verified: True if every episode replayed exactly, and `problems` is empty.
+        problems: What `verify` found wrong, or the episodes that the judge failed to play.
     """
 
     score: float
@@ -137,11 +153,14 @@ class Result(Audited, frozen=True, kw_only=True):
 
 
 class Verdict(Audited, frozen=True, kw_only=True):
-    """What the replay of a single log gives.
+    """The outcome of `verify` on a single log.
 
     Attributes:
-        episodes: Its one episode. If the log does not replay, there is none, the score is 0, and
-            `rules` and `versions` are None.
+        score: The episode's score, or 0 if the log does not replay.
+        metrics: The episode's metrics.
+        rules: The rules that the log names, or None if it does not replay.
+        versions: The versions that the log names, or None if it does not replay.
+        episodes: A list of the one episode. It is empty if the log does not replay.
     """
 
     score: float = 0.0
@@ -165,7 +184,7 @@ class Verdict(Audited, frozen=True, kw_only=True):
 
     @property
     def statuses(self) -> dict[str, int]:
-        """The episode's status, as a `Result` counts it."""
+        """The episode's status with a count of 1, in the same form as `Result.statuses`."""
         return {episode.status: 1 for episode in self.episodes}
 
     def __getattr__(self, name: str) -> None:
@@ -178,7 +197,7 @@ class Verdict(Audited, frozen=True, kw_only=True):
 
 
 class PublicResult(Record, frozen=True, kw_only=True):
-    """What a participant may see of a hidden run: no task, no seed and no word of the policy's."""
+    """What a participant may see of a hidden run: no task, seed, traceback or printed output."""
 
     format: int = 1
     track: str
@@ -209,10 +228,10 @@ class RewardSummary(msgspec.Struct, frozen=True):
 
 
 class Timing(msgspec.Struct, frozen=True):
-    """What a clock measured. It stands apart so that a result is the same on every run.
+    """Measured times. They have their own file so that `result.json` is the same on every run.
 
     Attributes:
-        run_seconds: Of the last command, if the run was resumed.
+        run_seconds: The duration of the run or, if it was resumed, of its last part.
         episodes: By the path of each one's log.
     """
 

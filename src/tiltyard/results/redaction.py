@@ -1,4 +1,4 @@
-"""Copies a run or a tournament for the public, without a word that a policy has written.
+"""Copies a run or a tournament for the public, without any text that a policy produced.
 
 A traceback quotes its entrant's code, and printed output can hold anything. No score needs them.
 """

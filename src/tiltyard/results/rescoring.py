@@ -11,7 +11,16 @@ from tiltyard.reward.seats import SeatReward
 
 
 class RescoredEpisode(msgspec.Struct, frozen=True):
-    """One episode's sum of the reward over its steps, and of each named term."""
+    """What one episode would have earned under another reward.
+
+    Attributes:
+        task: The id of the task.
+        status: How the episode ended, such as `ok` or `timeout`.
+        steps: The number of steps.
+        total: The sum of the reward over those steps.
+        terms: The same sum for each named term of the reward.
+        log: The path of the episode's log.
+    """
 
     task: str
     status: str
@@ -22,7 +31,14 @@ class RescoredEpisode(msgspec.Struct, frozen=True):
 
 
 class Rescoring(Record, frozen=True):
-    """The totals under a reward, with their plain means over the episodes. It is not a score."""
+    """The outcome of `rescore`. It describes a training reward, and does not change any score.
+
+    Attributes:
+        reward: The reward, as an expression.
+        mean: The unweighted mean of the episodes' totals.
+        terms: The same mean for each named term of the reward.
+        episodes: The totals of each episode.
+    """
 
     reward: str
     mean: float

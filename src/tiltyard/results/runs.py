@@ -120,7 +120,7 @@ def find_run(path: Path) -> Store:
     if (store := Store.at(path)) and store.has(RESULT_FILE):
         return store
     if store and store.is_unfinished:
-        raise InputError(f"{path}: the run is unfinished. Give its command again")
+        raise InputError(f"{path}: the run is unfinished. Repeat its command to resume it")
     if store and store.has(TOURNAMENT_FILE):
         raise InputError(f"{path} is a tournament. Give a run, or the log of one match")
     if store and store.has(ERROR_FILE):
@@ -131,7 +131,7 @@ def find_run(path: Path) -> Store:
 
 
 def read_result(store: Store) -> Result:
-    """Read `result.json` as it stands, or raise `InputError`."""
+    """Read `result.json` without verifying it, or raise `InputError`."""
     result = store.read(RESULT_FILE, Result)
     with blaming(store.path / RESULT_FILE):
         try:
@@ -185,7 +185,7 @@ def name_tasks(schedule: Schedule, named: Iterable[tuple[str, str]]) -> None:
 
 
 def audit_run(store: Store, claimed: Result, batch: Batch, tick: Tick) -> Result:
-    """Return the result that a run's logs give, with all that is wrong in the stored one.
+    """Rebuild a run's result from its logs, and list the problems in the stored one.
 
     An episode whose log does not count gets the forfeit. If the logs are not a whole run's, or
     none counts, there is no score.
@@ -211,7 +211,7 @@ def audit_run(store: Store, claimed: Result, batch: Batch, tick: Tick) -> Result
     result, has_drifted = sum_run(tally, _with_forfeits(tally, claims, facts)), False
     for log in sorted(tally.episodes.keys() | tally.faults):
         claim, found = claims.get(log), tally.episodes.get(log)
-        if found and found.inexact and found != claim:  # No fault, but no stored figure holds.
+        if found and found.inexact and found != claim:  # Not a fault, but the scores change.
             has_drifted = True
             continue
         faults = differences("", claim, found) if found else [tally.faults[log]]
@@ -219,7 +219,7 @@ def audit_run(store: Store, claimed: Result, batch: Batch, tick: Tick) -> Result
     if not problems:
         hashes = tasks_hash(tally.task_hashes.get(task, "") for task in tasks)
         problems += differences("tasks.sha256", plan.tasks.sha256, hashes)
-    if plan.format == 1 and not problems and not has_drifted:  # Its method is gone.
+    if plan.format == 1 and not problems and not has_drifted:  # 0.1 computed it differently.
         kept = {"interval": claimed.interval, "why_no_interval": None}
         result = replace(result, **kept, claimed=[*CLAIMED, "interval"])
         notes.append("the interval is the stored one, which is too narrow where tasks are few")

@@ -1,4 +1,4 @@
-"""Ed25519 signatures of JSON objects, by which a contest cannot deny what it has said."""
+"""Ed25519 signatures of JSON objects, so that a contest cannot deny its receipts and archives."""
 
 from typing import Any
 
@@ -43,6 +43,6 @@ def phase_seed(salt: int, phase: str, key: str) -> int:
 
 
 def _bytes(content: dict[str, Any]) -> bytes:
-    """Spaces, line ends and the order of the keys have no say."""
+    """Spaces, line ends and the order of the keys do not affect a signature."""
     signed = {name: each for name, each in content.items() if name != "signature"}
     return msgspec.json.encode(signed, order="sorted")

@@ -112,7 +112,7 @@ class Store:
             write_whole(self.path / name, data)
 
     def stored_plan(self) -> Plan | None:
-        """Return the plan of the logs that lie here, if it can be read."""
+        """Return the plan of the logs in this folder, if it can be read."""
         with suppress(InputError):
             return self.read(PLAN_FILE, Plan)
         return None
@@ -128,7 +128,7 @@ class Store:
         if not self.has(PLAN_FILE) and not self.is_unfinished:
             for name in filter(self.has, _SUMMARIES):
                 raise OccupiedError(
-                    f"{self.path / name} is not Tiltyard's. Choose another --output-dir"
+                    f"{self.path / name} was not written by Tiltyard. Choose another --output-dir"
                 )
         stored = self.stored_plan()
         new, old = (msgspec.json.decode(to_json(each or {})) for each in (plan, stored))
@@ -150,8 +150,8 @@ class Store:
             with suppress(InputError):
                 self._note_times(self.read(TIMING_FILE, Timing).episodes)
         # The plan goes first and comes back last, so that it never vouches for old logs.
-        doomed = [] if resume else list(self._own_files())
-        for path in (*doomed, *(self.path / name for name in (*_SUMMARIES, ERROR_FILE))):
+        stale = [] if resume else list(self._own_files())
+        for path in (*stale, *(self.path / name for name in (*_SUMMARIES, ERROR_FILE))):
             path.unlink(missing_ok=True)
         (self.path / _JOURNAL_FILE).touch()
         for task in schedule.tasks:
@@ -162,7 +162,7 @@ class Store:
     def count_finished(
         self, tally: Tally, jobs: Iterable[EpisodeJob], batch: Batch, tick: Tick
     ) -> None:
-        """Count the jobs whose logs lie here, are theirs, and replay exactly."""
+        """Count the jobs whose logs are here, belong to them, and replay exactly."""
         present = self.log_names()
         stored = (job for job in (jobs if present else ()) if job.log in present)
         for job, found in self._replay(stored, batch):
@@ -183,7 +183,7 @@ class Store:
             if isinstance(answer, TiltyardError):
                 tally.faults[job.log] = str(answer)
                 if (in_a_row := in_a_row + 1) >= MAX_FAULTS_IN_A_ROW:
-                    raise JudgeError(f"{in_a_row} episodes in a row failed on our side: {answer}")
+                    raise JudgeError(f"{in_a_row} episodes in a row failed in the judge: {answer}")
             elif answer[1]:
                 self._save(job, answer[0])
                 tally.add(job, answer[1])

@@ -33,7 +33,7 @@ _TERMS = ("entrants", "excluded", "table", "ladder", "matches_per_entrant")
 def audit_tournament(
     store: Store, batch: Batch, check: PlanCheck, progress: Progress | None
 ) -> Tournament:
-    """Return the tournament that the logs give, with all that is wrong in the stored one."""
+    """Rebuild a tournament's record from its logs, and list the problems in the stored one."""
     claimed, plan = store.read(TOURNAMENT_FILE, Tournament), store.read(PLAN_FILE, Plan)
     faults, tick = list(check(plan)), Meter(progress, len(claimed.matches))
     facts = world_facts(plan, batch, len(claimed.matches))
@@ -62,7 +62,7 @@ def audit_tournament(
     result = sum_tournament(new_tournament(plan, **terms), tally, lineups, names, facts.teams)
     problems = [f"{log}: {fault}" for log, fault in sorted(tally.faults.items())]
     notes = [FIRST_FORMAT_NOTE] * (plan.format == 1)
-    notes += [f"{skipped:,} seeds have no match, as after a fault of the judge"] * bool(skipped)
+    notes += [f"{skipped:,} seeds have no match, perhaps because the judge failed"] * bool(skipped)
     if others := len(store.log_names() - tally.episodes.keys() - tally.faults.keys()):
         if claimed.ladder == "final":
             problems.append(f"{TOURNAMENT_FILE} leaves out {others:,} matches that were played")
@@ -88,7 +88,7 @@ def audit_tournament(
     elif not problems:
         problems += differences("tasks.sha256", plan.tasks.sha256, tasks_hash(filter(None, hashes)))
     has_drifted = not tally.is_verified and result.matches != claimed.matches
-    if not problems and not has_drifted:  # To drift is no fault, but then no stored figure holds.
+    if not problems and not has_drifted:  # Drift is not a fault, but it changes the scores.
         due = replace(result, verified=claimed.verified)
         problems += differences("", claimed, due, TOLERANCE)
         summaries = tournament_summaries(due, hidden=plan.rules.hidden)

@@ -37,17 +37,22 @@ class Tournament(Audited, frozen=True, kw_only=True):
     """The outcome of a tournament or a ladder.
 
     Attributes:
-        versions: With `entrants`, which has each one's hash by its name. Format 1 has neither.
-        table: With `pairs`, one entrant takes all seats but the other's. With `mixed`, each seat
-            has an entrant of its own.
-        ladder: A ladder's matches stand in the order of their play. While it is `live`, its ratings
-            are OpenSkill's. Its `final` is fitted as a tournament is.
-        matches_per_entrant: None in a round robin.
-        ratings: From best to worst. There are none if `verify` finds a log that does not count.
-        win_matrix: In that order, the share of their matches that the row won against the column.
-            A draw counts half, and None means that they never met.
+        track: The name of the track.
+        track_hash: The seal: one hash of the rules, limits, tasks and seed.
+        isolation: The sandbox in which submissions ran, or `none`.
+        versions: The versions of Tiltyard, the world and its engines. It is None in format 1.
+        entrants: Each entrant's hash and choices, by its name. It is empty in format 1.
+        table: With `pairs`, one entrant plays one seat and another plays all the rest. With
+            `mixed`, each seat has its own entrant.
+        ladder: None for a tournament. A `live` ladder is rated match by match with OpenSkill, and
+            a ladder's `final` is fitted like a tournament.
+        matches_per_entrant: The number of matches that was asked for, or None for a round robin.
+        ratings: The entrants from best to worst. It is empty if `verify` finds an invalid log.
+        win_matrix: The share of their matches that the row won against the column, in the order of
+            `ratings`. A draw counts half, and None means that the two never met.
         score_matrix: In a cooperative game, the row's mean score with the column as a partner.
-        excluded: Why each entrant could not start, or has left a ladder's final.
+        excluded: The reason for each entrant that could not start, or left a ladder's final.
+        matches: Every match. A ladder lists them in the order in which they were played.
     """
 
     track: str

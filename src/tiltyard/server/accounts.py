@@ -25,7 +25,8 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
     def save_user(self, request: HttpRequest, *arguments: Any, **keywords: Any) -> Any:
         with exclusively():
             if not _invitation(request).delete()[0] and current().config.join != "open":
-                raise RefusedError(HTTPStatus.FORBIDDEN, "Someone has just used this invitation.")
+                message = "Someone has just used this invitation. Ask the organiser for a new one."
+                raise RefusedError(HTTPStatus.FORBIDDEN, message)
             return super().save_user(request, *arguments, **keywords)
 
 

@@ -34,13 +34,18 @@ def require_settled(phase: Phase) -> None:
     """Raise `InputError` while a phase's board can still change, or its secrets still matter."""
     for each in filter(_is_not_over, (phase, phase.first)):
         raise InputError(
-            f"the phase {each.name} is not over, and an archive reveals its secrets. "
+            f"the phase {each.name} is not over, and an archive would reveal its tasks and seed. "
             f"End it with: tiltyard contest close DIR --phase {each.name}"
         )
     if count := Submission.objects.filter(version__phase=phase, status__in=PENDING).count():
-        raise InputError(f"{count:,} submissions wait to be judged. Keep a worker running")
+        raise InputError(
+            f"{count:,} submissions are still waiting to be judged. "
+            "Keep a worker running, and try again later"
+        )
     if phase.is_ladder and ladders.players(phase) and not ladders.is_decided(phase):
-        raise InputError("the ladder's final is not played to its end. Keep a worker running")
+        raise InputError(
+            "the ladder's final has not finished. Keep a worker running, and try again later"
+        )
     tasks = _task_files(phase)
     for other in Phase.objects.select_related("version").exclude(pk=phase.pk):
         if tasks & _task_files(other) and _is_not_over(other):
@@ -73,7 +78,7 @@ def write_archive(
     workers: int | None,
     progress: Progress | None,
 ) -> Archive:
-    """Fill an empty folder, and verify it as anyone else would."""
+    """Write a phase's archive into an empty folder, and verify it as anyone else would."""
     assert phase.version
     phases.close(phase, actor)  # So that no later edit or extension opens it again.
     try:
@@ -90,7 +95,7 @@ def write_archive(
     assert isinstance(audited, Archive)
     shown = {(row.name, row.rank) for row in standings.board(phase, is_live=True) if row.rank}
     if shown != {(each.name, each.rank) for each in audited.standings if each.rank}:
-        audited = audited.with_problems(["the logs give other ranks than the site's board"])
+        audited = audited.with_problems(["the ranks from the logs differ from those on the site"])
     if not audited.verified:
         raise JudgeError(f"the archive does not verify, and is not written: {audited.problems[0]}")
     Action.objects.create(actor=actor, text=f"wrote an archive of {phase.name}")
@@ -143,8 +148,8 @@ def _copy_runs(phase: Phase, root: Path) -> tuple[list[Upload], dict[int, Streng
     def identity(each: Submission) -> tuple[object, ...]:
         return each.team_id, each.created, each.sha256
 
-    judgings = Submission.objects.filter(version__phase=phase).order_by("id")
-    latest = {identity(each): each for each in judgings}
+    in_phase = Submission.objects.filter(version__phase=phase).order_by("id")
+    latest = {identity(each): each for each in in_phase}
     counted = {identity(each): each for each in standings.scored(phase).filter(is_late=False)}
     playing = ladders.players(phase) if phase.is_ladder else {}
     first, uploads, scores = phase.first, [], {}
@@ -178,12 +183,12 @@ def _why_not_counted(submission: Submission | None) -> archives.Status:
 def _write_pages(
     archive: Archive, root: Path, progress: Progress | None, *, playback: bool
 ) -> None:
-    """Only what ranks gets pages. `tiltyard view` shows the rest."""
+    """Write pages for the ranked runs only. `tiltyard view` can show the others."""
     links, uploads = {}, {each.number: each for each in archive.uploads}
     with (
         Index(root, [load_track(root / archive.track)]) as index,
         # The viewer would take new files in a run's folder for a change, and check it again.
-        tempfile.TemporaryDirectory(dir=root, prefix=".") as apart,
+        tempfile.TemporaryDirectory(dir=root, prefix=".") as staging,
     ):
         site, pages = Site(index, is_served=False, reveals=True, plays=playback), {}
         for each in filter(lambda each: each.rank, archive.standings):
@@ -200,8 +205,8 @@ def _write_pages(
                 (INDEX,), within(folder, slug, INDEX) if slug else home_of(folder)
             )
         if due := [page for each in pages.values() for page in each]:
-            write_pages(site, due, Path(apart), progress)
+            write_pages(site, due, Path(staging), progress)
         for _, address in due:
             root.joinpath(*address).parent.mkdir(parents=True, exist_ok=True)
-            Path(apart, *address).replace(root.joinpath(*address))
+            Path(staging, *address).replace(root.joinpath(*address))
     (root / INDEX).write_bytes(reports.archive_page(archive, links))

@@ -12,11 +12,11 @@ from django.core.management.color import no_style
 from django.db import connections, transaction
 from django.db.models import Model
 
-from tiltyard.core.errors import InputError
 from tiltyard.server import config as names
 from tiltyard.server.config import Contest
-from tiltyard.server.models import PENDING, Installation, Ladder, Status, Submission, Worker
-from tiltyard.server.startup import COPY, DATABASE_VARIABLE
+from tiltyard.server.models import PENDING, Ladder, Status, Submission, Worker
+from tiltyard.server.phases import require_empty_database
+from tiltyard.server.startup import COPY
 
 _ROWS_AT_ONCE = 2000
 
@@ -25,7 +25,7 @@ def write_backup(contest: Contest, copy: Path, target: Path) -> None:
     """Write a backup while the server may run. `copy` is the file of the database `COPY`.
 
     The database is read at one moment. The uploads and finished runs that it then lists never
-    change, so they can follow at leisure.
+    change, so they can be copied afterwards.
     """
     with transaction.atomic():
         if connections["default"].vendor == "postgresql":
@@ -43,11 +43,11 @@ def write_backup(contest: Contest, copy: Path, target: Path) -> None:
         for each in set(listed.values_list("sha256", flat=True))
     ]
     connections[COPY].close()
-    apart = (names.UPLOADS, names.RUNS, names.WORKERS)
+    listed_above = (names.UPLOADS, names.RUNS, names.WORKERS)
     others = (
         path
         for path in contest.folder.iterdir()
-        if path.name not in apart and not path.name.startswith(names.DATABASE_FILE)
+        if path.name not in listed_above and not path.name.startswith(names.DATABASE_FILE)
     )
     with zipfile.ZipFile(
         target, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -62,8 +62,7 @@ def write_backup(contest: Contest, copy: Path, target: Path) -> None:
 
 def restore_database() -> None:
     """Copy the database `COPY` into the contest's own, which must be empty."""
-    if Installation.objects.exists():
-        raise InputError(f"the database holds a contest. Point {DATABASE_VARIABLE} at an empty one")
+    require_empty_database()
     _copy_rows(COPY, "default")
 
 
@@ -85,6 +84,6 @@ def _copy_rows(source: str, target: str) -> None:
 def _files(path: Path) -> Iterator[Path]:
     for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
         # A worker's link to the upload lies beside the runs until just after the verdict.
-        is_passing = each.name.endswith(".lock") or each.parent.parent.name == names.RUNS
-        if not is_passing and each.is_file():
+        is_temporary = each.name.endswith(".lock") or each.parent.parent.name == names.RUNS
+        if not is_temporary and each.is_file():
             yield each

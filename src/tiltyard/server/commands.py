@@ -28,7 +28,7 @@ from tiltyard.server.config import (
     SECRETS_FILE,
     Contest,
 )
-from tiltyard.server.startup import DATABASE_VARIABLE, new_folder, start, write_contest
+from tiltyard.server.startup import new_folder, start, write_contest
 
 ORGANISER, ACTOR = "organiser", "the command line"
 MAX_BACKUP_FILES = 100_000_000
@@ -55,10 +55,7 @@ def init(folder: Path, track: str, name: str | None) -> str:
         from tiltyard.server.models import Installation
 
         with transaction.atomic():
-            if Installation.objects.exists():
-                raise InputError(
-                    f"the database holds a contest. Point {DATABASE_VARIABLE} at an empty one"
-                )
+            phases.require_empty_database()
             Installation.objects.create(key_hash=phases.key_hash(contest))
             phases.apply_config(contest)
             return _DEFAULT_ADDRESS + teams.new_link(
@@ -119,7 +116,7 @@ def close(folder: Path, name: str | None) -> str:
     _open(folder)
     from tiltyard.server import deadlines, phases
 
-    phase = phases.find_phase(name, deadlines.takes_uploads, "no phase takes uploads")
+    phase = phases.find_phase(name, deadlines.takes_uploads, "no phase accepts uploads")
     phases.close(phase, ACTOR)
     return phase.name
 
@@ -128,13 +125,16 @@ def archive(folder: Path, target: Path, name: str | None, **how: Any) -> Archive
     """Write the archive of a phase: by default, of the last that has closed."""
     contest, target = _open(folder), target.expanduser().absolute()
     if target.resolve().is_relative_to(contest.folder):
-        raise InputError(f"{target} lies in the contest's folder, which is secret. Choose another")
+        raise InputError(
+            f"{target} is inside the contest's folder, which must stay private. "
+            "Choose an --output-dir outside it"
+        )
     from tiltyard.server import archiving, phases
     from tiltyard.server.models import Phase
 
     listed = list(Phase.objects.all())
-    usual = next((each for each in reversed(listed) if each.is_closed), listed[0])
-    archiving.require_settled(phase := phases.find_phase(name or usual.name, bool, ""))
+    default = next((each for each in reversed(listed) if each.is_closed), listed[0])
+    archiving.require_settled(phase := phases.named_phase(name or default.name))
     with new_folder(target, is_private=False):
         return archiving.write_archive(contest, phase, target, ACTOR, **how)
 
@@ -156,10 +156,12 @@ def roster(folder: Path, file: Path) -> tuple[bytes, str]:
         }
         for who, path in links
     ]
-    summary = f"Read {len(listed):,} students from {listed[0][0].system.title()}'s format."
+    summary = f"Read {len(listed):,} students in {listed[0][0].system.title()}'s format."
     if others := Student.objects.count() - len(listed):
         summary += f" {others:,} from earlier rosters stay enrolled."
-    summary += f" {len(rows):,} get a link, which works once, within {teams.LINK_DAYS} days."
+    summary += (
+        f" Made {len(rows):,} password links. Each works once, within {teams.LINK_DAYS} days."
+    )
     return to_csv(rows) if rows else b"", summary
 
 
@@ -170,7 +172,9 @@ def extend(folder: Path, who: str, until: str, name: str | None) -> str:
     except ValueError:
         time = dt.datetime.min
     if not time.tzinfo or not 2000 < time.year < 9000:
-        raise InputError(f"--until is {show(until)}. Give a time and its zone: 2027-04-05T23:59Z")
+        raise InputError(
+            f"--until is {show(until)}. Give a time and its zone, such as 2027-04-05T23:59+02:00"
+        )
     _open(folder)
     from tiltyard.server import course, phases
 
@@ -200,9 +204,10 @@ def grades(
         raise InputError(
             f"several phases are graded. Pass --phase with one of: {', '.join(graded)}"
         )
-    phase = phases.find_phase(name or [*graded, standings.phase_of_board(None).name][0], bool, "")
+    phase = phases.named_phase(name or [*graded, standings.phase_of_board(None).name][0])
     if (scheme := schemes.get(phase.name, Grading())) != phase.scheme:
-        warnings.warn("the site shows an earlier grading until it is restarted", stacklevel=1)
+        text = "the site still shows the earlier grading. Restart the server to update it"
+        warnings.warn(text, stacklevel=1)
     with writing(file.expanduser(), overwrite=overwrite) as unfinished:
         assert phase.version
         keywords = {"track": contest.folder / phase.version.track}
@@ -222,7 +227,7 @@ def copies(folder: Path, target: Path, name: str | None, **how: Any) -> Copies:
     from tiltyard.server import phases, standings
     from tiltyard.server.models import Standing
 
-    phase = phases.find_phase(name or standings.phase_of_board(None).name, bool, "")
+    phase = phases.named_phase(name or standings.phase_of_board(None).name)
     assert phase.version
     ranked = Standing.objects.filter(phase=phase).select_related("team", "ranked")
     runs = {each.team.name: each.ranked.folder / "scored" for each in ranked if each.ranked}
@@ -234,7 +239,7 @@ def copies(folder: Path, target: Path, name: str | None, **how: Any) -> Copies:
 def backup(folder: Path, file: Path) -> None:
     """Write a backup. The server may be running."""
     if file.expanduser().resolve().is_relative_to(folder.expanduser().resolve()):
-        raise InputError(f"{file} lies in the contest's folder. Keep a backup outside it")
+        raise InputError(f"{file} is inside the contest's folder. Write the backup outside it")
     with tempfile.TemporaryDirectory() as scratch:
         contest = _open(folder, copy=(copy := Path(scratch, DATABASE_FILE)))
         from tiltyard.server import backups
@@ -245,7 +250,7 @@ def backup(folder: Path, file: Path) -> None:
 
 
 def restore(file: Path, folder: Path) -> None:
-    """Make a contest from a backup, in the database that the environment selects."""
+    """Make a contest from a backup, in the database that `TILTYARD_DATABASE_URL` selects."""
     folder = folder.expanduser().absolute()
     with (
         FileTree(file.expanduser(), max_files=MAX_BACKUP_FILES) as tree,
@@ -253,11 +258,11 @@ def restore(file: Path, folder: Path) -> None:
         tempfile.TemporaryDirectory() as scratch,
     ):
         if not all(name in tree for name in (CONFIG_FILE, SECRETS_FILE, DATABASE_FILE)):
-            raise InputError(f"{file} is no backup. Give a file from `tiltyard contest backup`")
+            raise InputError(f"{file} is not a backup. Give a file from `tiltyard contest backup`")
         for name in tree:
             path = (Path(scratch) if name == DATABASE_FILE else folder) / name
             if name != DATABASE_FILE and not path.resolve().is_relative_to(folder.resolve()):
-                raise InputError(f"{file} holds {name!r}, which is no plain path")
+                raise InputError(f"{file} is not a backup: its entry {name!r} leads outside it")
             path.parent.mkdir(parents=True, exist_ok=True)
             with tree.open(name) as stored, path.open("wb") as copy:
                 shutil.copyfileobj(stored, copy)

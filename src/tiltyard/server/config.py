@@ -1,4 +1,4 @@
-"""A contest's folder: `contest.toml`, its secrets, and where everything else lies."""
+"""A contest's folder: `contest.toml`, its secrets, and the names of its other parts."""
 
 import datetime as dt
 import re
@@ -81,7 +81,7 @@ class Contest(NamedTuple):
         """Read a folder, or raise `InputError`."""
         folder = folder.expanduser().resolve()
         if not (folder / CONFIG_FILE).is_file():
-            raise InputError(f"{folder} holds no {CONFIG_FILE}. `tiltyard contest init` makes one")
+            raise InputError(f"{folder} has no {CONFIG_FILE}. `tiltyard contest init` creates one")
         with blaming(folder / CONFIG_FILE):
             config = _checked(read_toml(folder / CONFIG_FILE), folder)
         with blaming(folder / SECRETS_FILE):
@@ -90,7 +90,7 @@ class Contest(NamedTuple):
                     read_text(folder / SECRETS_FILE, MEGABYTE), type=Secrets
                 )
             except msgspec.MsgspecError:
-                raise InputError("it is damaged. Restore it from a backup") from None
+                raise InputError("the file is damaged. Restore it from a backup") from None
         return cls(folder, config, secrets)
 
     def path(self, name: str) -> Path:
@@ -112,7 +112,7 @@ class Contest(NamedTuple):
         return Signer(derive_seed(int(self.secrets.seed, 16), "signing", bits=256))
 
     def salt_of(self, phase: str) -> int:
-        """Return a phase's own secret. It gives away neither another's nor the signer's."""
+        """Return a phase's own secret, from which no other secret can be derived."""
         return derive_seed(int(self.secrets.seed, 16), "salt", phase, bits=MASTER_SEED_BITS)
 
     def seed_of(self, phase: str) -> str:
@@ -128,7 +128,7 @@ def _checked(table: dict[str, object], folder: Path) -> Config:
     key = next((each for each in table if each.lower() == "phases"), "phases")
     listed = table.pop(key, None)
     if not isinstance(listed, list) or not listed:
-        raise InputError("it has no phase. Begin each with a line that reads [[phases]]")
+        raise InputError("the contest has no phase. Begin each one with the line [[phases]]")
     phases: list[PhaseConfig] = []
     for number, each in enumerate(listed, 1):
         with blaming(f"phase {number}"):
@@ -139,7 +139,10 @@ def _checked(table: dict[str, object], folder: Path) -> Config:
             raise InputError(f"{name} = {show(given)}: no such file in {folder}. Correct the path")
     address = urlsplit(config.url or "https://host")
     if address.scheme not in ("http", "https") or not address.hostname or address.path.strip("/"):
-        raise InputError(f'url = {show(config.url)}: give one such as "https://contest.example"')
+        raise InputError(
+            f"url = {show(config.url)}: give an address without a path, "
+            'such as "https://contest.example"'
+        )
     return config
 
 
@@ -158,12 +161,12 @@ def _checked_phase(table: object, earlier: list[PhaseConfig]) -> PhaseConfig:
     if phase.opens and phase.closes and phase.closes <= phase.opens:
         raise InputError("closes is not after opens. Correct one of them")
     if phase.mode == "ladder" and phase.grading != Grading():
-        raise InputError('grading needs mode = "score". Grade a phase of that mode')
+        raise InputError('a ladder cannot be graded. Remove grading, or set mode = "score"')
     if phase.grading.late_days and (phase.source or not phase.closes):
-        raise InputError("late_days needs a phase that takes uploads, with a time in `closes`")
+        raise InputError("late_days needs a phase that has a time in `closes`, and is not a final")
     if phase.source is not None and phase.source not in names:
         raise InputError(
             f"from must name an earlier phase: {unknown('phase', phase.source, names)}"
         )
-    # To rank the best of many ratings would reward luck.
+    # A ladder ranks each team's last upload, since the best of many ratings would reward luck.
     return msgspec.structs.replace(phase, rank="last") if phase.mode == "ladder" else phase

@@ -48,14 +48,17 @@ def enrol(listed: Sequence[tuple[Person, str]], actor: str) -> list[tuple[Studen
         for person, team in listed:
             if len(found := {known[key] for key in keys_of(person) if key in known}) > 1:
                 names = " and ".join(sorted(show(each.name) for each in found))
-                raise InputError(f"{show(person.name)} has the IDs of both {names}. Correct them")
+                raise InputError(
+                    f"{show(person.name)} matches several enrolled students: {names}. "
+                    "Correct the e-mail address or the IDs in that row"
+                )
             student = found.pop() if found else Student(user=_new_user(person))
             given = {name: value for name, value in person._asdict().items() if value}
             for name, value in given.items():
                 setattr(student, name, value)
             added += not student.pk
             student.save()
-            _seat(student, team)
+            _assign_team(student, team)
             if not student.user.has_usable_password() and student.user_id not in waiting:
                 links.append((student, teams.new_link(student.user)))
         Action.objects.create(actor=actor, text=f"added {added:,} students from a roster")
@@ -71,13 +74,14 @@ def _new_user(person: Person) -> User:
     return User.objects.create_user(free)
 
 
-def _seat(student: Student, name: str) -> None:
-    """Put a student into the team that the roster names, unless their own has begun its work."""
+def _assign_team(student: Student, name: str) -> None:
+    """Put a student into the team that the roster names, unless their team already has uploads."""
     if own := teams.team_of(student.user):
         if not name or teams.key_of(name) == own.key:
             return
         if own.submissions.exists():
-            warnings.warn(f"{student.name} stays in {own.name}, which has uploads", stacklevel=1)
+            text = f"{student.name} stays in {own.name}, because that team already has uploads"
+            warnings.warn(text, stacklevel=1)
             return
         teams.leave(own, student.user)
     teams.join(_team_for(student, name), student.user)
@@ -95,11 +99,20 @@ def _team_for(student: Student, name: str) -> Team:
 def extend(phase: Phase, who: str, until: dt.datetime, actor: str) -> Student:
     """Give one student, named by a user name or any key of the roster, a deadline of their own."""
     if not phase.closes or phase.source_id or phase.is_ladder:
-        raise InputError(f"the phase {phase.name} has no deadline for uploads that are graded")
+        raise InputError(
+            f"the phase {phase.name} has no deadline to extend. "
+            "Name one that has `closes`, and is neither a final nor a ladder"
+        )
     if phase.closed_at and phase.closed_at < until:
-        raise InputError(f"the phase {phase.name} was closed for good at {phase.closed_at:%c} UTC")
+        raise InputError(
+            f"the phase {phase.name} was closed by the organiser at "
+            f"{phase.closed_at:%Y-%m-%d %H:%M} UTC, and cannot be reopened"
+        )
     if until < phase.closes:
-        raise InputError(f"{until.isoformat()} is before the deadline, {phase.closes.isoformat()}")
+        raise InputError(
+            f"{until.isoformat()} is before the phase's own deadline, {phase.closes.isoformat()}. "
+            "Give a later time"
+        )
     students = list(Student.objects.select_related("user"))
     found = [
         each
@@ -111,7 +124,7 @@ def extend(phase: Phase, who: str, until: dt.datetime, actor: str) -> Student:
         raise InputError(unknown("student", who, (each.user.username for each in students)))
     if found[1:]:
         names = ", ".join(each.user.username for each in found)
-        raise InputError(f"{show(who)} fits several students. Give one of the user names: {names}")
+        raise InputError(f"{show(who)} matches several students. Give one user name: {names}")
     with exclusively():
         Extension.objects.update_or_create(student=found[0], phase=phase, defaults={"until": until})
         text = f"extended {phase.name} for {found[0].user.username} until {until.isoformat()}"
@@ -172,14 +185,14 @@ def _grade(
         reason += f" It was late by {late} day{'s' * (late > 1)}: {penalty:g}% off." * bool(late)
         options.append((scheme.grade(each.score, baselines, late), -late, reason))
     is_waiting = any(each.is_pending for each in everything)
-    is_our_fault = any(each.status == Status.JUDGE_FAILED for each in everything)
+    judge_has_failed = any(each.status == Status.JUDGE_FAILED for each in everything)
     if options:
         points, _, reason = max(options)
-        reason += " Another waits to be judged." * is_waiting
-        reason += " The judge failed on another, which should be judged again." * is_our_fault
+        reason += " Another is waiting to be judged." * is_waiting
+        reason += " The judge failed on another, so have it judged again." * judge_has_failed
         return Grade(person_of(student), points, reason)
     last = deadlines.last_chance(phase, own)
-    is_settled = last and last <= timezone.now() and not (is_waiting or is_our_fault)
+    is_settled = last and last <= timezone.now() and not (is_waiting or judge_has_failed)
     zero = 0.0 if is_settled and scheme.most_points is not None else None
     return Grade(person_of(student), zero, _why_no_score(student, everything))
 
@@ -198,7 +211,7 @@ def _why_no_score(student: Student, uploads: list[Submission]) -> str:
     cause = {
         "broken": "could not play",
         "cancelled": "was cancelled",
-        "judge_failed": "met a fault of the judge, and should be judged again",
+        "judge_failed": "has no score because the judge failed, so have it judged again",
         "judged": "came too late, or was judged under earlier rules",
-    }.get(last.status, "waits to be judged")
+    }.get(last.status, "is waiting to be judged")
     return f"Submission {last.pk} {cause}."

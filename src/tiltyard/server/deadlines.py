@@ -9,7 +9,7 @@ from tiltyard.server.models import Extension, Phase, Team
 
 
 def last_chance(phase: Phase, extensions: QuerySet[Extension]) -> dt.datetime | None:
-    """Return when uploads end for those who have the longest of some extensions."""
+    """Return when late uploads end for whoever has the longest of these extensions."""
     if not phase.closes:
         return phase.closed_at
     until = extensions.filter(phase=phase).aggregate(until=Max("until"))["until"] or phase.closes

@@ -1,4 +1,4 @@
-"""Puts what went wrong into words that the database can hold."""
+"""Turns errors into text that the database can store."""
 
 import traceback
 

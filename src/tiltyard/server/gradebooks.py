@@ -72,7 +72,7 @@ def read_roster(path: Path) -> list[tuple[Person, str]]:
         except csv.Error as error:
             raise InputError(f"not valid CSV: {error}. Export it again") from None
         if not students:
-            raise InputError("it lists no student below its heading")
+            raise InputError("it lists no student below its headings. Export the roster again")
     return students
 
 
@@ -90,9 +90,12 @@ def _students(text: str) -> Iterator[tuple[Person, str]]:
     for count, (line, row) in enumerate(rows):
         with blaming(f"line {line}"):
             if count > MAX_STUDENTS:
-                raise InputError(f"a roster may have {MAX_STUDENTS:,} students. Split it")
+                raise InputError(f"a roster may have at most {MAX_STUDENTS:,} students. Split it")
             if "".join(row[len(heading) :]).strip():
-                raise InputError("it has more cells than the heading. Put a name in double quotes")
+                raise InputError(
+                    "it has more cells than there are headings. "
+                    "If a name contains a comma, put it in double quotes"
+                )
             cells = {field: _cell(row, columns.get(field)) for field in _HEADINGS}
             team, role = cells.pop("team"), cells.pop("role").lower()
             cells["name"] = cells["name"] or f"{cells['first_name']} {cells['last_name']}".strip()
@@ -111,13 +114,13 @@ def _students(text: str) -> Iterator[tuple[Person, str]]:
                         f"{show(person.name)} shares an ID or address with line {other_line}. "
                         "Give each student their own"
                     )
-            if not keys & seen.keys():  # One who is in two sections is listed twice.
+            if not keys & seen.keys():  # A student in two sections is listed twice.
                 seen |= dict.fromkeys(keys, (line, person))
                 yield person, team
 
 
 def _split(text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """Return the heading, and the rows below it with their lines. A title may stand above it."""
+    """Return the heading, and the rows below it with their lines. A title may come first."""
     names = {*_HEADINGS["name"], *_HEADINGS["last_name"], *_HEADINGS["first_name"]}
     keys = {name for field in KEYS for name in _HEADINGS[field]}
     for separator in ",;\t|":
@@ -129,7 +132,8 @@ def _split(text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
             if names & {*heading} and keys & {*heading}:
                 return heading, ((reader.line_num, each) for each in reader)
     raise InputError(
-        f"no heading has a name and an e-mail address or ID. It begins {show(text.lstrip()[:70])}. "
+        "no row has headings for a name and for an e-mail address or ID. "
+        f"The file begins with {show(text.lstrip()[:70])}. "
         "Export it in English, or call its columns Name and Email"
     )
 
@@ -141,7 +145,7 @@ def _fold(heading: str) -> str:
 def _cell(row: Sequence[str], column: int | None) -> str:
     text = row[column].strip() if column is not None and column < len(row) else ""
     if len(text) > MAX_CELL_CHARACTERS or {*text} & {*"\0\r\n"}:
-        raise InputError(f"the cell {show(text)} is no name or ID. Look for a stray quote in it")
+        raise InputError(f"the cell {show(text)} is not a name or ID. Look for a stray quote")
     if _ROUNDED.fullmatch(text):
         raise InputError(f"a spreadsheet has rounded an ID to {text}. Export the file again")
     return " ".join(re.sub(r"^(\d+)\.0$", r"\1", text).split())  # As pandas writes an ID.

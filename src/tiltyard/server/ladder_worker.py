@@ -22,9 +22,10 @@ from tiltyard.server.config import UPLOADS, WORKERS, Contest
 from tiltyard.server.faults import describe_fault, storable
 from tiltyard.server.models import Action, Ladder, Phase, Submission, exclusively
 
-_IDLE_SECONDS, _RETRY_SECONDS, _RECORD_SECONDS, _REST_SECONDS = 0.5, 10, 60, 600
+_IDLE_SECONDS, _RETRY_SECONDS, _RECORD_SECONDS, _PAUSE_SECONDS = 0.5, 10, 60, 600
 _MAX_FAULTS, _RECORD_SHARE = 3, 0.05
-_RESTING = "The judge has failed on {}, and will try again. The organiser can see why."
+_PAUSED = "The judge has failed on {}, and will try again. The organiser can see why."
+_BUDGET_SPENT = "The daily limit on matches has been reached, so the next matches must wait."
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +40,10 @@ class LadderThread(threading.Thread):
         self._contest, self._judge, self._phase = contest, judge, phase
         self._slots, self._ending = slots, stop
         self._batch: Batch | None = None
-        self._faults, self._resting_until = Counter[str](), dict[str, float]()
+        self._faults, self._paused_until = Counter[str](), dict[str, float]()
 
     def cancel(self) -> None:
-        """End the matches in hand. Call it once `stop` is set."""
+        """Cancel the matches that are being played. Call it once `stop` is set."""
         if batch := self._batch:
             batch.cancel()
 
@@ -53,12 +54,14 @@ class LadderThread(threading.Thread):
             try:
                 with suppress(filelock.Timeout, CancelledError), lock.acquire(blocking=False):
                     if ladder := self._due():
-                        self._keep(ladder)
+                        self._play_while_due(ladder)
             except Exception as error:
-                log.error("The ladder waits: %a", fault := describe_fault(error))
+                log.error(
+                    "The ladder failed, and will be tried again: %a", fault := describe_fault(error)
+                )
                 with suppress(DatabaseError):
                     if ladder:
-                        _say(ladder, _RESTING.format("the ladder"), fault)
+                        _set_note(ladder, _PAUSED.format("the ladder"), fault)
                 connection.close()
                 self._ending.wait(_RETRY_SECONDS)
         connection.close()
@@ -67,7 +70,7 @@ class LadderThread(threading.Thread):
         phase = Phase.objects.select_related("version").filter(pk=self._phase).first()
         return ladders.due_ladder(phase) if phase and phase.is_ladder else None
 
-    def _keep(self, ladder: Ladder) -> None:
+    def _play_while_due(self, ladder: Ladder) -> None:
         """Play a ladder for as long as it is the one that is due."""
         contest, version = self._contest, ladder.phase.version
         assert version
@@ -82,7 +85,7 @@ class LadderThread(threading.Thread):
                 last = ladders.last_match(ladder)
                 judge = LadderJudge(self._batch, request, matches, last, is_final=ladder.is_final)
             except OccupiedError:
-                text = f"began the ladder of {ladder.phase.name} again under new versions"
+                text = f"reset the ladder of {ladder.phase.name}: the versions or sandbox changed"
                 Action.objects.create(actor="a worker", text=text)
                 ladders.begin(ladder.phase, is_final=ladder.is_final)
                 return
@@ -106,17 +109,17 @@ class LadderThread(threading.Thread):
         """Play one lineup for each of the worker's slots, and return whether any was due."""
         players = ladders.players(ladder.phase)
         judge.keep_only(list(players))
-        resting = [name for name in players if self._resting_until.get(name, 0) > time.monotonic()]
-        awake = [*(name for name in players if name not in resting), judge.anchor]
-        wanting = [*awake, *resting] if ladder.is_final else awake[:-1]
-        due, room = ladders.due_entrants(ladder, wanting, skills, judge.seats)
+        paused = [name for name in players if self._paused_until.get(name, 0) > time.monotonic()]
+        active = [*(name for name in players if name not in paused), judge.anchor]
+        eligible = [*active, *paused] if ladder.is_final else active[:-1]
+        due, room = ladders.due_entrants(ladder, eligible, skills, judge.seats)
         if ladder.is_final and (not due or not players):
             _complete(ladder, judge)
             return False
         count = min(self._slots, room, judge.room)
-        groups = skills.next_lineups(set(due) - set(resting), awake, judge.seats, count)
-        spent = "The day's matches are spent, so the next ones wait." * bool(due and not count)
-        _say(ladder, _RESTING.format(", ".join(resting)) if resting else spent)
+        groups = skills.next_lineups(set(due) - set(paused), active, judge.seats, count)
+        spent = _BUDGET_SPENT * bool(due and not count)
+        _set_note(ladder, _PAUSED.format(", ".join(paused)) if paused else spent)
         for name in {name for group in groups for name in group} - {judge.anchor}:
             try:
                 judge.admit(ladders.record_of(players[name]), players[name].upload)
@@ -133,16 +136,16 @@ class LadderThread(threading.Thread):
         return bool(groups)
 
     def _blame(self, ladder: Ladder, names: tuple[str, ...], fault: str) -> None:
-        """Rest an entrant on whose matches the judge keeps failing, so that the others go on."""
+        """Pause an entrant on whose matches the judge keeps failing, so that the others go on."""
         for name in set(names):
             log.error("The judge failed on a match of %a: %a", name, fault.rpartition("\n")[2])
-            _say(ladder, ladder.note, fault)
+            _set_note(ladder, ladder.note, fault)
             self._faults[name] += 1
             if self._faults[name] >= _MAX_FAULTS:
-                self._resting_until[name] = time.monotonic() + _REST_SECONDS
+                self._paused_until[name] = time.monotonic() + _PAUSE_SECONDS
 
 
-def _say(ladder: Ladder, note: str, fault: str | None = None) -> None:
+def _set_note(ladder: Ladder, note: str, fault: str | None = None) -> None:
     if note != ladder.note or fault:
         changes = {"note": note, "fault": storable(fault or ladder.fault)}
         Ladder.objects.filter(pk=ladder.pk).update(**changes)
@@ -160,8 +163,8 @@ def _write(ladder: Ladder, judge: LadderJudge) -> dict[str, Strength]:
         counts = (played[name] for name in stayed & played.keys())
         least = min([ladder.phase.final_matches, *counts])
     record = judge.write(entrants, excluded, least)
-    stayers = (each for each in record.ratings if each.entrant not in excluded)
-    return {each.entrant: Strength(each.rating, each.interval) for each in stayers}
+    ranked = (each for each in record.ratings if each.entrant not in excluded)
+    return {each.entrant: Strength(each.rating, each.interval) for each in ranked}
 
 
 def _complete(ladder: Ladder, judge: LadderJudge) -> None:

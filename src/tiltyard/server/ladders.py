@@ -70,7 +70,7 @@ def due_ladder(phase: Phase) -> Ladder | None:
 
 
 def begin(phase: Phase, *, is_final: bool) -> Ladder:
-    """Start a phase's ratings from nothing."""
+    """Reset a phase's ratings, and start a new ladder."""
     assert phase.version
     with exclusively():
         forget_ratings(phase)

@@ -37,7 +37,7 @@ def security_policy(respond: View) -> View:
 
 
 class Refusals(MiddlewareMixin):
-    """Answers a refusal, a full disk, or a database that is away."""
+    """Answers a refusal, a full disk, or a database that is down."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         """Return the answer, if it is one of those."""
@@ -46,7 +46,7 @@ class Refusals(MiddlewareMixin):
 
 
 def as_refusal(error: Exception) -> RefusedError | None:
-    """Return what to tell whoever met an error, unless it is a bug."""
+    """Return what to tell the visitor about an error, or None if it is a bug."""
     if isinstance(error, RefusedError):
         return error
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -55,7 +55,7 @@ def as_refusal(error: Exception) -> RefusedError | None:
     log.error("A request has failed: %s", error)
     if is_full or "is full" in str(error) or "No space left" in str(error):
         return disk_full()
-    message = "The server's database does not answer. Try again in a moment."
+    message = "The server's database is not responding. Try again in a moment."
     return RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, message, 10)
 
 

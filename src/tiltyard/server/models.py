@@ -24,7 +24,7 @@ class Installation(models.Model):
 
 @contextmanager
 def exclusively() -> Iterator[None]:
-    """Run a transaction beside no other, so that what it has checked still holds when it writes."""
+    """Run a transaction under a global lock, so that its checks still hold when it writes."""
     with transaction.atomic():
         Installation.objects.select_for_update().first()
         yield
@@ -106,7 +106,7 @@ class Version(models.Model):
     """A phase's rules at one time. Its tracks are copies, which no later edit reaches.
 
     Attributes:
-        fingerprint: Of the organiser's files from which the copies were made.
+        fingerprint: A hash of the organiser's files from which the copies were made.
         track: With `trial_track`, the path of a copy within the contest's folder.
         change: How it differs from the version before, for participants.
     """
@@ -181,7 +181,7 @@ class Worker(models.Model):
 
 
 class Status(models.TextChoices):
-    """Where a submission stands."""
+    """The status of a submission."""
 
     QUEUED = "queued"
     RUNNING = "running"
@@ -195,14 +195,14 @@ PENDING = (Status.QUEUED, Status.RUNNING)
 
 
 class Submission(models.Model):
-    """One judging of an upload. To judge it again makes another, so a finished run never changes.
+    """One judging of an upload. Judging it again adds a row, so a finished run never changes.
 
     Attributes:
         created: The time of the upload, also in one that judges it again.
-        origin: The submission that this one judges again. Such a one spends no quota.
+        origin: The submission that this one judges again. If set, it spends no quota.
         charged: The team's members at the time, whose quota it spends wherever they go.
         key: The `Idempotency-Key` of its request.
-        message: For the team. It holds nothing of a hidden task, as `fault` may.
+        message: For the team. Unlike `fault`, it never mentions a hidden task.
         faults: How often the judge has failed on it. It is not tried again before `retry_at`.
         deaths: How many workers have died while they had it.
         is_replaced: A later judging of the same upload counts in its place.
@@ -294,7 +294,7 @@ class Ladder(models.Model):
 
     @property
     def folder(self) -> Path:
-        """An ordinary tournament's."""
+        """Holds its matches, as an ordinary tournament."""
         return current().folder / RUNS / f"ladder-{self.pk}"
 
 

@@ -1,4 +1,4 @@
-"""Brings the phases in the database in line with `contest.toml`. No rule changes in silence."""
+"""Applies `contest.toml` to the database, and records each change of the rules as a version."""
 
 import hashlib
 import io
@@ -24,20 +24,22 @@ from tiltyard.server.config import CONFIG_FILE, DATABASE_FILE, VERSIONS, Contest
 from tiltyard.server.models import Action, Installation, Phase, Submission, Version, exclusively
 from tiltyard.server.startup import DATABASE_VARIABLE
 
-_SETTINGS: tuple[str, ...] = (
+_SETTINGS = (
     "opens",
     "closes",
     "scored_per_day",
     "attempts_per_day",
     "rank",
     "mode",
+    "matches_per_day",
+    "matches_per_submission",
+    "final_matches",
 )
-_SETTINGS += ("matches_per_day", "matches_per_submission", "final_matches")
 _README = """\
-This is a submission that runs as it is. Change policy.py, and keep its weights in this folder.
+This starter kit is a working submission. Edit policy.py, and keep any weights in this folder.
 
 Try it on your own machine:  tiltyard evaluate --package . --track {track} --output-dir ../run
-Send it:                     tiltyard submit . --server URL --token TOKEN --wait
+Upload it to the contest:    tiltyard submit . --server URL --token TOKEN --wait
 
 You can also zip this folder, and upload it in the browser.
 """
@@ -63,8 +65,17 @@ def require_own_database(contest: Contest) -> None:
     """Raise `InputError` if the database is empty, or another contest's."""
     if not (found := Installation.objects.first()) or found.key_hash != key_hash(contest):
         raise InputError(
-            f"the database is not that of {contest.folder}. Set {DATABASE_VARIABLE} as it was for "
-            f"`contest init`, or bring {DATABASE_FILE} back. To change databases, restore a backup"
+            f"the database is empty, or belongs to another contest than {contest.folder}. "
+            f"Set {DATABASE_VARIABLE} as it was for `contest init`, or put {DATABASE_FILE} back. "
+            "To move a contest to another database, restore a backup"
+        )
+
+
+def require_empty_database() -> None:
+    """Raise `InputError` if the database already belongs to a contest."""
+    if Installation.objects.exists():
+        raise InputError(
+            f"the database already holds a contest. Point {DATABASE_VARIABLE} at an empty one"
         )
 
 
@@ -77,26 +88,38 @@ def description(contest: Contest) -> str:
 
 
 def apply_config(contest: Contest) -> None:
-    """Make the phases those of the file. Nothing changes unless all of them are sound."""
+    """Update the phases to match `contest.toml`. Nothing changes unless all of them are valid."""
     description(contest)
     with blaming(contest.folder / CONFIG_FILE):
         wanted = {each.name: (each, _copy_tracks(contest, each)) for each in contest.config.phases}
         with exclusively():
             for phase in Phase.objects.exclude(name__in=wanted):
                 if Submission.objects.filter(version__phase=phase).exists():
-                    raise InputError(f"the phase {phase.name} has submissions. Put it back")
+                    raise InputError(
+                        f"the phase {phase.name} has submissions, so it cannot be removed or "
+                        "renamed. Put it back"
+                    )
                 phase.delete()
             for position, (config, copy) in enumerate(wanted.values()):
                 _apply_phase(position, config, copy)
 
 
-def find_phase(name: str | None, usual: Callable[[Phase], object], lack: str) -> Phase:
-    """Return the phase of that name or else the first `usual` one. `lack` says that none is."""
+def named_phase(name: str) -> Phase:
+    """Return the phase of that name, or raise `InputError`."""
     phases = {phase.name: phase for phase in Phase.objects.select_related("version")}
-    if name is not None and name not in phases:
+    if name not in phases:
         raise InputError(unknown("phase", name, phases))
-    if not (phase := phases[name] if name else next(filter(usual, phases.values()), None)):
-        raise InputError(f"{lack}. Pass --phase with one of: {', '.join(phases)}")
+    return phases[name]
+
+
+def find_phase(name: str | None, fits: Callable[[Phase], object], if_none: str) -> Phase:
+    """Return the named phase or else the first that `fits`. `if_none` begins the error."""
+    if name is not None:
+        return named_phase(name)
+    phases = list(Phase.objects.select_related("version"))
+    if not (phase := next(filter(fits, phases), None)):
+        names = ", ".join(each.name for each in phases)
+        raise InputError(f"{if_none}. Pass --phase with one of: {names}")
     return phase
 
 
@@ -121,7 +144,8 @@ def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
     is_used = Submission.objects.filter(version__phase__name=config.name).exists()
     if before and is_used and before.mode != config.mode:
         raise InputError(
-            f'the phase {config.name} has submissions. Put mode = "{before.mode}" back'
+            f"the phase {config.name} has submissions, so its mode cannot change. "
+            f'Put mode = "{before.mode}" back'
         )
     values |= {"position": position, "grading": msgspec.json.encode(config.grading).decode()}
     phase, _ = Phase.objects.update_or_create(name=config.name, defaults=values)
@@ -130,7 +154,7 @@ def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
         copy = _Copy(old.fingerprint, old.seal, old.track, old.trial_track)
     if old and old.fingerprint != copy.fingerprint:
         changes.append(
-            "the trial or the track's wording changed, and the scores stand"
+            "the trial or the track's wording changed, and the scores still count"
             if old.seal == copy.seal
             else "the track changed, so each team's ranked submission is judged again"
         )
@@ -149,7 +173,7 @@ def _apply_phase(position: int, config: PhaseConfig, copy: _Copy) -> None:
             actor=CONFIG_FILE, text=f"made version {number} of {phase.name}: {change}"
         )
         late = Submission.objects.filter(version__phase=phase, is_late=True)
-        if not phase.source:  # A later deadline may have overtaken them.
+        if not phase.source:  # If the deadline has moved later, some of them are now on time.
             (late.filter(created__lt=phase.ends) if phase.ends else late).update(is_late=False)
         if old.seal != copy.seal:
             submissions.carry_over(phase)
@@ -173,7 +197,8 @@ def _copy_tracks(contest: Contest, config: PhaseConfig) -> _Copy:
             require_rivals(track)
         if config.source and track.tasks_path and config.track == _source_track(contest, config):
             log.warning(
-                "The phase %s has the tasks of %s, with new seeds. Give it a track with new tasks.",
+                "The phase %s has the same tasks as %s, because a new seed does not change a "
+                "task file. Give it a track with new tasks.",
                 config.name,
                 config.source,
             )
@@ -197,7 +222,7 @@ def _copy_tracks(contest: Contest, config: PhaseConfig) -> _Copy:
         seals = {name: api.seal(path) for name, path in paths.items()}
         for each in map(load_track, paths.values()):
             if len(each.world.seats) > 1 and not each.opponent:
-                raise InputError(f"{each.name} has several seats. Give the track an `opponent`")
+                raise InputError(f"{each.name} has several players. Give the track an `opponent`")
         _write_starter_kit(Version(fingerprint=fingerprint).starter_kit, paths)
     names = {name: path.relative_to(contest.folder).as_posix() for name, path in paths.items()}
     return _Copy(fingerprint, seals["scored"], names["scored"], names.get("trial", ""))
@@ -214,13 +239,13 @@ def _require_public(trial: Track, scored: Track) -> None:
     )
     if trial.rules.hidden or shares_tasks:
         raise InputError(
-            "it is hidden, or has the tasks of `track`, and teams can watch its episodes. "
+            "teams can watch the trial, so it must not be hidden or have the tasks of `track`. "
             "Give a track with other, public tasks"
         )
 
 
 def _write_starter_kit(target: Path, paths: dict[str, Path]) -> None:
-    """The organiser's own code stays out of it, and so does a trial that needs that."""
+    """Write the kit without the organiser's own code, and so without a trial that needs it."""
     track = load_track(paths["scored"])
     has_trial = "trial" in paths and not load_track(paths["trial"]).rules.names_code
     kit = io.BytesIO()

@@ -1,4 +1,4 @@
-"""The submissions that wait. Teams take turns, and a dead worker's are queued again."""
+"""The queue of submissions. Teams take turns, and a dead worker's submissions are queued again."""
 
 import datetime as dt
 from collections import Counter
@@ -16,7 +16,7 @@ from tiltyard.server.startup import current
 MAX_FAULTS, MAX_DEATHS = 3, 20
 _RETRY_SECONDS = 2
 _NEVER = dt.datetime.min.replace(tzinfo=dt.UTC)
-_OUR_FAULT = "The judge failed on it, which spends none of your quota. The organiser can see why."
+_JUDGE_FAILED = "The judge itself failed, so your quota was not charged. The organiser can see why."
 
 
 def lock_of(worker: int) -> filelock.BaseFileLock:
@@ -52,14 +52,14 @@ def waiting() -> list[int]:
 def explain(submission: Submission) -> str:
     """Return what a pending submission is doing, or why it waits."""
     if not living_workers():
-        return "No worker is running, so it waits until the organiser starts one."
+        return "No worker is running. This submission will be judged once the organiser starts one."
     if submission.status == Status.RUNNING:
-        return submission.progress or "It is starting."
+        return submission.progress or "This submission is starting."
     if submission.retry_at and submission.retry_at > timezone.now():
-        return "The judge failed on it, and will try again in a moment."
+        return "The judge failed on this submission, and will try again in a moment."
     order = waiting()
     place = order.index(submission.pk) + 1 if submission.pk in order else 1
-    return f"It is number {place:,} in the queue. Teams take turns."
+    return f"This submission is number {place:,} in the queue. Teams take turns."
 
 
 def claim(worker: Worker) -> Submission | None:
@@ -90,7 +90,7 @@ def finish(submission: Submission, status: Status, **fields: object) -> None:
         ):
             return
         phase = Phase.objects.get(versions=submission.version_id)
-        # Every earlier judging of this upload gives way, and hands on the team's choice.
+        # This judging replaces earlier ones of the same upload, and inherits the team's choice.
         same = Q(team=submission.team_id, created=submission.created, sha256=submission.sha256)
         earlier = Submission.objects.filter(same, version__phase=phase, pk__lt=submission.pk)
         if submission.origin_id and status == Status.JUDGED:
@@ -103,7 +103,7 @@ def finish(submission: Submission, status: Status, **fields: object) -> None:
 def retry(submission: Submission, fault: str) -> None:
     """Queue a submission again after a fault of the judge, or give up after several."""
     if (faults := submission.faults + 1) >= MAX_FAULTS:
-        finish(submission, Status.JUDGE_FAILED, message=_OUR_FAULT, fault=fault, faults=faults)
+        finish(submission, Status.JUDGE_FAILED, message=_JUDGE_FAILED, fault=fault, faults=faults)
         return
     later = timezone.now() + dt.timedelta(seconds=_RETRY_SECONDS * faults)
     Submission.objects.filter(held(submission)).update(
@@ -115,7 +115,7 @@ def release(worker: int, *, has_died: bool) -> None:
     """Forget a worker, and queue its submissions again. They keep their finished episodes."""
     with exclusively():
         ours = Submission.objects.filter(worker=worker, status=Status.RUNNING)
-        fatal = {"message": _OUR_FAULT, "fault": "its worker died again and again", "worker": None}
+        fatal = {"message": _JUDGE_FAILED, "fault": "its workers kept dying", "worker": None}
         ours.filter(deaths__gte=MAX_DEATHS).update(status=Status.JUDGE_FAILED, **fatal)
         ours.update(status=Status.QUEUED, worker=None, deaths=F("deaths") + int(has_died))
         Worker.objects.filter(pk=worker).delete()

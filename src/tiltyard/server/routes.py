@@ -50,7 +50,7 @@ class Record(Schema):
 
     @staticmethod
     def resolve_receipt(submission: Submission) -> dict[str, Any]:
-        """Return the signed proof that the contest has taken its upload."""
+        """Return the signed proof that the contest received its upload."""
         return submissions.receipt(submission)
 
     @staticmethod
@@ -72,7 +72,7 @@ class Record(Schema):
 
 
 class Standing(Schema):
-    """A team on the board. One without a rank has a `problem`."""
+    """A team on the leaderboard. If it has no rank, `problem` says why."""
 
     rank: int | None
     name: str
@@ -83,7 +83,7 @@ class Standing(Schema):
 
 
 class Board(Schema):
-    """A phase's board. `hash` is the seal of its rules."""
+    """A phase's leaderboard. `hash` is its seal: a hash of its rules, tasks and seed."""
 
     phase: str
     hash: str
@@ -113,8 +113,8 @@ def _refuse(request: HttpRequest, error: Any) -> HttpResponse:
 
 
 @api.exception_handler(AuthenticationError)
-def _refuse_stranger(request: HttpRequest, error: Any) -> HttpResponse:
-    message = "The token is missing, wrong or revoked. Make one on your team's page."
+def _refuse_token(request: HttpRequest, error: Any) -> HttpResponse:
+    message = "The token is missing, wrong or revoked. Create one on the contest's Team page."
     response = refuse(request, RefusedError(HTTPStatus.UNAUTHORIZED, message))
     response["WWW-Authenticate"] = "Bearer"
     return response
@@ -126,7 +126,7 @@ def _own(request: Any) -> Any:
 
 @api.post("/submissions", response={201: Record, _REFUSALS: Problem}, openapi_extra=_UPLOAD)
 def submit(request: Any, phase: str | None = None) -> Any:
-    """Upload a package. Requests with the same `Idempotency-Key` count once."""
+    """Upload a submission. Requests with the same `Idempotency-Key` count once."""
     key = request.headers.get("Idempotency-Key")
     if not submissions.repeated(request.auth, key):
         try:
@@ -156,7 +156,7 @@ def get_submission(request: Any, number: int) -> Any:
 
 @api.get("/board", auth=None, response={200: Board, _REFUSALS: Problem})
 def board(request: HttpRequest, phase: str | None = None) -> HttpResponse:
-    """Return the board of a phase: by default, of the latest that has begun."""
+    """Return the leaderboard of a phase: by default, of the last that has begun."""
     found = visible_board(request.user, phase, has_token=lambda: bool(_TeamToken()(request)))
     assert found.version
     names = list(Standing.model_fields)

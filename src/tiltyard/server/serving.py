@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class _Body:
-    """A request's body that raises if it ends early, where Django would take it for whole."""
+    """A request's body that raises if it ends early, which Django would not notice."""
 
     def __init__(self, stream: Any, length: int) -> None:
         self._stream, self._left = stream, length
@@ -39,7 +39,7 @@ class _Body:
         return self._counted(self._stream.readline(self._left if size < 0 else size), size)
 
     def discard(self) -> None:
-        """Read what a refusal has left. Cheroot would read it at once, into memory."""
+        """Read the rest in pieces after a refusal. Cheroot would read it all into memory."""
         with suppress(OSError):
             while self._left:
                 self.read(MEGABYTE)
@@ -70,8 +70,10 @@ def serve(
     contest: Contest, host: str, port: int, workers: int, announce: Callable[[str], None]
 ) -> None:
     """Apply `contest.toml`, call `announce` with the site's address, and serve until stopped."""
-    if workers < 0 or not 0 <= port < 2**16:
-        raise InputError("--workers must be at least 0, and --port from 1 to 65535")
+    if workers < 0:
+        raise InputError(f"--workers is {workers}, but must be at least 0")
+    if not 0 <= port < 2**16:
+        raise InputError(f"--port is {port}, but must be from 1 to 65535")
     if workers:
         require_sandbox(contest)
     try:
@@ -81,7 +83,7 @@ def serve(
                 path.unlink()
             _listen(contest, host, port, workers, announce)
     except OccupiedError:
-        raise InputError(f"{contest.folder} is being served. Stop that server first") from None
+        raise InputError(f"another server is using {contest.folder}. Stop it first") from None
 
 
 def _listen(
@@ -124,5 +126,5 @@ def _keep_worker(contest: Contest, workers: int, stop: threading.Event) -> None:
                 pass
         if not stop.wait(_RESTART_SECONDS):
             log.error(
-                "The worker ended with the status %s, and is started again.", worker.returncode
+                "The worker exited with status %s, and is being restarted.", worker.returncode
             )

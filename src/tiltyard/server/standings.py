@@ -41,12 +41,12 @@ def scored(phase: Phase) -> QuerySet[Submission]:
 
 
 def candidates(phase: Phase, team: Team | int) -> QuerySet[Submission]:
-    """Return those of a team that can rank. The first does."""
+    """Return a team's submissions that are eligible for a rank. The first is the ranked one."""
     return scored(phase).filter(team=team, is_late=False)
 
 
 def update(phase: Phase, team: int) -> None:
-    """Find a team's ranked submission again. Call it in the transaction that changes any."""
+    """Recompute a team's ranked submission. Call it in any transaction that may change it."""
     ranked = candidates(phase, team).first()
     standing, _ = Standing.objects.get_or_create(phase=phase, team_id=team)
     standing.ranked = ranked
@@ -68,14 +68,14 @@ def freeze(phase: Phase, actor: str, *, frozen: bool) -> None:
     """Keep the board as participants see it now, or let it follow the scores again."""
     if phase.is_ladder:
         raise RefusedError(
-            HTTPStatus.CONFLICT, "A ladder cannot be frozen: its matches are public."
+            HTTPStatus.CONFLICT, "A ladder cannot be frozen, because its matches show the ratings."
         )
     with exclusively():
         Phase.objects.filter(pk=phase.pk).update(frozen_at=timezone.now() if frozen else None)
         if not frozen:
             Standing.objects.filter(phase=phase).update(shown=F("ranked"))
         verb = "froze" if frozen else "unfroze"
-        Action.objects.create(actor=actor, text=f"{verb} the board of {phase.name}")
+        Action.objects.create(actor=actor, text=f"{verb} the leaderboard of {phase.name}")
 
 
 def board(phase: Phase, *, is_live: bool) -> list[Row]:

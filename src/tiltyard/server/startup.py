@@ -36,20 +36,21 @@ LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _CONFIG = """\
 name = {name}
 description = "rules.md"
-join = "invitation"      # or "open"
-team_size = 4
-upload_mb = 500
+join = "invitation"      # With "open", anyone can sign up.
+team_size = 4            # The largest number of members in a team.
+upload_mb = 500          # The largest upload.
 
 [[phases]]
 name = "development"
 track = "{track}"
 # closes = 2027-04-01T00:00:00Z
-scored_per_day = 5
-attempts_per_day = 20
-rank = "best"            # or "last", "chosen"
-mode = "score"           # or "ladder", in which teams play each other
+scored_per_day = 5       # How many scores a team can get each day.
+attempts_per_day = 20    # How many uploads, including broken ones.
+rank = "best"            # Which submission of a team is ranked: or "last", or "chosen".
+mode = "score"           # With "ladder", the teams play each other.
 
-# Once the first phase has closed, this judges each team's choice again, on new seeds.
+# Once the first phase has closed, a final can judge each team's chosen submission on new seeds.
+# To hold one, uncomment these lines.
 # [[phases]]
 # name = "final"
 # track = "{track}"
@@ -59,8 +60,8 @@ _RULES = """\
 Write a policy that scores as high as it can. Download the starter kit, change `policy.py`, and
 upload it.
 
-Each upload first plays a few public tasks, so that you can see what goes wrong. It is then
-scored on hidden ones.
+Each upload first plays a trial on a few public tasks, so that you can see what goes wrong. It is
+then scored on hidden tasks.
 """
 
 
@@ -72,7 +73,7 @@ def current() -> Contest:
 
 @contextmanager
 def new_folder(folder: Path, *, is_private: bool = True) -> Iterator[None]:
-    """Make a folder, by default for its owner alone. It is left as it was if the rest fails."""
+    """Make a folder, by default for its owner alone. An error in the block undoes this."""
     existed = folder.exists()
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Choose a new folder")
@@ -108,7 +109,7 @@ def start(folder: Path, *, host: str = LOOPBACK[0], copy: Path | None = None) ->
     """Set Django up, and bring the database up to date.
 
     Args:
-        folder: The contest's.
+        folder: The contest's folder.
         host: The address on which the site is to listen.
         copy: The file of the database `COPY`.
     """
@@ -131,12 +132,12 @@ def _migrate(alias: str) -> None:
         executor = MigrationExecutor(connections[alias])
         known = executor.loader.graph
         if set(executor.loader.applied_migrations) - set(known.nodes):
-            raise InputError("a newer Tiltyard has made this database. Upgrade Tiltyard")
+            raise InputError("this database is from a newer version of Tiltyard. Upgrade Tiltyard")
         if executor.migration_plan(known.leaf_nodes()):
             call_command("migrate", database=alias, verbosity=0)
     except DatabaseError as error:
         advice = f". Check {DATABASE_VARIABLE}" * (connections[alias].vendor != "sqlite")
-        raise JudgeError(f"the database does not answer: {str(error).strip()}{advice}") from None
+        raise JudgeError(f"cannot use the database: {str(error).strip()}{advice}") from None
 
 
 def _sqlite(path: Path) -> dict[str, Any]:
@@ -158,7 +159,8 @@ def _database(folder: Path) -> dict[str, Any]:
         name = options.pop("dbname")
     except (psycopg.Error, KeyError):  # Its text would show the password.
         raise InputError(
-            f"{DATABASE_VARIABLE} is no address. Write postgresql://USER:PASSWORD@HOST/DATABASE"
+            f"{DATABASE_VARIABLE} is not a database URL. "
+            "Write it as postgresql://USER:PASSWORD@HOST/DATABASE"
         ) from None
     lasting = {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
     options = {"connect_timeout": 10} | options

@@ -1,4 +1,4 @@
-"""What happens to a submission but for its judging: quotas, acceptance, and later decisions."""
+"""Everything about a submission except judging it: quotas, acceptance, and later decisions."""
 
 import datetime as dt
 import math
@@ -30,17 +30,17 @@ MAX_KEY_CHARACTERS = 200
 
 
 class Quota(NamedTuple):
-    """What a team has left today. It renews at midnight, UTC."""
+    """What a team has left today. It resets at midnight UTC."""
 
     scored: int
     attempts: int
-    renews: dt.datetime
+    resets: dt.datetime
 
 
 def quota(phase: Phase, team: Team) -> Quota:
     """Count the team's uploads, and those that its members made in other teams.
 
-    One that is pending holds a scored run until its verdict. A fault of the judge spends nothing.
+    A pending upload reserves a scored run. An upload on which the judge failed costs nothing.
     """
     today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     uploads = Submission.objects.filter(version__phase=phase, created__gte=today, origin=None)
@@ -80,9 +80,9 @@ def admitting_phase(team: Team, name: str | None) -> Phase:
             else f"{phase.attempts_per_day} attempts"
         )
         message = (
-            f"Your team has used its {spent} for today. They renew at {left.renews:%H:%M} UTC."
+            f"Your team has used its {spent} for today. They reset at {left.resets:%H:%M} UTC."
         )
-        wait = math.ceil((left.renews - timezone.now()).total_seconds())
+        wait = math.ceil((left.resets - timezone.now()).total_seconds())
         raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message, wait)
     return phase
 
@@ -93,7 +93,7 @@ def accept(team: Team, upload: Upload, key: str | None, phase_name: str | None) 
         team.refresh_from_db()
         if earlier := repeated(team, key):
             if earlier.sha256 != upload.sha256:
-                message = "That Idempotency-Key came with another file. Use a new key."
+                message = "That Idempotency-Key was already used with another file. Use a new key."
                 raise RefusedError(HTTPStatus.CONFLICT, message)
             return earlier
         now, phase = timezone.now(), admitting_phase(team, phase_name)
@@ -113,12 +113,12 @@ def accept(team: Team, upload: Upload, key: str | None, phase_name: str | None) 
 
 
 def uploads_to(phase: Phase) -> QuerySet[Submission]:
-    """Return what teams have sent to a phase, in order. Its place is each one's number."""
+    """Return what teams have sent to a phase, in the order that gives each its number."""
     return Submission.objects.filter(version__phase=phase, origin=None).order_by("id")
 
 
 def receipt(submission: Submission) -> dict[str, Any]:
-    """Return the contest's signed word that it has taken a submission's upload."""
+    """Return the contest's signed proof that it received a submission's upload."""
     while submission.origin:
         submission = submission.origin
     phase = submission.version.phase
@@ -129,13 +129,14 @@ def receipt(submission: Submission) -> dict[str, Any]:
 
 def cancel(submission: Submission, organiser: str | None) -> None:
     """Stop a pending submission. It has spent an attempt, and no scored run."""
-    message = f"{'The organiser' if organiser else 'Your team'} has cancelled it."
+    message = f"{'The organiser' if organiser else 'Your team'} cancelled this submission."
     if submission.origin_id and not organiser:
-        raise RefusedError(HTTPStatus.FORBIDDEN, "Only an organiser can stop what is judged again.")
+        refusal = "This upload is being judged again, which only an organiser can cancel."
+        raise RefusedError(HTTPStatus.FORBIDDEN, refusal)
     with exclusively():
         pending = Submission.objects.filter(pk=submission.pk, status__in=PENDING)
         if not pending.update(status=Status.CANCELLED, message=message, worker=None):
-            raise RefusedError(HTTPStatus.CONFLICT, "It already has its verdict.")
+            raise RefusedError(HTTPStatus.CONFLICT, "This submission has already finished.")
         if organiser:
             Action.objects.create(actor=organiser, text=f"cancelled {_named(submission)}")
 
@@ -145,10 +146,11 @@ def choose(submission: Submission) -> None:
     with exclusively():
         phase, team = Phase.objects.get(versions=submission.version_id), submission.team_id
         if not phase.takes_uploads:
-            raise RefusedError(HTTPStatus.FORBIDDEN, "The phase has closed, so the choice stands.")
+            message = "The phase has closed, so your choice can no longer be changed."
+            raise RefusedError(HTTPStatus.FORBIDDEN, message)
         if not standings.candidates(phase, team).filter(pk=submission.pk).exists():
             raise RefusedError(
-                HTTPStatus.CONFLICT, "Choose one that has a score under today's rules."
+                HTTPStatus.CONFLICT, "Choose a submission that has a score under the current rules."
             )
         ours = Submission.objects.filter(team=team, version__phase=phase)
         ours.update(is_chosen=Q(pk=submission.pk))
@@ -179,15 +181,17 @@ def judge_again(submission: Submission, organiser: str) -> Submission:
     with exclusively():
         submission.refresh_from_db()
         if submission.is_pending or submission.is_replaced or _is_repeating(submission):
-            raise RefusedError(HTTPStatus.CONFLICT, "It is being judged, or has been judged again.")
+            message = "This submission is still being judged, or has already been judged again."
+            raise RefusedError(HTTPStatus.CONFLICT, message)
         if submission.version.phase.ladders.filter(is_final=True).exists():
-            raise RefusedError(HTTPStatus.CONFLICT, "The ladder's final has its entrants.")
+            message = "The ladder's final has begun, so its submissions cannot be judged again."
+            raise RefusedError(HTTPStatus.CONFLICT, message)
         Action.objects.create(actor=organiser, text=f"had {_named(submission)} judged again")
         return _repeat(submission, Phase.objects.get(versions=submission.version_id))
 
 
 def carry_over(phase: Phase) -> None:
-    """Judge under a phase's new track all that ranked, was chosen or is pending.
+    """Queue each ranked, chosen or pending submission under a phase's new track.
 
     In a course, any upload with a score can decide a grade.
     """

@@ -39,13 +39,13 @@ def create(name: str, founder: User | None) -> Team:
     """Make a team, with its founder in it."""
     name = " ".join(require_text("a name", name, MAX_NAME_CHARACTERS).split())
     if EMAIL.search(name):
-        message = "A team's name is published. Choose one without an e-mail address."
+        message = "Team names are public. Choose one without an e-mail address."
         raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, message)
     key = key_of(name)
     with exclusively():
         if Team.objects.filter(key=key).exists():
             raise RefusedError(
-                HTTPStatus.CONFLICT, f"There is a team named {name}. Choose another name."
+                HTTPStatus.CONFLICT, f"There is already a team named {name}. Choose another name."
             )
         team = Team.objects.create(name=name, key=key, code=secrets.token_urlsafe(18))
         if founder:
@@ -57,19 +57,19 @@ def join(team: Team, user: User) -> None:
     """Add a user who has no team to one that has room."""
     with exclusively():
         if team_of(user):
-            raise RefusedError(HTTPStatus.CONFLICT, "You are in a team. Leave it first.")
+            raise RefusedError(HTTPStatus.CONFLICT, "You are already in a team. Leave it first.")
         if team.members.count() >= (size := current().config.team_size):
             raise RefusedError(
-                HTTPStatus.CONFLICT, f"That team is full: it may have {size} members."
+                HTTPStatus.CONFLICT, f"That team is full: it may have at most {size} members."
             )
         Member.objects.create(team=team, user=user)
 
 
 def leave(team: Team, user: User) -> None:
-    """Take a user out, and all with which they could still act for the team."""
+    """Remove a user from a team, revoke their tokens, and replace the link for joining it."""
     with exclusively():
         if Team.objects.filter(pk=team.pk).exclude(disqualified="").exists():
-            raise RefusedError(HTTPStatus.FORBIDDEN, "Nobody can leave a disqualified team.")
+            raise RefusedError(HTTPStatus.FORBIDDEN, "You cannot leave a disqualified team.")
         Member.objects.filter(user=user).delete()
         Token.objects.filter(user=user).delete()
         Team.objects.filter(pk=team.pk).update(code=secrets.token_urlsafe(18))
@@ -88,7 +88,8 @@ def new_token(team: Team, user: User | None, label: str) -> str:
     label = require_text("a label", label, MAX_NAME_CHARACTERS)
     secret = f"tt_{secrets.token_hex(24)}"
     if team.tokens.count() >= MAX_TOKENS:
-        raise RefusedError(HTTPStatus.CONFLICT, f"A team may have {MAX_TOKENS} tokens. Revoke one.")
+        message = f"A team may have at most {MAX_TOKENS} tokens. Revoke one first."
+        raise RefusedError(HTTPStatus.CONFLICT, message)
     team.tokens.create(user=user, label=label, sha256=hashed(secret))
     return secret
 

@@ -73,16 +73,16 @@ def copy_track(table: Table, track: Track, target: Path, name: str) -> Path:
     home = target / folder.relative_to(root)
     home.mkdir(parents=True)
     for path in files:
-        (copy := target / path.resolve().relative_to(root)).parent.mkdir(
-            parents=True, exist_ok=True
-        )
+        copy = target / path.resolve().relative_to(root)
+        copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     if source := _tasks_of(table, track):
         (copy := home / "tasks" / source.name).parent.mkdir(exist_ok=True)
         with blaming(source):
-            shutil.copytree(
-                source, copy, dirs_exist_ok=True
-            ) if source.is_dir() else shutil.copyfile(source, copy)
+            if source.is_dir():
+                shutil.copytree(source, copy, dirs_exist_ok=True)
+            else:
+                shutil.copyfile(source, copy)
         table = table | {"tasks": table["tasks"] | {"path": f"tasks/{source.name}"}}
     (home / name).write_text(tomli_w.dumps(table), encoding="utf-8")
     return home / name

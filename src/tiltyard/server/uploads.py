@@ -65,7 +65,7 @@ class Upload(FileUploadHandler):
         """Give the file its name, in a way that outlasts a loss of power."""
         self._file.close()
         Path(self._file.name).replace(self._folder / self.sha256)
-        with suppress(PermissionError):  # Windows opens no folder.
+        with suppress(PermissionError):  # Windows cannot open a folder.
             descriptor = os.open(self._folder, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
@@ -91,7 +91,7 @@ def disk_full() -> RefusedError:
 
 @contextmanager
 def receiving(request: HttpRequest) -> Iterator[Upload]:
-    """Read a request's body, and give its package. The file goes unless it is kept."""
+    """Read a request's body, and yield its file, which is deleted unless `keep` is called."""
     length = request.META.get("CONTENT_LENGTH") or ""
     if not length.isdecimal():
         raise RefusedError(HTTPStatus.LENGTH_REQUIRED, "Send the header Content-Length.")
@@ -102,7 +102,7 @@ def receiving(request: HttpRequest) -> Iterator[Upload]:
         try:
             request.POST  # noqa: B018 (this reads the body)
         except (UnreadablePostError, MultiPartParserError):
-            message = "The upload was cut short or garbled, and is not counted. Send it again."
+            message = "The upload was cut short or malformed, and does not count. Send it again."
             raise RefusedError(HTTPStatus.BAD_REQUEST, message) from None
         if upload._fault:
             raise upload._fault
@@ -121,7 +121,6 @@ def _limit() -> int:
 
 
 def _too_large() -> RefusedError:
-    message = (
-        f"An upload may have {current().config.upload_mb:,} MB. Leave out what it does not need."
-    )
+    megabytes = current().config.upload_mb
+    message = f"An upload may be at most {megabytes:,} MB. Leave out the files it does not need."
     return RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)

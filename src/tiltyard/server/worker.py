@@ -36,7 +36,7 @@ def require_sandbox(contest: Contest) -> str:
         return choose_sandbox(contest.config.sandbox, image, Grants(), needed=True).backend
     except JudgeError as error:
         faults = str(error).rpartition("\n")[0]
-        raise JudgeError(f"{faults}\nA contest's worker never runs without one") from None
+        raise JudgeError(f"{faults}\nA contest's worker never runs without a sandbox") from None
 
 
 def work(contest: Contest, workers: int | None, ray: str | None, stop: threading.Event) -> None:
@@ -47,18 +47,18 @@ def work(contest: Contest, workers: int | None, ray: str | None, stop: threading
     slots = workers or (_RAY_SLOTS if ray else 1)
     name = f"{socket.gethostname()}, process {os.getpid()}"
     with Judge(workers, ray) as judge:
-        with exclusively():  # Nobody may see it without its lock, and take it for dead.
+        with exclusively():  # If others saw the row before its lock, they would think it dead.
             worker = Worker.objects.create(name=name[:200], slots=slots, sandbox=sandbox)
             (lock := queue.lock_of(worker.pk)).acquire(blocking=True)
         threads: list[threading.Thread] = []
-        keepers: dict[int, LadderThread] = {}
+        ladder_threads: dict[int, LadderThread] = {}
         try:
-            _take_turns(contest, judge, worker, threads, keepers, stop)
+            _take_turns(contest, judge, worker, threads, ladder_threads, stop)
         finally:
             stop.set()
-            for keeper in keepers.values():
-                keeper.cancel()
-            for thread in (*threads, *keepers.values()):
+            for ladder_thread in ladder_threads.values():
+                ladder_thread.cancel()
+            for thread in (*threads, *ladder_threads.values()):
                 thread.join()
             lock.release()
             queue.release(worker.pk, has_died=False)
@@ -69,7 +69,7 @@ def _take_turns(
     judge: Judge,
     worker: Worker,
     threads: list[threading.Thread],
-    keepers: dict[int, LadderThread],
+    ladder_threads: dict[int, LadderThread],
     stop: threading.Event,
 ) -> None:
     upkeep_due = 0.0
@@ -80,9 +80,11 @@ def _take_turns(
                 upkeep_due = time.monotonic() + _UPKEEP_SECONDS
                 queue.release_dead_workers()
                 submissions.seed_finals()
-                for phase in Phase.objects.filter(mode="ladder").exclude(pk__in=list(keepers)):
-                    keepers[phase.pk] = LadderThread(contest, judge, phase.pk, worker.slots, stop)
-                    keepers[phase.pk].start()
+                new = Phase.objects.filter(mode="ladder").exclude(pk__in=list(ladder_threads))
+                for phase in new:
+                    thread = LadderThread(contest, judge, phase.pk, worker.slots, stop)
+                    ladder_threads[phase.pk] = thread
+                    thread.start()
                 # A thread may have failed to write its verdict.
                 ours = worker.submissions.exclude(pk__in=[int(each.name) for each in threads])
                 for lost in ours.filter(status=Status.RUNNING):
@@ -92,13 +94,13 @@ def _take_turns(
                 threads.append(threading.Thread(target=job.run, name=str(submission.pk)))
                 threads[-1].start()
         except (DatabaseError, OSError) as error:
-            log.error("The worker waits for its database or disk: %s", error)
+            log.error("The worker cannot use its database or disk, and will try again: %s", error)
             connection.close()
             stop.wait(_UPKEEP_SECONDS)
 
 
 class _Job:
-    """One submission's way to its verdict."""
+    """Judges one submission."""
 
     def __init__(
         self, contest: Contest, judge: Judge, submission: Submission, stop: threading.Event
@@ -115,7 +117,7 @@ class _Job:
                 self._give_verdict()
             except CancelledError:
                 pass
-            except PackageError as error:  # It has seen no task yet.
+            except PackageError as error:  # It has seen no task yet, so the team may read this.
                 text = str(error).replace(str(self._package), self._submission.file_name)
                 self._finish(Status.BROKEN, message=text.replace(f"{self._contest.folder}/", ""))
             except Exception as error:
@@ -132,13 +134,15 @@ class _Job:
         self._package.unlink(missing_ok=True)
         try:
             self._package.hardlink_to(submission.upload)
-        except OSError:  # The two lie on different disks.
+        except OSError:  # The two are on different disks.
             shutil.copyfile(submission.upload, self._package)
         if version.trial_track:
             trial = self._play("trial", version.trial_track, "Trial on public tasks")
             if "ok" not in trial.statuses:
                 first = trial.episodes[0]
-                cause = f"It failed in every episode of the trial. First, {first.status}:"
+                cause = (
+                    f"Every episode of the trial failed. The first has the status {first.status}:"
+                )
                 self._finish(Status.BROKEN, message=f"{cause}\n{first.message}")
                 return
         if version.phase.is_ladder:
@@ -149,7 +153,9 @@ class _Job:
             raise JudgeError(f"the run is not verified, or {version.track} has been edited")
         low, high = result.interval or (None, None)
         failed = sum(count for status, count in result.statuses.items() if status != "ok")
-        message = f"{failed:,} of {len(result.episodes):,} episodes failed, and scored the forfeit."
+        message = (
+            f"{failed:,} of {len(result.episodes):,} episodes failed and got the forfeit score."
+        )
         self._finish(
             Status.JUDGED,
             message=message * bool(failed),
@@ -164,10 +170,10 @@ class _Job:
         track = self._submission.version.track
         result = self._play("scored", track, "Qualifying", **QUALIFYING)
         if "ok" not in result.statuses:
-            self._finish(Status.BROKEN, message="It failed in every qualifying match.")
+            self._finish(Status.BROKEN, message="The policy failed in every qualifying match.")
             return
         entry = ladders.entry_of(self._submission, result.submission)
-        self._finish(Status.JUDGED, message="It has joined the ladder.", **entry)
+        self._finish(Status.JUDGED, message="This submission has joined the ladder.", **entry)
 
     def _play(self, name: str, track: str, title: str, **overrides: int) -> Result:
         """Resume a run. One that was begun under other rules or versions is replaced."""

@@ -19,7 +19,7 @@ const number = (value) => (Math.abs(value) >= 1000 ? LARGE : SMALL).format(value
 const colour = (index) => `var(--line-${index % 4})`;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-// What a page shows stands after the # of its address, so that it can be shared and returned to.
+// A page keeps its state after the # of its address, so that it can be shared and returned to.
 const address = {
   get: (name) => new URLSearchParams(location.hash.slice(1)).get(name),
   with(changes) {

@@ -34,8 +34,8 @@ class Game {
 
   #pause(isPaused) {
     this.isPaused = isPaused;
-    this.pauser.textContent = isPaused ? "Go on" : "Pause";
-    this.notice.textContent = isPaused ? "Press any of the keys to go on." : "";
+    this.pauser.textContent = isPaused ? "Resume" : "Pause";
+    this.notice.textContent = isPaused ? "Press any of the keys to resume." : "";
     this.#wake();
   }
 

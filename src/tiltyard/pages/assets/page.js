@@ -23,7 +23,7 @@ function reportDetail(root, { table, notes, reels }) {
       part("task", "Task", "p", row >= 0 && cellOf(table.texts, row)),
       screen,
       part("failure", "Why it failed", "pre", message),
-      part("printed", "The last that it printed", "pre", printed),
+      part("printed", "The end of its printed output", "pre", printed),
     );
     player = reel ? new Player(screen, [reel], reel.steps) : null;
     if (isAsked) root.focus();

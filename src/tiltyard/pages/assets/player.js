@@ -4,13 +4,13 @@ const KEY_HELP = "Keys: Space plays or pauses, ← and → step, with Shift by t
 
 async function fetchJson(url, options) {
   const response = await fetch(url, options).catch(() => {
-    throw new Error("The command that serves this page has stopped. Give it again, and reload.");
+    throw new Error("The command that serves this page has stopped. Start it again, and reload.");
   });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
 
-// Plays one episode, or several in step. A reel has its `playback`, or the `url` that draws it.
+// Plays one episode, or several in sync. A reel is one episode: its `playback`, or the `url` that draws it.
 class Player {
   #step = 0;
   #clock = null;
@@ -26,7 +26,7 @@ class Player {
     this.scrubber.oninput = () => this.seek(this.scrubber.valueAsNumber);
     this.speed = make("select", { id: "speed", "aria-label": "Speed" }, ...SPEEDS.map((value) => make("option", { value }, `${value}×`)));
     this.speed.value = 1;
-    this.position = make("a", { id: "moment", class: "note", title: "A link to this moment" });
+    this.position = make("a", { id: "moment", class: "note", title: "A link to this step" });
     this.notice = make("p", { class: "note", role: "status" }, "Replaying…");
     const [back, forward] = [button("back", "‹", "Step back", () => this.move(-1)), button("forward", "›", "Step forward", () => this.move(1))];
     root.replaceChildren(
@@ -65,7 +65,7 @@ class Player {
     this.#show();
   }
 
-  // Goes so many moments on, of the episode that lasts longest.
+  // Moves by `count` moments of the longest episode.
   move(count) {
     const stage = this.stages.reduce((a, b) => ((b.states.at(-1)?.step ?? 0) > (a.states.at(-1)?.step ?? 0) ? b : a));
     const state = stage.states[clamp(stage.indexAt(this.#step) + count, 0, stage.states.length - 1)];

@@ -1,4 +1,4 @@
-"""Two runs side by side, and their episodes in step."""
+"""Two runs side by side, and their episodes played in sync."""
 
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -69,7 +69,7 @@ def _episode_page(site: Site, chosen: list[tuple[Folder, str]], trail: list[Any]
         reels.append(reel | {"name": label(folder)})
     episode = sides[0]["episode"]
     text = site.index.task_text(chosen[0][0], episode.task, episode.log)
-    values = {"eyebrow": "Two runs in step", "trail": trail, "is_served": True}
+    values = {"eyebrow": "Two runs side by side", "trail": trail, "is_served": True}
     return reports.episode_page(sides, reels, text, **values)
 
 

@@ -1,4 +1,4 @@
-"""The episodes of a run or a tournament, by the keys under which their pages lie."""
+"""The episodes of a run or a tournament, by the keys in their pages' addresses."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -81,7 +81,7 @@ class Folder:
 
     @property
     def store(self) -> Store:
-        """Where its logs lie."""
+        """The store that holds its logs."""
         return Store.at(self.path) or Store(self.path)
 
     def holds(self, path: Path) -> bool:

@@ -88,14 +88,14 @@ class Index:
                 yield from self.everything(inner)
 
     def check_later(self, folder: Folder, *, urgent: bool) -> None:
-        """Have a folder audited in the background, unless it has been as it stands."""
+        """Audit a folder in the background, unless it is unchanged since its last audit."""
         with self._changed:
             if self._is_due(folder) and (folder, urgent) not in self._queued:
                 self._queued.add((folder, urgent))
                 self._threads[urgent].submit(self._check_queued, folder, urgent)
 
     def check(self, folder: Folder) -> None:
-        """Audit a folder, unless it has been as it stands."""
+        """Audit a folder, unless it is unchanged since its last audit."""
         with self._changed:
             if not self._is_due(folder):
                 return
@@ -200,7 +200,7 @@ def _check(folder: Folder, stamp: object, findings: Findings, batch: Batch) -> N
     else:
         if outside := [path for path in folder.ranked_runs().values() if not folder.holds(path)]:
             raise InputError(
-                f"{len(outside)} of its runs lie outside the folder that is shown. To check them "
+                f"{len(outside)} of its runs are outside the folder that is shown. To check them "
                 "and open their episodes, run tiltyard view on a folder that holds them too"
             )
         found, is_whole = audit_board(folder.path, batch, _unchecked, progress), True

@@ -17,18 +17,18 @@ _WORDS: dict[State, tuple[str, str, str]] = {
     "unverified": (
         "Not verified",
         "bad",
-        "The logs do not give what the records say, so these scores cannot be trusted.",
+        "Replaying the logs does not give the stored result, so these scores cannot be trusted.",
     ),
     "unchecked": (
         "Not checked",
         "warn",
-        "The logs could not be replayed, so these scores are only what the records claim.",
+        "The logs could not be replayed, so these are the stored scores, without any check.",
     ),
-    "damaged": ("Damaged", "bad", "Its records cannot be read."),
+    "damaged": ("Damaged", "bad", "The result files cannot be read."),
     "unfinished": (
         "Unfinished",
         "warn",
-        "It is still being judged, or its command was stopped. The same command resumes it.",
+        "This run is still being judged, or was stopped. To resume it, repeat its command.",
     ),
     "broken": ("Could not start", "bad", "The submission could not start, and so has no score."),
 }

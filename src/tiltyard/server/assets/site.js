@@ -34,7 +34,7 @@ addEventListener("submit", (event) => {
 });
 addEventListener("change", ({ target }) => {
   const limit = target.form?.dataset.limit;
-  if (limit) target.setCustomValidity(target.files?.[0]?.size > limit * 2 ** 20 ? `An upload may have ${limit} MB.` : "");
+  if (limit) target.setCustomValidity(target.files?.[0]?.size > limit * 2 ** 20 ? `An upload may be at most ${limit} MB.` : "");
 });
 showLocalTimes(document);
 refresh();

@@ -48,7 +48,7 @@ def own_team(request: HttpRequest) -> Team:
 
 
 def own_submission(request: HttpRequest, number: int, *, or_organiser: bool = True) -> Submission:
-    """Return a submission of the visitor's team. Another's looks like one that does not exist."""
+    """Return a submission of the visitor's team. Any other gives 404, as if absent."""
     found = Submission.objects.select_related("team", "version__phase").filter(
         pk=min(number, MAX_ID)
     )
@@ -64,7 +64,7 @@ def visible_board(user: Any, name: str | None, has_token: Callable[[], bool] = b
     audience = current().config.board
     is_admitted = audience == "public" or user.is_staff
     if not (is_admitted or (audience == "participants" and (user.is_authenticated or has_token()))):
-        raise RefusedError(HTTPStatus.FORBIDDEN, f"Only {audience} can see the board.")
+        raise RefusedError(HTTPStatus.FORBIDDEN, f"Only {audience} can see the leaderboard.")
     try:
         return standings.phase_of_board(name)
     except Phase.DoesNotExist:

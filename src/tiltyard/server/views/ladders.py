@@ -84,7 +84,7 @@ def match(request: HttpRequest, number: int) -> HttpResponse:
         eyebrow=f"Match {found.pk} of {phase.name}",
         seats=seats,
         data={"reels": [reel]} if plays else None,
-        trail=[(current().config.name, "/"), ("Board", f"/board/{phase.name}/")],
+        trail=[(current().config.name, "/"), ("Leaderboard", f"/board/{phase.name}/")],
         script_address="/static/page.js",
     )
     return HttpResponse(page)

@@ -90,7 +90,7 @@ def reset_password(request: HttpRequest) -> HttpResponse:
         raise RefusedError(HTTPStatus.NOT_FOUND, f"There is no user named {name}.")
     _record(request, f"made a link to reset the password of {user.username}")
     return _show_links(
-        request, f"With this link, {user.username} sets a password.", [teams.new_link(user)]
+        request, f"This link lets {user.username} set a password.", [teams.new_link(user)]
     )
 
 
@@ -122,7 +122,7 @@ def change_phase(request: HttpRequest, name: str, verb: str) -> HttpResponse:
 def judge_again(request: HttpRequest, number: int) -> HttpResponse:
     """Judge an upload again, as a new submission."""
     repeat = submissions.judge_again(own_submission(request, number), user_of(request).username)
-    messages.success(request, f"Submission {number} is judged again as this one.")
+    messages.success(request, f"This new submission judges submission {number} again.")
     return redirect("submission", repeat.pk)
 
 
@@ -148,12 +148,12 @@ def disqualify_team(request: HttpRequest, number: int) -> HttpResponse:
 @for_organisers
 @require_POST
 def revoke_tokens(request: HttpRequest, number: int) -> HttpResponse:
-    """Revoke all of a team's tokens. One from `add-team` has no member who could."""
+    """Revoke all of a team's tokens. A team from `add-team` has no member to do it."""
     team = get_object_or_404(Team, pk=min(number, MAX_ID))
     with exclusively():
         team.tokens.all().delete()
         _record(request, f"revoked the tokens of {team.name}")
-    messages.success(request, f"The tokens of {team.name} are revoked.")
+    messages.success(request, f"The tokens of {team.name} have been revoked.")
     return redirect("all", "teams")
 
 

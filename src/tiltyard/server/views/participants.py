@@ -22,7 +22,7 @@ from tiltyard.server.views.public import ROWS_PER_PAGE
 @login_required
 @require_safe
 def team(request: HttpRequest) -> HttpResponse:
-    """Show the visitor's team, or the form that founds one."""
+    """Show the visitor's team, or the form that creates one."""
     return _team_page(request, None)
 
 
@@ -36,7 +36,7 @@ def _team_page(request: HttpRequest, token: str | None) -> HttpResponse:
 @login_required
 @require_POST
 def create_team(request: HttpRequest) -> HttpResponse:
-    """Found a team."""
+    """Create a team."""
     teams.create(request.POST.get("name", ""), user_of(request))
     return redirect("submissions")
 
@@ -76,7 +76,7 @@ def revoke_token(request: HttpRequest, number: int) -> HttpResponse:
     """Revoke one of the team's tokens."""
     if not own_team(request).tokens.filter(pk=min(number, MAX_ID)).delete()[0]:
         raise Http404
-    messages.success(request, "The token is revoked.")
+    messages.success(request, "The token has been revoked.")
     return redirect("team")
 
 
@@ -145,7 +145,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 @login_required
 @require_safe
 def submission(request: HttpRequest, number: int) -> HttpResponse:
-    """Show where a submission stands."""
+    """Show a submission's status and score."""
     found = own_submission(request, number)
     phase, is_ours = found.version.phase, teams.team_of(request.user) == found.team
     can_rank = standings.candidates(phase, found.team).filter(pk=found.pk).exists()
@@ -162,7 +162,7 @@ def submission(request: HttpRequest, number: int) -> HttpResponse:
 @login_required
 @require_safe
 def receipt(request: HttpRequest, number: int) -> HttpResponse:
-    """Give the signed proof that the contest has taken a submission's upload."""
+    """Give the signed proof that the contest received a submission's upload."""
     content = to_json(submissions.receipt(own_submission(request, number)))
     name = {"Content-Disposition": f'attachment; filename="receipt-{number}.json"'}
     return HttpResponse(content, content_type="application/json", headers=name)

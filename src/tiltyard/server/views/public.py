@@ -44,7 +44,7 @@ def _rules() -> str:
 
 @require_safe
 def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
-    """Show a page of a board. An organiser sees through a freeze."""
+    """Show a page of a board. An organiser sees the live scores even if it is frozen."""
     phase = visible_board(request.user, name)
     rows, team = standings.board(phase, is_live=request.user.is_staff), teams.team_of(request.user)
     page = Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page"))
@@ -116,5 +116,5 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     """Answer a request that Django cannot read."""
-    text = "The request is garbled, or names another host than the `url` in contest.toml."
+    text = "The request is malformed, or its host does not match `url` in contest.toml."
     return refuse(request, RefusedError(HTTPStatus.BAD_REQUEST, text))
