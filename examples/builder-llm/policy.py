@@ -1,8 +1,8 @@
-"""A builder that prompts a language model once for each task, and makes the edits in its reply.
+"""A builder that prompts a language model once per task, and makes the edits in its reply.
 
-BUILDER_MODEL names the model. With OPENAI_BASE_URL it is asked there, with OPENAI_API_KEY if that
-is set. Otherwise Transformers runs it from the Hugging Face cache. docs/builder-language.md has the
-commands.
+BUILDER_MODEL names the model. If OPENAI_BASE_URL is set, the policy calls that server, with
+OPENAI_API_KEY if there is one. Otherwise Transformers loads the model from the Hugging Face cache.
+See docs/builder-language.md for the commands.
 """
 
 import json
@@ -22,7 +22,7 @@ add COLOUR X Y Z
 remove X Y Z
 The colours are blue, green, red, orange, purple and yellow."""
 
-# Small models keep to the form of an answer only if they have seen some.
+# Small models follow the answer format only if the prompt has examples.
 EXAMPLES = [
     ([], "Build a red tower, two high, in the centre.", "add red 0 -1 0\nadd red 0 0 0"),
     ([[2, -1, 3, "blue"]], "Put a green block east of the blue one.", "add green 3 -1 3"),

@@ -12,14 +12,15 @@ REACH = np.arange(40, dtype=np.float32) / 5
 
 
 def features(observations):
-    """Return, for a batch, the way to the next cell to change, and the click that is due now."""
+    """Return, for a batch, where the next cell to change is, and which click would be correct."""
     grid, target = (observations[key].reshape(-1, len(CELLS)) for key in ("grid", "target_grid"))
     needs = (grid != target) * np.where(grid, EMPTYING, target)
     eye, (pitch, yaw) = observations["agentPos"][:, :3], np.radians(observations["agentPos"].T[3:])
-    return np.column_stack([*way(needs, eye, pitch, yaw), *due(needs, grid, eye, pitch, yaw)])
+    pose = eye, pitch, yaw
+    return np.column_stack([*next_cell(needs, *pose), *correct_clicks(needs, grid, *pose)])
 
 
-def way(needs, eye, pitch, yaw):
+def next_cell(needs, eye, pitch, yaw):
     cell = (needs > 0).argmax(axis=1)
     is_block = needs[np.arange(len(needs)), cell] == EMPTYING
     dx, dy, dz = (CELLS[cell] - eye).T
@@ -30,7 +31,7 @@ def way(needs, eye, pitch, yaw):
     return far / 4, dy / 2, *angles, eye[:, 1], is_block
 
 
-def due(needs, grid, eye, pitch, yaw):
+def correct_clicks(needs, grid, eye, pitch, yaw):
     """Follow the line of sight to the first solid cell, and to the empty one in front of that."""
     sight = np.stack([np.sin(yaw) * np.cos(pitch), np.sin(pitch), -np.cos(yaw) * np.cos(pitch)])
     x, y, z = np.rint(eye.T[..., None] + sight[..., None] * REACH).astype(int)
@@ -57,5 +58,5 @@ class Policy:
         for weight, bias in self.layers:
             logits = weight @ values + bias
             values = np.tanh(logits)
-        # A sample, as in training: the likeliest action alone can go round in circles.
+        # Sample, as in training, since always taking the likeliest action can get stuck in a loop.
         return int(np.argmax(logits + self.generator.gumbel(size=len(logits))))

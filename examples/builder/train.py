@@ -1,4 +1,4 @@
-"""Trains a builder with Stable-Baselines3's PPO, and writes a submission and tasks new to it.
+"""Trains a builder with Stable-Baselines3's PPO, and writes a submission and held-out tasks.
 
 python examples/builder/train.py agent
 tiltyard evaluate --package agent --track builder-oracle --tasks agent/unseen.jsonl -o run
@@ -19,8 +19,8 @@ from tiltyard.adapters.sb3 import vec_env
 from tiltyard.worlds import builder
 from tiltyard.worlds.builder.rewards import Angle, Distance, InPlace, WrongPlacements
 
-# F1 allows any shift, so it would pay for a block anywhere. This pays for the very cell, and for
-# looking at it from two cells away.
+# F1 allows any shift, so it would reward a block anywhere. This rewards only the exact cell, and
+# leads the agent to look at that cell from two cells away.
 OFF_TARGET = Angle() / 90 + 0.2 * abs(Distance() - 2)
 REWARD = InPlace().diff() - 0.2 * WrongPlacements() - OFF_TARGET.diff()
 
@@ -83,8 +83,8 @@ def train(folder, steps, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="where the submission goes")
-    parser.add_argument("--steps", type=int, default=500_000)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("folder", type=Path, help="the folder to write the submission to")
+    parser.add_argument("--steps", type=int, default=500_000, help="steps to train for")
+    parser.add_argument("--seed", type=int, default=0, help="the seed of the training run")
     torch.set_num_threads(1)
     train(**vars(parser.parse_args()))

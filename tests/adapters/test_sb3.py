@@ -105,7 +105,7 @@ def test_only_a_method_that_changes_no_row_takes_indices():
     envs = vec_env(tiltyard.make_vec(CARTPOLE, 3))
     envs.reset()
     assert np.array_equal(envs.env_method("action_masks", indices=[2]), [[True, True]])
-    with pytest.raises(InputError, match="the rows are one batch"):
+    with pytest.raises(InputError, match="applies to the whole batch"):
         envs.env_method("close", indices=[2])
 
 

@@ -82,9 +82,9 @@ def test_context_is_stored_but_leaves_the_hash_of_older_tracks_alone(tmp_path):
         ({"builder_pose": [0, 0, 0]}, r"must be \[x, y, z, pitch, yaw\]"),
         ({"builder_pose": [0, float("nan"), 0, 0, 0]}, "builder_pose is"),
         ({"last_edits": [[0, 9, 0, 1]]}, "last_edits: .* outside the zone"),
-        ({"question_choices": ["Where?"], "question_asked": 1}, "among the 1 question_choices"),
+        ({"question_choices": ["Where?"], "question_asked": 1}, "one of the 1 question_choices"),
         ({"question_choices": ["Where?"]}, "question_asked is None"),
-        ({"question_choices": [" "], "question_asked": 0}, "none empty"),
+        ({"question_choices": [" "], "question_asked": 0}, "none may be empty"),
     ],
 )
 def test_wrong_context_is_refused(context, message):

@@ -113,7 +113,7 @@ def test_the_command_fits_the_baseline_on_the_train_split_alone(tmp_path, monkey
         output_dir=tmp_path,
     )
     assert (result.metrics["f1_macro"], result.metrics["mrr"]) == (1, 1)
-    with pytest.raises(InputError, match="holds no weights"):
+    with pytest.raises(InputError, match="cannot load the asker's weights"):
         Classifier(space, None, path)
 
 

@@ -74,7 +74,7 @@ def test_a_dialog_may_be_in_any_script():
         ({"render_size": 64}, "render_size = 64: expected `array`"),
         ({"right_placement_scale": np.nan}, "must be finite"),
         ({"tasks": []}, "tasks is empty"),
-        ({"tasks": [{"dialog": ""}]}, "is no task"),
+        ({"tasks": [{"dialog": ""}]}, "is not a task"),
         ({"tasks": "nowhere.zip"}, "nowhere.zip: no such file"),
         ({"reward_function": rewards.Steps}, r"Call it: Steps\(\)"),
     ],

@@ -104,7 +104,7 @@ def test_the_command_fits_a_ranker_on_the_train_split_alone(tmp_path, monkeypatc
     assert mean_f1(Predictor(tmp_path / "new.npz"), tasks[:2]) == 1
     with np.load(tmp_path / "new.npz") as saved:
         assert {"zap", "secret"} & {*saved["vocabulary"]} == {"zap"}
-    with pytest.raises(InputError, match=r"tasks\.jsonl holds no ranker"):
+    with pytest.raises(InputError, match=r"ranker's weights from .*tasks\.jsonl"):
         Predictor(tmp_path / "tasks.jsonl")
 
 

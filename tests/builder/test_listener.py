@@ -57,7 +57,7 @@ def test_the_command_fits_a_listener_on_the_train_split_alone(tmp_path, monkeypa
     with np.load(tmp_path / "new.npz") as saved:
         assert {"last:please", "last:secret"} & {*saved["vocabulary"]} == {"last:please"}
     assert Listener(tmp_path / "new.npz")(seen(turn(90))) == [(0, -1, -1, 1)]
-    with pytest.raises(InputError, match=r"tasks\.jsonl holds no listener"):
+    with pytest.raises(InputError, match=r"listener's weights from .*tasks\.jsonl"):
         Listener(path)
 
 

@@ -1,4 +1,7 @@
-"""Fits any world to a training library: `rllib` and `sb3`, each with the extra of that name."""
+"""Adapters between any world and the training libraries.
+
+The modules `rllib` and `sb3` each need the extra of the same name.
+"""
 
 from tiltyard.adapters.observations import network_input
 from tiltyard.adapters.plain import PlainObservation

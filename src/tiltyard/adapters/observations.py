@@ -1,4 +1,4 @@
-"""Observations in the forms that the libraries' default networks take."""
+"""Converts observations to the forms that the default networks of training libraries accept."""
 
 import copy
 from collections.abc import Callable
@@ -17,11 +17,12 @@ Features = Callable[[Any], ArrayLike]
 
 
 def network_input(space: spaces.Space[Any]) -> tuple[spaces.Box, Callable[[Any], Floats]]:
-    """Return a float32 space, and the function that takes an observation into it.
+    """Return a float32 `Box`, and the function that converts an observation to it.
 
-    A box keeps its shape, and is scaled from its bounds, where it has them, to run from 0 to 1.
-    Text becomes word counts. Anything else becomes one vector of its parts, in the space's order.
-    A submission applies this to give an RLlib network what it saw in training.
+    A box keeps its shape, and is scaled to the range 0 to 1 wherever it has bounds. Text becomes
+    word counts. Any other space becomes one vector of its parts, in the space's order.
+
+    The RLlib adapters apply this conversion during training, so a submission must apply it too.
     """
     if isinstance(space, spaces.Text):
         scaled, scale = network_input(text_space("counts", space.max_length))
@@ -35,7 +36,7 @@ def network_input(space: spaces.Space[Any]) -> tuple[spaces.Box, Callable[[Any],
             _from_parts, {key: part[1] for key, part in parts.items()}
         )
     if isinstance(space, spaces.Sequence | spaces.Graph):
-        raise InputError(f"{space} has no fixed size. Pass features, to turn it into one array")
+        raise no_fixed_size(space)
     if not isinstance(space, spaces.Box):
         return spaces.Box(0, 1, (spaces.flatdim(space),)), partial(_one_hot, space)
     bounded = space.bounded_below & space.bounded_above & (space.high > space.low)
@@ -44,10 +45,18 @@ def network_input(space: spaces.Space[Any]) -> tuple[spaces.Box, Callable[[Any],
     return spaces.Box((low - offset) / span, (high - offset) / span), partial(_scale, offset, span)
 
 
+def no_fixed_size(space: spaces.Space[Any]) -> InputError:
+    """Return the error for a space that only the user's own function can convert."""
+    return InputError(
+        f"{space} has no fixed size. Pass a function as `features`, which turns an observation "
+        "into one array"
+    )
+
+
 def feature_input(
     space: spaces.Space[Any], features: Features
 ) -> tuple[spaces.Box, Callable[[Any], Floats]]:
-    """Return the same as `network_input`, but for a user's function. One sample gives the shape."""
+    """Like `network_input`, but for a user's function, which is called once to find the shape."""
     if not callable(features):
         raise InputError(f"features is {show(features)}, but must be a function of an observation")
     space = copy.deepcopy(space)

@@ -1,4 +1,4 @@
-"""Observations without text and without nested dicts, which many libraries cannot take."""
+"""Removes text and nested dicts from observations, since many libraries accept neither."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from tiltyard.core.errors import InputError
+from tiltyard.adapters.observations import no_fixed_size
 from tiltyard.core.text import as_numbers, text_space
 
 
@@ -16,7 +16,7 @@ class PlainForm:
     """Turns text into word counts, and nested parts into one dict with keys such as `"a/b"`.
 
     Attributes:
-        space: That of the plain observations.
+        space: The space of the converted observations.
     """
 
     def __init__(self, space: spaces.Space[Any]) -> None:
@@ -24,25 +24,25 @@ class PlainForm:
         parts = _unnested(space, space)
         for part in parts.values():
             if isinstance(part, spaces.Sequence | spaces.Graph | spaces.OneOf):
-                raise InputError(f"{part} has no fixed size. Pass features, to make an array of it")
-        # MiniGrid's missions have a space of their own, which is no `Text`.
+                raise no_fixed_size(part)
+        # MiniGrid's missions have a space of their own, which is not a `Text`.
         self._texts = [key for key, part in parts.items() if part.dtype == np.dtype(str)]
         parts |= {key: text_space("counts", 0) for key in self._texts}
-        self._is_whole = not isinstance(space, spaces.Dict | spaces.Tuple)
-        self.space: spaces.Space[Any] = parts[""] if self._is_whole else spaces.Dict(parts)
+        self._is_single = not isinstance(space, spaces.Dict | spaces.Tuple)
+        self.space: spaces.Space[Any] = parts[""] if self._is_single else spaces.Dict(parts)
 
     def __call__(self, observation: Any) -> Any:
         """Convert one observation, or a batch of them."""
         parts = _unnested(observation, self._given)
         parts |= {key: _counts(parts[key]) for key in self._texts}
-        return parts[""] if self._is_whole else parts
+        return parts[""] if self._is_single else parts
 
 
 class PlainObservation(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
-    """Gives any environment observations that Stable-Baselines3 and TorchRL can take.
+    """A wrapper that converts observations to a form that Stable-Baselines3 and TorchRL accept.
 
-    Text becomes word counts, as `text_form="counts"` gives them. Nested dicts and tuples become
-    one dict, with keys such as `"robot_observation/position"`.
+    Text becomes word counts, as with `text_form="counts"`. Nested dicts and tuples become one
+    flat dict, with keys such as `"robot_observation/position"`.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:

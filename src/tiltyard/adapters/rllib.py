@@ -1,6 +1,6 @@
-"""Environments for RLlib's default networks, and a Ray that stays on this machine.
+"""Adapters for RLlib's default networks, and a way to run Ray on this machine only.
 
-Importing this module turns off Ray's usage reports, unless the environment already decides.
+Importing this module turns off Ray's usage reports, unless `RAY_USAGE_STATS_ENABLED` is set.
 """
 
 import os
@@ -22,16 +22,17 @@ __all__ = ["MultiAgentAdapter", "SingleAgentEnv", "local_ray"]
 
 
 class MultiAgentAdapter(MultiAgentEnv):  # type: ignore[misc]
-    """Any PettingZoo `ParallelEnv` as a `MultiAgentEnv`.
+    """Wraps any PettingZoo `ParallelEnv` as an RLlib `MultiAgentEnv`.
 
-    An agent that leaves is reported once, with its last observation, and then left out.
+    An agent that leaves the game is reported once, with its last observation, and then omitted.
 
     Args:
-        parallel_env: The environment.
-        features: Turns an observation into what the network gets. By default, `network_input`'s.
+        parallel_env: The environment to wrap.
+        features: A function that turns one agent's observation into the network's input. By
+            default, the conversion of `network_input`.
 
     Attributes:
-        parallel_env: The environment inside.
+        parallel_env: The wrapped environment.
     """
 
     def __init__(self, parallel_env: Any, features: Features | None = None) -> None:
@@ -49,7 +50,7 @@ class MultiAgentAdapter(MultiAgentEnv):  # type: ignore[misc]
 
     @property
     def reward_function(self) -> Any:
-        """That of the environment inside."""
+        """The reward of the wrapped environment."""
         return self.parallel_env.reward_function
 
     def reset(
@@ -61,7 +62,7 @@ class MultiAgentAdapter(MultiAgentEnv):  # type: ignore[misc]
 
     def step(self, action_dict: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         observations, rewards, terminateds, truncateds, infos = self.parallel_env.step(action_dict)
-        # RLlib expects those who leave now to be listed still.
+        # RLlib expects the agents that leave on this step to still be listed.
         self.agents = list(observations)
         over = not self.parallel_env.agents
         cut_short = over and any(truncateds.values())
@@ -80,9 +81,13 @@ class MultiAgentAdapter(MultiAgentEnv):  # type: ignore[misc]
 
 
 class SingleAgentEnv(gymnasium.ObservationWrapper[Floats, Any, Any]):
-    """Any Gymnasium environment, for `.environment(SingleAgentEnv, env_config={"id": ...})`.
+    """Wraps any Gymnasium environment for RLlib.
 
-    The key `features` is as in `MultiAgentAdapter`. The others go to `gymnasium.make`.
+    Use it as `PPOConfig().environment(SingleAgentEnv, env_config={"id": ...})`.
+
+    Args:
+        config: The `id` and the other arguments of `gymnasium.make`. It may also have the key
+            `features`, which is as in `MultiAgentAdapter`.
     """
 
     def __init__(self, config: Mapping[str, Any]) -> None:

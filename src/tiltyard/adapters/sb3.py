@@ -1,4 +1,4 @@
-"""Any batched world as a Stable-Baselines3 `VecEnv`."""
+"""Wraps any vector environment as a Stable-Baselines3 `VecEnv`."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -23,41 +23,46 @@ __all__ = ["vec_env"]
 def vec_env(
     envs: VectorEnv[Any, Any, Any], features: Features | None = None, *, flat: bool = False
 ) -> VecEnv:
-    """Return a `VecEnv` that logs episode returns. The batch becomes its to step.
+    """Wrap a vector environment as a `VecEnv` that logs episode returns.
 
-    A batch with several seats gets one row for each player, so that one policy plays itself.
+    In a multi-player game, each player becomes one environment, so the policy trains by self-play.
+    The wrapper may change the autoreset mode of `envs`, so do not step `envs` directly afterwards.
 
     Args:
-        envs: The batch, in any autoreset mode, with or without Gymnasium's vector wrappers.
-        features: Turns a batch of observations, of any size, into an array with a row for each.
-            Pictures of the dtype `uint8` stay pictures, and all else becomes `float32`. Without
-            it, observations are as `PlainObservation` gives them.
-        flat: In place of `features`, make each observation one vector, as `network_input` does.
+        envs: The vector environment, in any autoreset mode. It may have Gymnasium's wrappers.
+        features: A function that turns a batch of observations, of any size, into an array with
+            one row for each. `uint8` images stay as they are, and anything else becomes `float32`.
+            By default, observations are converted as by `PlainObservation`.
+        flat: Turn each observation into one vector, as `network_input` does. It cannot be combined
+            with `features`.
     """
     layers: list[Any] = [envs]
     while isinstance(layers[-1], VectorWrapper):
         layers.append(layers[-1].env)
-    *wrappers, bare = layers
+    *wrappers, base = layers
     if any(isinstance(each, DictInfoToList) for each in wrappers):
-        raise InputError("leave out DictInfoToList. vec_env makes a list of infos itself")
-    if hasattr(bare, "per_player") and not wrappers:
-        envs = bare = bare.per_player()
-    elif hasattr(bare, "per_player"):
+        raise InputError("vec_env makes a list of infos itself. Remove the wrapper DictInfoToList")
+    if hasattr(base, "per_player") and not wrappers:
+        envs = base = base.per_player()
+    elif hasattr(base, "per_player"):
         if (envs.observation_space, envs.action_space) != (
-            bare.observation_space,
-            bare.action_space,
+            base.observation_space,
+            base.action_space,
         ):
-            raise InputError("to change a game's spaces, put the wrapper around its per_player()")
-        wrappers[-1].env = bare.per_player()  # Gymnasium's wrappers expect one reward in each row.
-    if not wrappers and hasattr(bare, "set_autoreset_mode"):  # A wrapper remembers the old mode.
-        bare.set_autoreset_mode(AutoresetMode.SAME_STEP)
+            raise InputError(
+                "a wrapper changes the spaces of this multi-player game. Put the wrapper around "
+                "the game's per_player() instead"
+            )
+        wrappers[-1].env = base.per_player()  # Gymnasium's wrappers expect one reward in each row.
+    if not wrappers and hasattr(base, "set_autoreset_mode"):  # A wrapper remembers the old mode.
+        base.set_autoreset_mode(AutoresetMode.SAME_STEP)
     if isinstance(envs.single_action_space, spaces.Dict | spaces.Tuple):
         raise InputError(
-            f"Stable-Baselines3 cannot act in {envs.single_action_space}. Choose a discrete or "
-            "box action space, such as the builder's default or its flat_actions=True"
+            f"Stable-Baselines3 does not support the action space {envs.single_action_space}. "
+            "Choose a discrete or box action space, such as the builder's with flat_actions=True"
         )
     if flat and features:
-        raise InputError("give either features or flat=True")
+        raise InputError("features and flat=True both convert observations. Give only one of them")
     if flat:
         features = partial(
             _flat, envs.observation_space, network_input(envs.single_observation_space)[1]
@@ -139,13 +144,15 @@ class _Adapter(VecEnv):  # type: ignore[misc]
 
     def _require_all(self, indices: Any) -> None:
         if len(set(self._get_indices(indices))) < self.num_envs:
-            raise InputError(f"indices is {indices}, but the rows are one batch. Leave it out")
+            raise InputError(
+                f"indices is {indices}, but this call applies to the whole batch. Leave indices out"
+            )
 
 
 def _feature_form(
     space: spaces.Space[Any], features: Features
 ) -> tuple[spaces.Box, Callable[[Any], Any]]:
-    """Return the space of one row of the features, and what computes them for a batch."""
+    """Return the space of one row of features, and the function that converts a batch."""
     pair = batch_space(space, 2)
     batch, convert = feature_input(pair, features)
     if batch.shape[0] != 2 or len(shape := batch.shape[1:]) == 0:

@@ -1,4 +1,4 @@
-"""Fits a batch with same-step autoreset to TorchRL."""
+"""Adapts a vector environment with same-step autoreset to TorchRL."""
 
 from typing import Any
 
@@ -9,23 +9,25 @@ from tiltyard.core.errors import InputError
 
 
 class TorchRLBatch(VectorWrapper):
-    """Makes a `SameStep` batch look like one whose autoreset is disabled, for `GymWrapper`.
+    """Lets TorchRL's `GymWrapper` use a vector environment with `autoreset_mode="SameStep"`.
 
-    With `SameStep`, TorchRL needs the same keys in every `info`, and loses the last observation of
-    an episode if that is a dict.
+    In that mode, TorchRL needs the same keys in every `info`, and loses an episode's last
+    observation if it is a dict. This wrapper avoids both by behaving as if autoreset were disabled.
     """
 
     autoreset_mode = AutoresetMode.DISABLED
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         if env.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
-            raise InputError('TorchRLBatch is for a batch with autoreset_mode="SameStep"')
+            raise InputError(
+                'TorchRLBatch needs a batch that was made with autoreset_mode="SameStep"'
+            )
         super().__init__(env)
         self.metadata = env.metadata | {"autoreset_mode": self.autoreset_mode}
         self._restarted: tuple[Any, Any] | None = None
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        """Give the first observations of the rows that have just restarted, or else reset."""
+        """Return the first observations of the rows that just restarted, or otherwise reset."""
         restarted, self._restarted = self._restarted, None
         mask = (options or {}).get("reset_mask")
         if restarted and seed is None and mask is not None and (mask == restarted[1]).all():

@@ -1,4 +1,4 @@
-"""The part of a natively batched environment that no world need write again."""
+"""The base class of the vector environments, with the logic that all worlds share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence, Sized
@@ -31,20 +31,21 @@ Mask = NDArray[np.bool_]
 
 
 class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
-    """Seeding, action checks, rewards and autoreset, as Gymnasium's `SyncVectorEnv` has them.
+    """Implements seeding, action checks, rewards and autoreset, as `SyncVectorEnv` does.
 
-    With `num_seats`, rewards and flags have the shape (environments, seats). A seat's flag stays
-    set once it has left, and an environment's episode ends when all its seats have.
+    Each environment of the batch is a row. With `num_seats`, rewards and flags have the shape
+    (environments, seats). A seat's flag stays set after it has left the game, and an episode ends
+    when all its seats have left.
 
     Attributes:
-        states: The batch as rewards read it.
+        states: The true state of all rows, which rewards read.
     """
 
     _world: ClassVar[str | None] = None
     _reset_options: tuple[str, ...] = ()
     _source: Source | None = None
     states: Any
-    closed = True  # Until constructed: Gymnasium 1.2 closes even what has failed to be.
+    closed = True  # Gymnasium 1.2 would otherwise close a batch whose constructor failed.
 
     def __init__(
         self,
@@ -76,7 +77,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
 
     @property
     def reward_function(self) -> Reward:
-        """This batch's own copy of the reward."""
+        """The batch's own copy of the reward."""
         function: Reward = self._reward.function
         return function
 
@@ -94,7 +95,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
         """Begin an episode in each marked row, given all rows' seeds. Return the rows' info."""
 
     def _start(self, rows: list[int], tasks: list[Any], seeds: list[int]) -> None:
-        """Do as `World.start` does in each row. Only a batch that follows a track needs it."""
+        """Start the given task in each row. Only a batch that follows a track needs this."""
         raise NotImplementedError
 
     @abstractmethod
@@ -124,7 +125,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
-        """Reset all rows, or those of `options["reset_mask"]`. Row i gets the seed `seed + i`."""
+        """Reset all rows, or those in `options["reset_mask"]`. Row i gets the seed `seed + i`."""
         options = checked_reset_options(options, ("reset_mask", *self._reset_options))
         with self._exclusive:
             rows = self._rows_to_reset(options.pop("reset_mask", None))
@@ -190,7 +191,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
     def _row_generators(
         self, rows: list[int], seeds: Sequence[int | None]
     ) -> list[np.random.Generator]:
-        """Return the rows' generators, as a single environment would have them after a reset."""
+        """Return the rows' random generators, seeded as in a single environment's reset."""
         for row in rows:
             if seeds[row] is not None or row not in self._generators:
                 self._generators[row], _ = seeding.np_random(seeds[row])
@@ -243,7 +244,9 @@ class BatchedEnv(VectorEnv[Any, Any, Any], ABC):
             super().reset(seed=checked_seed(seed))
             return range(seed, seed + self.num_envs)
         if not isinstance(seed, Sized) or len(seed) != self.num_envs:
-            raise InputError(f"seed is {show(seed)}. Give one integer, or {self.num_envs} of them")
+            raise InputError(
+                f"seed is {show(seed)}. Give one integer, or a list of {self.num_envs}"
+            )
         return [checked_seed(each) for each in seed]
 
 
@@ -276,7 +279,10 @@ def by_row(name: str, option: object, count: int) -> Sequence[Any]:
     if not isinstance(option, list | tuple | np.ndarray):
         return [option] * count
     if len(option) != count:
-        raise InputError(f"got {len(option)} {name}s. Give one, or {count} of them")
+        raise InputError(
+            f"the reset option {name!r} has {len(option)} values. Give one value for all "
+            f"environments, or a list of {count}"
+        )
     return list(option)
 
 

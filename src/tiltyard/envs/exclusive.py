@@ -1,4 +1,4 @@
-"""Keeps a second thread out of an environment. In a native engine, it would end the process."""
+"""Keeps a second thread out of an environment, where it could crash a native engine."""
 
 import threading
 from typing import Any

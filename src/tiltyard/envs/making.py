@@ -35,32 +35,33 @@ def make_env(
 ) -> gymnasium.Env[Any, Any]:
     """Return a Gymnasium environment with the spaces, tasks and rules that the judge uses.
 
-    Each reset draws one of the tasks, and new seeds. `reset(options={"task": id})` picks the task,
-    and with `"repeat": 0` the seeds are those of the judge's first episode on it. The info of the
-    last step has the `score` and `metrics`.
-
-    >>> env = make_env("builder", options={"text_form": "counts"})
-    >>> env.reset(options={"task": "generated-7", "repeat": 0})[1]
-    {'task': 'generated-7'}
+    Each reset draws a random task and new seeds. `reset(options={"task": id})` selects a task, and
+    adding `"repeat": 0` selects the seeds of the judge's first episode on it. After the last step,
+    `info` contains the `score` and the `metrics`.
 
     Args:
-        track: A built-in track's name, a track file, or its table as a dict. It may also be a
-            `World` or its class, which need not be registered.
-        options: Values for the track's choices, as in `submission.toml`.
-        seat: The learner's seat. By default, the first.
-        opponent: Who plays the other seats, or a dict of that by seat: a baseline's name, a policy
-            or its class, or a function from an observation to an action. By default, the track's
-            opponent, or else `random`.
-        tasks: A file, a folder or a list, in place of the track's tasks.
-        split: With `limit` and `seed`, chooses the tasks as in `evaluate`.
-        limit: See `split`.
-        seed: See `split`. It is the track's master seed, and not that of `reset`.
-        generate: Make a new task at each reset, so that the judged ones stay unseen.
-        reward_function: A reward, or its text. By default, the world's.
-        invalid_action: What an action does that lies in the space but is illegal just now. With
-            `"forfeit"` it ends the episode with the track's forfeit, as in the judge, and the
-            reward is the score that is lost. With `"raise"` it raises `ActionError`.
-        render_mode: `"rgb_array"` makes `render` return the world's picture.
+        track: The name of a built-in track, the path of a track file, or that file's content as a
+            dict. It may also be a `World` or a `World` class, which need not be registered.
+        options: Values for the options that the track lets a submission choose.
+        seat: In a multi-player game, the position that your agent plays. By default, the first.
+        opponent: Who plays the other seats: a baseline's name, a policy, a policy class, or a
+            function from an observation to an action. A dict gives one for each seat. By default,
+            the track's opponent, or `random` if it has none.
+        tasks: A file, a folder or a list of tasks to use instead of the track's.
+        split: Use only the tasks of this split, as in `evaluate`.
+        limit: Use at most this many tasks, as in `evaluate`.
+        seed: The track's master seed, as in `evaluate`. This is not the seed of `reset`.
+        generate: Generate a new task at each reset, so that the evaluation tasks stay unseen.
+        reward_function: A reward expression, as an object or a string. By default, the world's.
+        invalid_action: What happens on an action that is in the action space but illegal in the
+            current state. `"forfeit"` ends the episode with the track's forfeit score, as the judge
+            does, and the reward is minus the score lost. `"raise"` raises `ActionError`.
+        render_mode: With `"rgb_array"`, `render` returns an image of the world.
+
+    Examples:
+        >>> env = make_env("builder", options={"text_form": "counts"})
+        >>> env.reset(options={"task": "generated-7", "repeat": 0})[1]
+        {'task': 'generated-7'}
     """
     given = {
         name: os.path.abspath(value) if isinstance(value, os.PathLike) else value  # noqa: PTH100
@@ -94,11 +95,13 @@ def make_vec(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     num_threads: int | None = None,
 ) -> VectorEnv[Any, Any, Any]:
-    """Return a batch that is equal, step for step, to a `SyncVectorEnv` of `make_env`'s.
+    """Return a vector environment that gives the same results as a `SyncVectorEnv` of `make_env`.
 
-    It uses the world's own fast batch, where there is one. `autoreset_mode` is one of Gymnasium's
-    three, and `num_threads` the most threads to use. `make_env` has the other arguments. Give an
-    opponent that remembers anything as its class, so that each row gets its own.
+    It uses the world's native batch if there is one, which is much faster. `num_envs` is the number
+    of environments, `autoreset_mode` is any of Gymnasium's three modes, and `num_threads` is the
+    most threads to use. The other arguments are those of `make_env`.
+
+    If an opponent keeps state, pass its class, so that each environment gets its own instance.
     """
     source = Source(track, tasks, split, limit, seed, generate)
     rows = [WorldEnv(source, options, seat, opponent, reward_function, invalid_action, render_mode)]
@@ -137,9 +140,10 @@ def make_parallel(
     invalid_action: InvalidAction = "forfeit",
     render_mode: str | None = None,
 ) -> Any:
-    """Return a PettingZoo `ParallelEnv` with all seats. `make_env` has the arguments.
+    """Return a PettingZoo `ParallelEnv` in which you control every seat.
 
-    In a game with turns, each agent's `info["to_move"]` says whether its next action counts.
+    The arguments are those of `make_env`. In a turn-based game, an agent's next action is used only
+    if its `info["to_move"]` is true.
     """
     from tiltyard.envs.parallel import WorldParallelEnv  # PettingZoo is optional.
 

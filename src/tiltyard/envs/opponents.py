@@ -1,4 +1,4 @@
-"""The agents in the other seats of an environment for one player."""
+"""The agents that play the other seats of a single-agent environment."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,7 +18,10 @@ def agents_by_seat(given: Agent | Mapping[str, Agent], seats: list[str]) -> Mapp
     """Return who plays each of the seats, given one agent for all or a dict by seat."""
     by_seat = given if isinstance(given, Mapping) else dict.fromkeys(seats, given)
     if set(by_seat) != set(seats):
-        raise InputError(f"opponents has {show(list(by_seat))}, but needs {', '.join(seats)}")
+        raise InputError(
+            f"opponents are given for the seats {show(list(by_seat))}, but are needed for "
+            f"{', '.join(seats)}"
+        )
     return by_seat
 
 
@@ -41,8 +44,8 @@ class Opponent:
         self._act: Any = getattr(self._policy, "act", self._policy)
         if not callable(self._act):
             raise InputError(
-                f"{show(agent)} is no opponent. Give a baseline's name, a policy or its class, "
-                "or a function from an observation to an action"
+                f"{show(agent)} is not an opponent. Give a baseline's name, a policy or its "
+                "class, or a function from an observation to an action"
             )
         self._check = action_checker(spaces.action, f"the action of the opponent {seat}")
         self._observe = getattr(self._policy, "observe", None)
@@ -68,7 +71,7 @@ class Opponent:
         return action
 
     def tell(self, match: Match[Any]) -> None:
-        """Tell it what its last action earned, once it is to move again or has left."""
+        """Pass it the reward of its last action, once it is to move again or has left."""
         has_left = self._seat not in match.episode.live
         if self._observe and self._is_owed_reward and (has_left or self._seat in match.acting):
             self._is_owed_reward = False

@@ -1,4 +1,4 @@
-"""PettingZoo's parallel environments: the part that they share, and that of any world."""
+"""PettingZoo parallel environments: their base class, and the one that works for any world."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ BySeat = dict[str, Any]
 
 
 class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
-    """All seats of a match. The actions of agents that have left, or must wait, are ignored."""
+    """Controls all seats of a match. It ignores the actions of agents that have left or wait."""
 
     metadata: dict[str, Any]
     _world: str | None
@@ -95,7 +95,7 @@ class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[BySeat, BySeat]:
-        """Begin an episode. As PettingZoo asks, options that it does not know are ignored."""
+        """Begin an episode. Unknown options are ignored, as PettingZoo requires."""
         with self._exclusive:
             if (seed := checked_seed(seed)) is not None:
                 self.np_random, _ = seeding.np_random(seed)
@@ -106,7 +106,7 @@ class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
             return self._present(info)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[BySeat, BySeat, BySeat, BySeat, BySeat]:
-        """Advance on the action of each agent that is to move."""
+        """Take one step, with the action of each agent whose turn it is."""
         with self._exclusive:
             match, present = self._match, self.agents
             legal, refusals = self._checked(actions)
@@ -153,8 +153,8 @@ class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
                 f"{', '.join(acting)}"
             ) from None
         if len(actions) != len(checked):
-            for stranger in actions.keys() - self._checks.keys():
-                raise ActionError(unknown("agent", stranger, self._checks))
+            for agent in actions.keys() - self._checks.keys():
+                raise ActionError(unknown("agent", agent, self._checks))
         refusals = {
             seat: why for seat, each in checked.items() if (why := episode.refusal(seat, each))
         }
@@ -182,7 +182,7 @@ class MatchEnv(ParallelEnv, ABC):  # type: ignore[misc]
 
 
 class WorldParallelEnv(MatchEnv):
-    """The episodes that the judge plays. `make_parallel` has the arguments."""
+    """Plays the same episodes as the judge. See `make_parallel` for the arguments."""
 
     def __init__(
         self,

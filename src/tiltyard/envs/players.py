@@ -1,4 +1,4 @@
-"""A batch of games with several seats, seen as one row for each player."""
+"""A view of a batch of multi-player games, with one row for each player."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 
 class PerPlayerEnv(VectorEnv[Any, Any, Any]):
-    """An ordinary `VectorEnv` for self-play. Rows go game by game, or else seat by seat.
+    """An ordinary `VectorEnv` for self-play. Its rows are ordered by game, or optionally by seat.
 
-    A game's rows all end together, as autoreset needs. A player who leaves earlier gets the reward
-    0 until then, and `info["live"]` is False on the rows whose next action will be ignored.
+    All rows of a game end together, as autoreset requires. A player who leaves earlier gets a
+    reward of 0 until then. `info["live"]` is False for the rows whose next action will be ignored.
 
     Attributes:
-        games: The batch that this is a view of.
+        games: The underlying batch of games.
     """
 
     def __init__(
@@ -87,7 +87,8 @@ class PerPlayerEnv(VectorEnv[Any, Any, Any]):
         seats = self._by_game(rows) if rows.shape == (self.num_envs,) else None
         if seats is None or (seats != seats[:, :1]).any():
             raise InputError(
-                "a game's rows reset together. Mark all of them in reset_mask, or none"
+                "the players of a game can only reset together. In reset_mask, mark all of a "
+                "game's rows or none"
             )
         return seats[:, 0]
 

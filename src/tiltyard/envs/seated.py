@@ -36,7 +36,7 @@ class SeatedEnv(SingleEnv[ObservationT, EpisodeT]):
         self._await_turn()
 
     def _begin_reward(self) -> None:
-        """`_enter` has done so, since opponents may move first."""
+        """Do nothing: `_enter` has begun the reward already, since opponents may move first."""
 
     def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
         self._move(action)

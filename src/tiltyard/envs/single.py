@@ -1,4 +1,4 @@
-"""The part of a Gymnasium environment that no world need write again."""
+"""The base class of the Gymnasium environments, with the logic that all worlds share."""
 
 import dataclasses
 from abc import ABC, abstractmethod
@@ -44,10 +44,10 @@ def forfeit_for(invalid_action: InvalidAction, forfeit: Outcome) -> Outcome | No
 
 
 class SingleEnv(gymnasium.Env[ObservationT, Any], ABC, Generic[ObservationT, EpisodeT]):
-    """Seeding, action checks, the reward and the end, around the `Episode` that the judge runs.
+    """Adds seeding, action checks and the reward to the `Episode` that the judge runs.
 
-    A refused action or reset leaves the episode as it was. Any other error ends it. The info of
-    the last step has the judge's `score` and `metrics`.
+    A rejected action or reset leaves the episode unchanged, and any other error ends it. After the
+    last step, `info` contains the judge's `score` and `metrics`.
     """
 
     _world: str | None
@@ -73,12 +73,12 @@ class SingleEnv(gymnasium.Env[ObservationT, Any], ABC, Generic[ObservationT, Epi
 
     @property
     def state(self) -> Any:
-        """The true state, as the reward reads it."""
+        """The true state of the world, which rewards read."""
         return self._begun().state(self._seat)
 
     @property
     def spec(self) -> EnvSpec | None:
-        """How to make it again. A reward stands there as its text, so that Minari can store it."""
+        """Gymnasium's `EnvSpec`. It holds the reward as a string, so that Minari can store it."""
         return vars(self).get("_spec")
 
     @spec.setter
@@ -166,6 +166,6 @@ class SingleEnv(gymnasium.Env[ObservationT, Any], ABC, Generic[ObservationT, Epi
 
 
 def forfeiture(forfeit: Outcome, reached: Outcome, refusal: str) -> tuple[float, Info]:
-    """Return the reward and the info of an illegal move. The reward is the score that is lost."""
+    """Return the reward and the info of an illegal move. The reward is minus the score lost."""
     info = {"score": forfeit.score, "metrics": dict(forfeit.metrics), "invalid_action": refusal}
     return min(forfeit.score - reached.score, 0.0), info

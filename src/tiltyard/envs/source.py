@@ -24,7 +24,7 @@ _MAX_TASKS_KEPT = 1000
 
 
 class Start(NamedTuple):
-    """All that decides how an episode begins. `policy_seeds` is set only for one of the judge's."""
+    """Everything that decides how an episode begins. Only a `repeat` sets `policy_seeds`."""
 
     task: Any
     task_id: str
@@ -33,10 +33,10 @@ class Start(NamedTuple):
 
 
 class Source:
-    """A world with its tasks, and what a track says of its seats. `make_env` has the arguments.
+    """A world with its tasks and a track's settings. See `make_env` for the arguments.
 
     Attributes:
-        name: The world's, if it is registered.
+        name: The name of the world, if it is registered.
     """
 
     def __init__(
@@ -72,17 +72,17 @@ class Source:
         return self._track.choose_for(baseline, {}) if self._track else dict(baseline.choices)
 
     def reward(self, given: RewardLike | None) -> RewardLike:
-        """Return the learner's reward. A text may name the rewards of the world."""
+        """Return the learner's reward. A string may name the world's rewards."""
         reward = self.world.default_reward() if given is None else given
         return parse(reward, rewards=self.world.rewards) if isinstance(reward, str) else reward
 
     @property
     def told_reward(self) -> Reward | float | str:
-        """The reward that the judge tells a policy."""
+        """The reward that the judge passes to a policy."""
         return 0.0 if self._track and not self._track.rules.reveal_reward else self.reward(None)
 
     def draw(self, random: np.random.Generator, wanted: object = None, repeat: Any = None) -> Start:
-        """Return a start: on the task that is wanted, or else on a random one."""
+        """Return the start of an episode on the wanted task, or by default on a random one."""
         if wanted is not None:
             task, name = self._at(self._index(wanted))
         elif repeat is not None:
@@ -119,14 +119,16 @@ class Source:
         overrides = Overrides.of({"tasks": path, "split": split, "limit": limit})
         if tasks is not None and path is None:
             if split:
-                raise InputError("split chooses among the tasks of a file. Leave it out")
+                raise InputError("split works only with a file of tasks, not a list. Leave it out")
             return require_list("tasks", tasks)[: overrides.limit]  # type: ignore[arg-type]
         if self._track:
             return list_tasks(self._track, overrides, self._seed)
         if overrides.tasks:
             return list(self.world.load_tasks(overrides.tasks, split))[: overrides.limit]
         if split or limit:
-            raise InputError("split and limit choose among tasks. Give a track, or a file of tasks")
+            raise InputError(
+                "split and limit need tasks to choose from. Give a track, or a file of tasks"
+            )
         return ()
 
     def _at(self, index: int) -> tuple[Any, str]:

@@ -39,12 +39,12 @@ class RowThreads:
     def start(
         self, kernel: Callable[..., None], arguments: tuple[Any, ...], shares: int
     ) -> Callable[[], None]:
-        """Set other threads to work, and return the function with which the caller joins in.
+        """Start the other threads, and return a function that does the caller's share and waits.
 
         Args:
             kernel: Takes the arguments and then a cursor, from which it claims rows.
             arguments: The same for all threads.
-            shares: The most threads that so much work is worth.
+            shares: The most threads that are worth using for this much work.
         """
         work = partial(kernel, *arguments, new_cursor())
         helpers = min(self.num_threads, shares) - 1
@@ -56,7 +56,7 @@ class RowThreads:
         return partial(_finish, work, results, helpers)
 
     def run(self, kernel: Callable[..., None], arguments: tuple[Any, ...], shares: int) -> None:
-        """Do as `start` does, and join in at once."""
+        """Like `start`, but return only when the work is done."""
         if shares < 2 or self.num_threads < 2:
             kernel(*arguments, new_cursor())
         else:
@@ -107,7 +107,7 @@ def _serve(jobs: SimpleQueue[_Job | None]) -> None:
 def _finish(work: Callable[[], None], results: _Results, helpers: int) -> None:
     try:
         work()
-    finally:  # No thread may go on in the engine after the call has ended.
+    finally:  # No thread may still be in the engine when this call returns.
         errors = [results.get() for _ in range(helpers)]
     for error in filter(None, errors):
         raise error

@@ -12,7 +12,7 @@ _LEAST_HEIGHT = 600
 
 
 class Window:
-    """Shows pictures at a steady pace. It opens with the first, and stays shut once closed."""
+    """Shows images at a fixed rate. It stays closed if the user closes it."""
 
     def __init__(self, title: str, frames_per_second: float) -> None:
         self._title, self._rate = title, frames_per_second
@@ -23,7 +23,7 @@ class Window:
         return Window, (self._title, self._rate)
 
     def show(self, picture: NDArray[np.uint8]) -> None:
-        """Show a picture, once the last has had its time."""
+        """Show an image, after waiting until the next frame is due."""
         if self._was_closed:
             return
         pygame = _pygame()
@@ -36,7 +36,7 @@ class Window:
                 )
             except pygame.error as error:
                 raise InputError(
-                    f'no window opens ({error}). Use render_mode="rgb_array"'
+                    f'cannot open a window ({error}). Use render_mode="rgb_array"'
                 ) from None
             pygame.display.set_caption(self._title)
             self._clock = pygame.time.Clock()
@@ -49,7 +49,7 @@ class Window:
             self._was_closed = True
 
     def close(self) -> None:
-        """Shut the window."""
+        """Close the window."""
         if self._screen is not None:
             _pygame().display.quit()
             self._screen = None

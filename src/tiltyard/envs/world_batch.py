@@ -32,7 +32,7 @@ class _OwnRewards:
 
 
 class WorldVectorEnv(BatchedEnv):
-    """Equal, step for step, to a `SyncVectorEnv` of the environments."""
+    """Gives the same results as a `SyncVectorEnv` of the given environments."""
 
     _reset_options = RESET_OPTIONS
     metadata = METADATA

@@ -26,7 +26,7 @@ _MAX_DRAWS = 100
 def first_playable(
     draw: Callable[[], Start], begin: Callable[[Start], bool], wanted: object
 ) -> Start:
-    """Begin episodes until one has a move to make, as a solver's has not if it is easy."""
+    """Start episodes until one needs an action. A solver may finish an easy task without any."""
     for _ in range(_MAX_DRAWS if wanted is None else 1):
         if begin(start := draw()):
             return start
@@ -34,7 +34,7 @@ def first_playable(
 
 
 class WorldEnv(SeatedEnv[Any, Episode]):
-    """One seat's view of the episodes that the judge plays. `make_env` has the arguments."""
+    """One seat's view of the episodes that the judge plays. See `make_env` for the arguments."""
 
     _reset_options = RESET_OPTIONS
     metadata = METADATA
@@ -53,7 +53,7 @@ class WorldEnv(SeatedEnv[Any, Episode]):
         if (seat := seats[0] if seat is None else seat) not in seats:
             raise InputError(unknown("seat", seat, seats))
         if opponent is not None and len(seats) == 1:
-            raise InputError("this world has one seat, and so takes no opponent")
+            raise InputError("this world has one seat, so it takes no opponent. Leave opponent out")
         others = [each for each in seats if each != seat]
         agents = agents_by_seat(source.opponent if opponent is None else opponent, others)
         named = {each: baseline_of(agents[each], world.baselines) for each in others}
@@ -77,10 +77,10 @@ class WorldEnv(SeatedEnv[Any, Episode]):
         self._reusable: Episode | None = None
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Return which actions are legal, under the name that masking learners look for."""
+        """Return a boolean mask of the legal actions. `MaskablePPO` calls this method."""
         space, episode = self.action_space, self._begun()
         if not isinstance(space, Discrete):
-            raise InputError(f"a mask needs a Discrete action space, and this is {space}")
+            raise InputError(f"action_masks needs a Discrete action space, not {space}")
         with self._exclusive:
             if (mask := action_mask(episode.observe(self._seat), space)) is not None:
                 return mask.astype(bool)

@@ -1,8 +1,9 @@
-"""Arithmetic on rewards, for every world: single, batched or per player.
+"""Reward expressions, which work in every world: for one environment, a batch or each player.
 
->>> from tiltyard import reward
->>> 10 * reward.IsDone() - 0.01
-10 * IsDone() - 0.01
+Examples:
+    >>> from tiltyard import reward
+    >>> 10 * reward.IsDone() - 0.01
+    10 * IsDone() - 0.01
 """
 
 from tiltyard.core.world import Reward

@@ -16,7 +16,7 @@ from tiltyard.reward.terms import RewardFunction
 _Culprits = NDArray[np.intp]
 _FINE = -1
 
-# NumPy keeps its handling of errors in a context, and to enter one is quicker than `np.errstate`.
+# NumPy keeps its error settings in a context, and entering one is faster than `np.errstate`.
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
 
@@ -49,10 +49,11 @@ class _Recurrence:
 
 
 class BatchReward:
-    """A reward with the memory of a batch, whose rows are environments or players.
+    """Evaluates a reward for a batch, whose rows are environments or players. See `bind_batch`.
 
-    Each row gets the same values and errors as it would from a `BoundReward` of its own.
-    `states[row]` must give one row's state, and the attributes of `states` those of all rows.
+    Each row gets the same values and errors as it would from its own `BoundReward`. The methods
+    take a `states` object: `states[row]` must be one row's state, and each attribute of `states`
+    must be an array over all rows.
 
     Attributes:
         function: The reward being evaluated.
@@ -83,7 +84,7 @@ class BatchReward:
         self._resetting = [
             leaf for leaf in self._batched.values() if hasattr(leaf, "before_reset_batch")
         ]
-        # A row's parts are copied together, so that they share among themselves as before.
+        # A row's parts are copied together, so that objects which they share stay shared.
         scalar_parts = (
             {slot: leaf for slot, leaf in program.leaves.items() if slot not in self._batched},
             {step.slot: step.scalar for step in program.steps if not step.operation.vector},
@@ -100,7 +101,7 @@ class BatchReward:
         self._errors: dict[tuple[int, int], Exception] = {}
 
     def before_reset(self, states: Any, rows: Mask) -> None:
-        """Prepare for the episodes that begin in the marked rows. The others keep their memory."""
+        """Prepare for new episodes in the rows of the mask. Other rows keep their state."""
         for recurrence in self._recurrences.values():
             recurrence.forget(rows)
         for leaf in self._resetting:
@@ -111,14 +112,14 @@ class BatchReward:
                     leaf.before_reset(states[row])
 
     def extract(self, states: Any, done: Mask, rows: Mask, truncated: Mask | None = None) -> Floats:
-        """Return a new array of rewards.
+        """Return a new array with the reward of each row.
 
         Args:
             states: The batch of states.
-            done: The rows whose episode has just ended.
-            rows: The rows that have just reset or stepped. The others, such as players who have
-                left, get 0, keep their memory and raise nothing.
-            truncated: Those rows of `done` that a step limit has ended.
+            done: A mask of the rows whose episode has just ended.
+            rows: A mask of the rows that have just reset or stepped. Other rows, such as players
+                who have left, get 0, keep their state and raise no errors.
+            truncated: A mask of the rows in `done` that a step limit has ended.
         """
         if self._culprits:
             self._culprits.clear()
@@ -186,15 +187,15 @@ class BatchReward:
                 continue
             slot, operation, _, _ = step
             *operands, output = arrays
-            sound = self._inherit_errors(step, rows) if self._culprits else rows
+            valid = self._inherit_errors(step, rows) if self._culprits else rows
             if operation.is_recurrent:
-                output[...] = self._recurrences[slot].step(operands, terminal, sound)
+                output[...] = self._recurrences[slot].step(operands, terminal, valid)
             elif operation.vector is None:
-                output[...] = self._row_by_row(slot, operands, sound)
+                output[...] = self._row_by_row(slot, operands, valid)
             else:
                 output[...] = operation.vector(*operands)
                 if operation.fails and not math.isfinite(output.dot(output)):
-                    failed = operation.fails(output, *operands) & sound
+                    failed = operation.fails(output, *operands) & valid
                     self._culprits[slot] = np.where(failed, slot, self._culprits.get(slot, _FINE))
 
     def _row_by_row(self, slot: int, operands: list[Floats], rows: Mask) -> Floats:
@@ -233,7 +234,7 @@ class BatchReward:
         row = int(failed.argmax())
         slot = int(culprits[row])
         if (slot, row) not in self._errors:
-            # An array operation failed. Python says how, given the same numbers.
+            # An array operation failed. Repeating it on floats gives Python's own error.
             step = next(step for step in self._program.steps if step.slot == slot)
             try:
                 step.scalar(*(self._values[operand].item(row) for operand in step.operands))
@@ -249,7 +250,7 @@ def _plain_ufunc(operation: Operation) -> np.ufunc | None:
 
 
 def _is_batched(leaf: Reward) -> bool:
-    """Return whether each of a reward's methods has a batch form that is not an inherited relic."""
+    """Return whether each method has a batch form, defined in the same class or a subclass."""
 
     def depth(method: str) -> float:
         classes = (cls for cls in type(leaf).__mro__ if cls is not RewardFunction)

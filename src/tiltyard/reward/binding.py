@@ -11,12 +11,17 @@ RewardLike = Reward | float | str
 
 
 def bind(reward: RewardLike, world: str | None = None) -> BoundReward:
-    """Return an evaluator for one environment. A text may name the rewards of `world`."""
+    """Return an evaluator with its own copy of the reward, for use in one environment.
+
+    Args:
+        reward: A reward object, a number or a string.
+        world: The name of the world whose built-in rewards a string may use.
+    """
     return BoundReward(_own_copy(reward, world))
 
 
 def bind_batch(reward: RewardLike, size: int, world: str | None = None) -> BatchReward:
-    """Return an evaluator for `size` environments or players."""
+    """Like `bind`, but for a batch of `size` environments or players."""
     return BatchReward(_own_copy(reward, world), size)
 
 

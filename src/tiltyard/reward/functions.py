@@ -1,4 +1,4 @@
-"""The parts of the algebra that are functions, not operators or methods."""
+"""The operations on rewards that are functions, rather than operators or methods."""
 
 import inspect
 from collections.abc import Callable
@@ -22,20 +22,20 @@ def maximum(first: Operand, second: Operand, *more: Operand) -> Expression:
 
 
 def where(condition: Operand, chosen: Operand, otherwise: Operand) -> Expression:
-    """Return `chosen` if the condition is not 0, else `otherwise`.
+    """Return `chosen` if the condition is not 0, and `otherwise` if it is.
 
-    Both branches are extracted at every step, so that their totals and differences stay up to
-    date. Only an error in the branch taken is raised.
+    Both branches are evaluated at every step, so that their running totals and differences stay up
+    to date. An error is raised only if it occurs in the selected branch.
     """
     return combine("where", condition, chosen, otherwise)
 
 
 def shaping(potential: Operand, gamma: float = 1.0) -> Expression:
-    """Return `gamma * potential(now) - potential(before)`, and 0 at reset.
+    """Return the shaping term `gamma * potential(now) - potential(before)`, which is 0 at reset.
 
-    Adding it to a reward leaves the best policy as it was (Ng, Harada and Russell, 1999), if
-    `gamma` is the learner's discount. For that, the potential counts as 0 once an episode has
-    terminated. It keeps its value at a truncation, where learners bootstrap.
+    Adding it to a reward does not change the optimal policy (Ng, Harada and Russell, 1999), if
+    `gamma` is the learner's discount factor. For this to hold, the potential counts as 0 when an
+    episode terminates. It keeps its value at a truncation, because learners bootstrap there.
     """
     discount = as_reward(gamma)
     if not isinstance(discount, Constant) or not 0 <= discount.constant <= 1:
@@ -47,9 +47,9 @@ def from_function(function: Callable[..., Any], *, batched: bool = False) -> Rew
     """Return a reward that calls `function(state)` or `function(state, done)`.
 
     Args:
-        function: Returns a number. It gets `done` if it requires a second argument, or calls
-            one `done`.
-        batched: The function also works on a batch of states, and then returns an array.
+        function: Returns a number. It receives `done` if its second parameter is required, or is
+            named `done`.
+        batched: Whether the function also accepts a batch of states, and then returns an array.
     """
     return _BatchedFunction(function) if batched else _Function(function)
 
@@ -77,7 +77,7 @@ def _takes_done(function: Callable[..., Any]) -> bool:
         raise InputError(problem)
     try:
         signature = inspect.signature(function)
-    except ValueError:  # Some functions written in C do not tell.
+    except ValueError:  # Some functions written in C have no signature.
         return False
     counts = (2, 1) if list(signature.parameters)[1:2] == ["done"] else (1, 2)
     for count in counts:

@@ -56,7 +56,7 @@ class Operation:
 
     Attributes:
         symbol: The operator, function or method, as written.
-        notation: Where the symbol stands.
+        notation: Where the symbol is written.
         scalar: Computes a float from floats.
         vector: Computes the same on arrays. Without it, `scalar` runs on each row.
         fails: Given the result of `vector` and its operands, marks the rows on which `scalar`
@@ -250,7 +250,7 @@ OPERATIONS: dict[str, Operation] = {
     ),
     "diff": Operation("diff", Notation.METHOD, _diff, _diff, is_recurrent=True),
     "shaping": Operation("shaping", Notation.CALL, _shaping, _array_shaping, is_recurrent=True),
-    # Floats have none of these, so they build and then fail on extraction, as in Ecole.
+    # Floats support none of these. As in Ecole, they can be written but fail when evaluated.
     "and": _operator("&", Precedence.AND, operator.and_),
     "or": _operator("|", Precedence.OR, operator.or_),
     "xor": _operator("^", Precedence.XOR, operator.xor),

@@ -7,14 +7,14 @@ from tiltyard.reward.terms import RewardFunction
 
 
 class Score(RewardFunction):
-    """The seat's score so far. `Score().diff()` pays each change in it."""
+    """The agent's score so far. `Score().diff()` rewards each change in it."""
 
     def extract(self, state: Any, done: bool = False) -> Any:
         return _read(state, "score")
 
 
 class Metric(RewardFunction):
-    """One of the seat's metrics so far."""
+    """The current value of the agent's metric with the given name."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -28,7 +28,7 @@ class Metric(RewardFunction):
 def _read(state: Any, name: str) -> Any:
     if not hasattr(type(state), name) and not hasattr(state, name):
         raise InputError(
-            f"this world has a state of its own, with no `{name}`. Use the world's own rewards. "
-            "If it is yours, define default_reward"
+            f"this world's state has no `{name}`, so use the world's own rewards instead. "
+            "If you wrote the world, define default_reward"
         )
     return getattr(state, name)

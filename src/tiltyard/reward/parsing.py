@@ -1,4 +1,4 @@
-"""Reads an expression from text. It knows a fixed grammar, and evaluates no Python."""
+"""Parses an expression from a string. It uses a fixed grammar, and runs no Python code."""
 
 import ast
 import inspect
@@ -82,27 +82,29 @@ _FUNCTIONS: dict[str, Callable[..., Reward]] = {
 def parse(
     text: str, world: str | None = None, *, rewards: Iterable[Callable[..., Reward]] = ()
 ) -> Reward:
-    """Return the expression that a text spells, as `repr` writes it.
-
-    >>> parse("2 * IsDone() - (1).clip(high=0.5)")
-    2 * IsDone() - Constant(1.0).clip(-inf, 0.5)
+    """Parse a reward expression from a string, such as one that `repr` wrote.
 
     Args:
-        text: At most 1,000,000 characters, nested at most 100 deep.
-        world: The world whose built-in rewards the text may name.
-        rewards: Further reward classes that it may name.
+        text: The expression, with at most 1,000,000 characters and 100 levels of nesting.
+        world: The name of the world whose built-in rewards the text may use.
+        rewards: Further reward classes that it may use.
 
     Raises:
-        InputError: The text is not an expression. The message says where, and why.
+        InputError: The text is not a valid expression. The message gives the position and cause.
+
+    Examples:
+        >>> parse("2 * IsDone() - (1).clip(high=0.5)")
+        2 * IsDone() - Constant(1.0).clip(-inf, 0.5)
     """
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a reward may have {MAX_CHARACTERS:,} characters, not {len(text):,}")
-    classes: list[Callable[..., Reward]] = [
-        *(Score, Metric),
+    of_world: list[Callable[..., Reward]] = [
         *(world_class(world).rewards if world else ()),
         *rewards,
     ]
-    return _Parser(text, {cls.__name__: cls for cls in classes} | _FUNCTIONS).parse()
+    classes: list[Callable[..., Reward]] = [Score, Metric, *of_world]
+    hint = "" if world or of_world else ". To use a world's own rewards, give its name as `world`"
+    return _Parser(text, {cls.__name__: cls for cls in classes} | _FUNCTIONS, hint).parse()
 
 
 class _Token(NamedTuple):
@@ -114,9 +116,10 @@ class _Token(NamedTuple):
 class _Parser:
     """Precedence climbing. Python's own parser gives up on a sum of some thousand terms."""
 
-    def __init__(self, text: str, callables: dict[str, Callable[..., Reward]]) -> None:
+    def __init__(self, text: str, callables: dict[str, Callable[..., Reward]], hint: str) -> None:
         self._text = text
         self._callables = callables
+        self._unknown_name_hint = hint
         self._values: dict[str, Any] = dict(_LITERALS)
         self._depth = 0
         self._tokens = (
@@ -216,8 +219,9 @@ class _Parser:
         if token.text in self._callables:
             return self._call_with_arguments(token, self._callables[token.text])
         if token.text not in self._values:
-            hint = "" if self._callables.keys() - _FUNCTIONS else ", or name the world to parse for"
-            self._fail(token, unknown("name", token.text, self._callables) + hint)
+            self._fail(
+                token, unknown("name", token.text, self._callables) + self._unknown_name_hint
+            )
         return self._values[token.text]
 
     def _keyword(self, sign: str) -> str | None:

@@ -8,7 +8,7 @@ from tiltyard.core.world import Reward
 from tiltyard.reward.operations import Notation, Precedence
 from tiltyard.reward.tree import Branch, Number, flatten, is_constant
 
-# Either finished text, or a term and the weakest precedence that can stand there unbracketed.
+# Either finished text, or a term and the weakest precedence that needs no brackets there.
 _Piece = str | tuple[Reward, int]
 _ANYWHERE = 0
 
@@ -63,7 +63,7 @@ def _pieces(term: Branch) -> list[_Piece]:
     operation, (first, *others) = term.operation, term.operands
     precedence = operation.precedence
     if operation.notation is Notation.PREFIX:
-        # A sign before a bare number would read back as one number.
+        # A sign directly before a number would read back as one number.
         return [
             operation.symbol,
             (first, Precedence.ATOM if isinstance(first, Number) else precedence),

@@ -1,4 +1,4 @@
-"""Follows one seat of a match under a reward, for the judge and the environments alike."""
+"""Tracks the reward of one seat in a match, for both the judge and the environments."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -30,7 +30,7 @@ class SeatReward:
         self.bound.before_reset(episode.state(self._seat))
 
     def begin(self, match: Match[Any]) -> None:
-        """Read the first state, for which nothing is paid, and watch the steps."""
+        """Evaluate the first state, whose reward is discarded, and start watching the steps."""
         self.resume(match)
         self.bound.extract(match.episode.state(self._seat), self._has_left)
 

@@ -28,9 +28,9 @@ class _Recurrence:
 
 
 class BoundReward:
-    """A reward with the memory of one environment's episode.
+    """Evaluates a reward for one environment, and keeps its state over an episode. See `bind`.
 
-    An error is held back until it reaches the root, since a `where` on the way may discard it.
+    An error in a term is raised only if it affects the result, since a `where` may discard it.
 
     Attributes:
         function: The reward being evaluated.
@@ -61,7 +61,7 @@ class BoundReward:
             leaf.before_reset(state)
 
     def extract(self, state: Any, done: bool = False, truncated: bool = False) -> float:
-        """Return the reward for reaching `state`. `truncated` says that a step limit ended it."""
+        """Return the reward for reaching `state`. Set `truncated` if a step limit was reached."""
         values = self._values
         errors: dict[int, Exception] = {}
         for recurrence in self._recurrences:
@@ -91,7 +91,7 @@ class BoundReward:
         return {name: self._values[slot] for name, slot in self._program.names.items()}
 
     def _finish_after_errors(self, errors: dict[int, Exception], first_slot: int) -> float:
-        """Run the remaining steps, tracing each failed slot to the one that it failed through."""
+        """Run the remaining steps, and trace each failed slot to the slot that caused it."""
         values = self._values
         culprits = {slot: slot for slot in errors}
         for step, (slot, compute, *_) in zip(self._program.steps, self._tape, strict=True):

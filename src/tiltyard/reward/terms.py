@@ -44,17 +44,17 @@ def _both_ways(key: str) -> tuple[Callable[[Any, Operand], Expression], ...]:
 
 
 class RewardFunction:
-    """Base class that gives a reward its arithmetic. Subclasses define `extract`.
+    """The base class of rewards, which gives them arithmetic. Subclasses define `extract`.
 
-    A batch gives each of its rows a copy of the reward, and calls them one by one. For speed, a
-    subclass may also define `extract_batch(states, done, rows)` and, if it keeps anything between
-    steps, `before_reset_batch(states, rows)`. One copy then serves the batch: the attributes of
-    `states` are arrays, and the boolean mask `rows` marks the rows that the call is about.
+    In a batch, each environment gets a copy of the reward, and the copies are called one by one.
+    For speed, a subclass may also define `extract_batch(states, done, rows)`, and, if it defines
+    `before_reset`, `before_reset_batch(states, rows)`. One copy then serves the whole batch. The
+    attributes of `states` are arrays, and `rows` is a boolean mask of the rows to handle.
 
-    Each function of `math` that Ecole offers is a method: `exp`, `log`, `sqrt`, `tanh`, `isnan`...
+    As in Ecole, functions of `math` such as `exp`, `log`, `sqrt`, `tanh` and `isnan` are methods.
 
     Attributes:
-        is_condition: The value is always 0 or 1, so it can be joined with `& | ^ ~`.
+        is_condition: Whether the value is always 0 or 1, so that it works with `& | ^ ~`.
     """
 
     is_condition = False
@@ -88,11 +88,11 @@ class RewardFunction:
         return Expression(OPERATIONS["apply"], (self,), function)
 
     def cumsum(self) -> Expression:
-        """Return the running total over the episode, with the value at reset."""
+        """Return the running total over the episode, including the value at reset."""
         return combine("cumsum", self)
 
     def diff(self) -> Expression:
-        """Return the change since the step before. It is 0 at reset."""
+        """Return the change since the previous step. It is 0 at reset."""
         return combine("diff", self)
 
     def clip(self, low: Operand | None = None, high: Operand | None = None) -> Expression:
@@ -107,8 +107,8 @@ class RewardFunction:
         """Return the same value, and report it after each step as `info[name]`."""
         if not isinstance(name, str) or name[:1] in ("", "_") or name in RESERVED_NAMES:
             raise InputError(
-                f"a term cannot be named {show(name)}. Give a text that does not begin with _ "
-                f"and is none of: {', '.join(RESERVED_NAMES)}"
+                f"a term cannot be named {show(name)}. Give a string that does not begin with _ "
+                f"and is not one of: {', '.join(RESERVED_NAMES)}"
             )
         return Expression(OPERATIONS["named"], (self,), name)
 
@@ -256,9 +256,9 @@ def as_reward(value: object) -> Reward:
     if isinstance(value, type):
         raise InputError(f"{value.__name__} is a class. Call it: {value.__name__}()")
     if callable(value):
-        raise InputError(f"{show(value)} is no reward. Wrap it in reward.from_function")
+        raise InputError(f"{show(value)} is not a reward. Wrap it in reward.from_function")
     raise InputError(
-        f"{show(value)} is no reward. Give a number, or an object with the methods "
+        f"{show(value)} is not a reward. Give a number, or an object with the methods "
         "before_reset(state) and extract(state, done)"
     )
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 
 class RecordState:
-    """A live view of one row of the records or, without a row, of them all."""
+    """A live view of one row of the records, or of all rows if no row is given."""
 
     def __init__(self, records: Any, row: int | None = None) -> None:
         self._records, self._row = records, row

@@ -1,4 +1,4 @@
-"""A first-person agent builds with blocks what an Architect's dialog describes."""
+"""The builder world, in which an agent builds the block structure that a dialog describes."""
 
 from tiltyard.worlds.builder import rewards
 from tiltyard.worlds.builder.controller import Controller

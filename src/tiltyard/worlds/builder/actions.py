@@ -58,7 +58,7 @@ DISCRETE_CONTROLS = _discrete_controls()
 
 
 class RepeatedActions(spaces.Dict):
-    """A `Dict` like any other, whose class tells a planner that `frame_skip` is above 1."""
+    """An ordinary `Dict` space, whose class tells a planner that `frame_skip` is above 1."""
 
 
 def action_space(options: Options) -> spaces.Space[Any]:
@@ -131,10 +131,10 @@ def without_end(space: spaces.Space[Any]) -> spaces.Space[Any]:
 def require_flying(space: spaces.Space[Any], who: str) -> spaces.Dict:
     """Return the space if it is that of flying, and else raise `InputError`."""
     if isinstance(space, spaces.Box):
-        raise InputError(f"{who} gives its actions as dicts: leave flat_actions off")
+        raise InputError(f"{who} returns dict actions, so leave flat_actions off")
     if not isinstance(space, spaces.Dict) or "movement" not in space.spaces:
         raise InputError(
-            f'{who} flies: set action_space = "flying", in gymnasium.make or under '
+            f'{who} needs to fly, so set action_space = "flying" in gymnasium.make, or under '
             "[options] in submission.toml"
         )
     return space

@@ -17,12 +17,12 @@ from tiltyard.worlds.builder.options import Options
 
 
 def idle(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Repeat:
-    """Do nothing until the step limit, or finish at once where every other action builds."""
+    """Do nothing until the step limit. Block actions have no no-op, so there it finishes."""
     return Repeat(no_op(action_space))
 
 
-def tireless_random(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Random:
-    """Act uniformly at random, but never give up."""
+def random_until_limit(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Random:
+    """Act uniformly at random, but never end the episode."""
     return Random(observation_space, without_end(action_space))
 
 
@@ -31,7 +31,9 @@ class Oracle:
 
     def __init__(self, observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> None:
         if not {"target_grid", "grid"} <= observation_space.keys():
-            raise InputError("it must see the grid and the target. Use the track builder-oracle")
+            raise InputError(
+                "the oracle must see the grid and the target. Use the track builder-oracle"
+            )
         self._guard = SkipGuard("the oracle", action_space)
         self._controller = controller_for(action_space)
         self.reset()
@@ -52,11 +54,11 @@ class Oracle:
 
 
 class Guesser:
-    """Asks with a given chance, and ranks the questions at random."""
+    """Asks with a given probability, and ranks the questions at random."""
 
     def __init__(self, observation_space: spaces.Dict, action_space: Any, chance: float) -> None:
         if not isinstance(observation_space["questions"], spaces.Text):
-            raise InputError('it counts the questions in their text. Set text_form="text"')
+            raise InputError('this baseline needs the questions as text. Set text_form="text"')
         self._chance = chance
         self.reset()
 
@@ -75,7 +77,7 @@ def _imported(module: str, name: str, *spaces: Any, **keywords: Any) -> Any:
 _FLYING = {"action_space": "flying", "flat_actions": False, "frame_skip": 1}
 BASELINES = {
     "idle": Baseline(idle),
-    "random": Baseline(tireless_random),
+    "random": Baseline(random_until_limit),
     "oracle": Baseline(Oracle, _FLYING),
     "follower": Baseline(partial(_imported, "follower", "Follower"), _FLYING),
 }

@@ -43,13 +43,16 @@ class _Plan:
 
 
 class Controller:
-    """Carries out edits in a flying environment, one observed step at a time.
+    """Turns a list of edits into flying actions. Call `start` once, and then `act` on each step.
 
-    It puts up scaffolding for blocks in mid-air, tunnels to buried ones, and tidies up after both.
-    It reads `grid`, `agentPos` and `inventory`, which may be a policy's own estimates.
+    It builds scaffolding to reach cells in mid-air, digs to buried ones, and undoes both
+    afterwards. It reads `grid`, `agentPos` and `inventory`, which may be a policy's own estimates.
+
+    Args:
+        action_space: The action space of an environment with `action_space="flying"`.
 
     Attributes:
-        final_action: Ends the episode if the action space can, and else does nothing.
+        final_action: The action that ends the episode, or a no-op if there is no such action.
     """
 
     def __init__(self, action_space: spaces.Space[Any]) -> None:
@@ -60,11 +63,11 @@ class Controller:
         self._detours_taken: Counter[Cell] = Counter()
         self._plan: _Plan | None = None
         self._misses = 0
-        # Compiling now counts as a submission's start, and not as its thinking.
+        # Compile now, so that it counts as a submission's start-up time, not its thinking time.
         _search(as_grid(np.zeros(SHAPE)), np.zeros(5), [((0, -1, -2), [0.0, -1.5, -2.0])])
 
     def start(self, observation: Mapping[str, Any], edits: Iterable[Sequence[Any]]) -> None:
-        """Take on `[x, y, z, colour]` edits to the observed grid. Colour 0 removes a block."""
+        """Set the `[x, y, z, colour]` edits to make to the grid. Colour 0 removes a block."""
         if missing := {"grid", "agentPos", "inventory"}.difference(observation):
             raise InputError(
                 f"the Controller needs {', '.join(sorted(missing))} in the observation. Set "
@@ -77,7 +80,7 @@ class Controller:
         self._detours_taken.clear()
 
     def act(self, observation: Mapping[str, Any]) -> Action | None:
-        """Return the next action, or None once all that can be done is done."""
+        """Return the next action, or None when no more edits can be made."""
         if self._goal is None:
             raise ResetNeededError("call the Controller's start before act")
         grid, pose = as_grid(observation["grid"]), np.array(observation["agentPos"], float)
@@ -134,14 +137,14 @@ class Controller:
 
 
 class BlockController:
-    """Does as `Controller` does, where each action is a whole edit."""
+    """The counterpart of `Controller` for block actions."""
 
     def __init__(self) -> None:
         self.final_action = command(FINISH)
         self._edits: deque[Block] = deque()
 
     def start(self, observation: Mapping[str, Any], edits: Iterable[Sequence[Any]]) -> None:
-        """Take on edits. Those that return blocks to the stock go first."""
+        """Set the edits to make. Those that return blocks to the inventory go first."""
         grid = as_grid(observation["grid"])
         last = {block[:3]: block for block in map(as_block, edits)}.values()
         self._edits = deque(
@@ -154,19 +157,19 @@ class BlockController:
 
 
 def controller_for(action_space: spaces.Space[Any]) -> Controller | BlockController:
-    """Return what carries out edits in an action space."""
+    """Return the controller for an action space."""
     return BlockController() if is_blockwise(action_space) else Controller(action_space)
 
 
 class SkipGuard:
-    """Stops a policy that plans single steps, if its actions are repeated.
+    """Raises an error if `frame_skip` repeats the actions of a policy that plans single steps.
 
-    The action space tells so at once, unless it was rebuilt, as it is in the sandbox. The compass
-    then shows it, by moving further than was asked.
+    The class of the action space usually shows this at once. In the sandbox the space is rebuilt
+    from data, so the guard also checks whether the compass turns further than the action asked.
     """
 
     def __init__(self, who: str, action_space: spaces.Space[Any]) -> None:
-        self._refusal = f"{who} plans one step at a time: leave frame_skip at 1"
+        self._refusal = f"{who} plans one step at a time, so leave frame_skip at 1"
         if isinstance(action_space, RepeatedActions):
             raise InputError(self._refusal)
         self.reset()

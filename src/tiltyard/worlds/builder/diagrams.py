@@ -1,4 +1,4 @@
-"""Draws a structure from above at a slant, with its right, wrong and missing edits marked."""
+"""Draws a structure in isometric view, with its right, wrong and missing edits marked."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -64,7 +64,7 @@ def _edits(before: int, after: int) -> set[int]:
 
 
 def draw_structure(grid: Grid, marks: Marks | None = None) -> drawing.Image:
-    """Return a picture of a grid. A marked cell that is empty is drawn as a ghost."""
+    """Return a picture of a grid. A marked cell that is empty is drawn translucent."""
     blocks = tuple((cell, int(grid[cell])) for cell in _cells(grid))
     return _draw(blocks, None if marks is None else tuple(marks.items()))
 

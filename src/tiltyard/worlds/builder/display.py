@@ -1,4 +1,4 @@
-"""The builder in the player, and the keys with which a person builds."""
+"""How the viewer shows the builder, and the keys with which a person plays it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -118,7 +118,10 @@ def controls(options: Options, space: Any) -> Controls:
     if getattr(space, "n", None):
         return Controls(keys, lambda down: codes.index(down[-1]), repeats=_REPEATING)
     if "movement" not in getattr(space, "spaces", ()):
-        raise InputError("a person can walk with discrete actions, or fly. Choose such a track")
+        raise InputError(
+            "the keyboard supports only discrete walking and flying. Choose a track with one of "
+            "those action spaces, such as builder"
+        )
     flying = [key._replace(meaning="up") if key.code == "Space" else key for key in keys]
     return Controls([*flying, _DESCEND], lambda down: _fly(down, options), repeats=_REPEATING)
 

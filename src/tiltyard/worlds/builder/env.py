@@ -20,23 +20,26 @@ METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
 
 
 class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
-    """A first-person agent builds what an Architect's dialog describes.
+    """The environment `tiltyard/Builder-v0`, in which an agent builds what a dialog describes.
 
-    Completing the task, or the end action, terminates the episode. `max_steps` truncates it.
-    `reset(options={"task": ...})` picks a `Task`, an id or a position, and its info has the id.
-
-    >>> import gymnasium
-    >>> env = gymnasium.make("tiltyard/Builder-v0", vector_state=True)
-    >>> observation, info = env.reset(seed=0)
-    >>> sorted(observation)
-    ['agentPos', 'compass', 'dialog', 'grid', 'instruction', 'inventory', 'pov']
+    An episode terminates when the task is complete or the agent takes the end action, and is
+    truncated after `max_steps`. `reset(options={"task": ...})` selects a task, given as a `Task`,
+    an id or an index. After a reset, `info["task"]` is the task's id.
 
     Args:
-        tasks: A `Task`, several, a path for `load_tasks`, or a function that makes one from a
-            NumPy generator. By default, a `TaskGenerator`.
-        reward_function: A reward, or its text. By default, that of the original environment.
-        render_mode: `"rgb_array"` makes `render` return the agent's view, 256 pixels a side.
-        **options: See `docs/builder.md`.
+        tasks: A `Task`, a list of them, a path for `load_tasks`, or a function that makes a task
+            from a NumPy random generator. By default, a `TaskGenerator`.
+        reward_function: A reward expression, as an object or a string. By default, the reward of
+            the original IGLU environment.
+        render_mode: With `"rgb_array"`, `render` returns the agent's view at 256 x 256 pixels.
+        **options: The options listed on the manual's page "The builder".
+
+    Examples:
+        >>> import gymnasium
+        >>> env = gymnasium.make("tiltyard/Builder-v0", vector_state=True)
+        >>> observation, info = env.reset(seed=0)
+        >>> sorted(observation)
+        ['agentPos', 'compass', 'dialog', 'grid', 'instruction', 'inventory', 'pov']
     """
 
     _world = "builder"
@@ -53,7 +56,10 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
     ) -> None:
         self._options = settings = convert_keywords(options, Options)
         if settings.action_space == "questions":
-            raise InputError('questions need labelled tasks: use tiltyard.make_env("iglu-clarify")')
+            raise InputError(
+                'this environment does not support action_space = "questions". Use '
+                'tiltyard.make_env("iglu-clarify")'
+            )
         spaces = Spaces(observation_space(settings), action_space(settings))
         reward = default_reward(settings) if reward_function is None else reward_function
         super().__init__(spaces, reward, render_mode)
@@ -70,7 +76,7 @@ class BuilderEnv(SingleEnv[dict[str, Any], BuilderEpisode]):
         return {"task": task.id}
 
     def _advance(self, action: Any) -> tuple[float, bool, bool, Info]:
-        # This is `_paid` written out, since each call costs a single step some per cent.
+        # This is `_paid` written out, since each call slows a step by a few per cent.
         episode, reward = self._episode, self._reward
         terminated, truncated = episode.advance(action)
         earned = reward.extract(episode._state, terminated or truncated, truncated)

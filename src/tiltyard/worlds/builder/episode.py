@@ -43,7 +43,7 @@ def _display() -> Any:
 
 
 class BuilderEpisode(Episode):
-    """An episode that can be begun again, on another task."""
+    """An episode that can be restarted on another task."""
 
     def __init__(self, options: Options, task: Task) -> None:
         self._options = options
@@ -64,7 +64,7 @@ class BuilderEpisode(Episode):
         return {name: value for name, value in vars(self).items() if name != "_observed"}
 
     def restart(self, task: Task) -> None:
-        """Begin again."""
+        """Restart on a task."""
         self._tasks[0] = task
         self._over = False
         begin_tasks(self._records, _FIRST_ROW, [task])

@@ -1,4 +1,4 @@
-"""Endless tasks, each with an instruction that determines its target."""
+"""Generates any number of tasks, each with an instruction that determines its target."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,14 +24,15 @@ _TASKS_AT_ONCE = 256  # The texts of more would outgrow the processor's cache.
 
 @dataclass(frozen=True)
 class TaskGenerator:
-    """Makes a task from a NumPy generator: the last turn of a short conversation.
+    """Generates tasks. Call it with a NumPy random generator to get one.
 
-    The Architect asks for blocks, towers, rows, walls, squares and L shapes, at a named place or
-    beside or on top of an earlier shape, and has shapes shortened, removed and recoloured.
+    Each task is the last turn of a short conversation. The Architect asks for blocks, towers, rows,
+    walls, squares and L shapes, at a named place or next to or on top of an earlier shape. It also
+    asks to shorten, remove or recolour shapes.
 
     Attributes:
-        max_blocks: The most blocks that the task adds or removes.
-        max_turns: The most turns. All but the last are context, and make up the start.
+        max_blocks: The most blocks that a task adds or removes.
+        max_turns: The most turns in the conversation. The earlier turns build the start grid.
     """
 
     max_blocks: int = 12
@@ -64,7 +65,7 @@ class TaskGenerator:
 
 
 class TasksAhead:
-    """The next generated tasks of each row of a batch. Many at once cost far less for each."""
+    """The next generated tasks of each row of a batch. Generating many at once is faster."""
 
     def __init__(self, make: TaskGenerator, size: int) -> None:
         self._make = make
@@ -76,7 +77,7 @@ class TasksAhead:
         self._free_places = list(range(len(self._grids)))
 
     def follow(self, row: int, generator: np.random.Generator) -> None:
-        """Draw a row's tasks from a copy of this PCG64 generator, unless that is so already."""
+        """Draw a row's tasks from a copy of this PCG64 generator, if it is a new one."""
         if generator is not self._followed[row]:
             self._followed[row], self._streams[row] = generator, stream_of(generator)
             self._free_places += [entry[3] for entry in self._queues[row]]
@@ -108,10 +109,11 @@ class TasksAhead:
 def generate_tasks(
     count: int, seed: int = 0, *, max_blocks: int = 12, max_turns: int = 4
 ) -> list[Task]:
-    """Return the first tasks that a `TaskGenerator` makes from a seed.
+    """Return the first `count` tasks that a `TaskGenerator` makes from a seed.
 
-    >>> print(generate_tasks(1, seed=3)[0].dialog)
-    <Architect> Add one red block in the north-west corner.
+    Examples:
+        >>> print(generate_tasks(1, seed=3)[0].dialog)
+        <Architect> Add one red block in the north-west corner.
     """
     make, generator = (
         TaskGenerator(max_blocks, max_turns),

@@ -10,7 +10,7 @@ from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.worlds.builder.engine.layout import BOTTOM, RADIUS, SHAPE, TOP, Cell, Grid
 
 COLOURS = ("empty", "blue", "green", "red", "orange", "purple", "yellow")
-"""The colours by their values in a grid."""
+"""The names of the colours, indexed by their values in a grid."""
 
 _COLOUR_VALUES: dict[str | float, int] = {
     spelling: value for value, name in enumerate(COLOURS) for spelling in (name, value, str(value))
@@ -61,11 +61,11 @@ def as_block(block: Sequence[Any]) -> Block:
         x, y, z = _whole(x), _whole(y), _whole(z)
     except (TypeError, ValueError, OverflowError):
         raise InputError(
-            f"{show(block)} is no block. Write [x, y, z, colour], with whole coordinates"
+            f"{show(block)} is not a block. Write [x, y, z, colour], with whole coordinates"
         ) from None
     if not (abs(x) <= RADIUS and abs(z) <= RADIUS and BOTTOM <= y <= TOP):
         raise InputError(
-            f"{show(block)} lies outside the zone: x and z run from {-RADIUS} to {RADIUS}, "
+            f"{show(block)} is outside the zone: x and z run from {-RADIUS} to {RADIUS}, "
             f"and y from {BOTTOM} (the ground) to {TOP}"
         )
     try:
@@ -83,10 +83,14 @@ def _whole(number: Any) -> int:
 
 
 def to_grid(blocks: Iterable[Sequence[Any]]) -> Grid:
-    """Return the grid of a list of `[x, y, z, colour]`.
+    """Return the grid that contains a list of `[x, y, z, colour]` blocks.
 
-    >>> to_blocks(to_grid([[0, -1, 2, "red"]]))
-    [Block(x=0, y=-1, z=2, colour=3)]
+    A colour is a name or a number. The grid has the shape (9, 11, 11), and is indexed
+    `[y + 1, x + 5, z + 5]`.
+
+    Examples:
+        >>> to_blocks(to_grid([[0, -1, 2, "red"]]))
+        [Block(x=0, y=-1, z=2, colour=3)]
     """
     grid = np.zeros(SHAPE, np.int8)
     for x, y, z, colour in map(as_block, blocks):

@@ -12,7 +12,7 @@ _Pixels = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """What shapes an episode, and what the agent sees of it. `docs/builder.md` describes each."""
+    """The options of an episode and its observations. `docs/builder.md` describes each one."""
 
     rules: Literal["tiltyard", "iglu-2022"] = "tiltyard"
     action_space: Literal["walking", "flying", "blocks", "questions"] = "walking"
@@ -37,11 +37,13 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
             if not math.isfinite(getattr(self, name)):
                 raise InputError(f"{name} is {getattr(self, name)}, but must be finite")
         if self.question_cost is not None and self.action_space != "blocks":
-            raise InputError('question_cost needs action_space = "blocks", in which one can ask')
+            raise InputError(
+                'question_cost needs action_space = "blocks", since only block actions can ask'
+            )
         if not self.embodied and (self.legacy or self.flat_actions or self.frame_skip > 1):
             raise InputError(
-                f'action_space = "{self.action_space}" has no physics: leave rules, flat_actions '
-                "and frame_skip as they are"
+                f'action_space = "{self.action_space}" has no physics, so leave rules, '
+                "flat_actions and frame_skip at their defaults"
             )
 
     @property
@@ -58,7 +60,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     def scored_metric(self) -> str:
         """The field of `Score` that is an episode's score."""
         if self.question_cost is not None:
-            return "f1_exact"  # Where a thing goes is one of the things to ask.
+            return "f1_exact"  # The place can be asked for, so it must count.
         return "f1_iglu2022" if self.legacy else "f1"
 
     @property

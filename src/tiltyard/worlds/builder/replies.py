@@ -28,22 +28,23 @@ _CELL = (
     + r"""[ \t,;|"']{1,8}(?:and )?""".join([_AXIS] * 3)
     + r"(?![ ,]{0,3}-?\d|\.\d)"
 )
-# What may stand between two cells of one command.
+# What may come between two cells of one command.
 _JOINING = rf"(?:\W|and|then|also|another|at|an?\b|one|blocks?|{_COLOUR}){{0,40}}"
 
 
 def parse_edits(text: str) -> list[Block]:
-    r"""Return the edits in a reply, such as `add red (0, -1, 2)` and `remove 0 0 0`.
+    r"""Extract the edits from a model's reply, such as `add red (0, -1, 2)` or `remove 0 0 0`.
 
-    It reads lines, prose, tables, function calls and JSON. It skips chatter, `<think>` blocks, what
-    the reply says not to do, and any edit that is unclear or outside the zone.
-
-    >>> parse_edits("Sure!\n1. Add red at (0, -1, 2)\n2. remove 0 0 0\nDo not add blue 1 1 1")
-    [Block(x=0, y=-1, z=2, colour=3), Block(x=0, y=0, z=0, colour=0)]
+    It reads plain lines, prose, tables, function calls and JSON. It skips other text, `<think>`
+    blocks, negated edits, and edits that are unclear or outside the build zone.
 
     Raises:
-        InputError: The reply asks for edits, and none of them can be used. The message names the
-            first, and so can go back to the model.
+        InputError: The reply has edits, but none of them is valid. The message names the first
+            problem, so you can send it back to the model.
+
+    Examples:
+        >>> parse_edits("Sure!\n1. Add red at (0, -1, 2)\n2. remove 0 0 0\nDo not add blue 1 1 1")
+        [Block(x=0, y=-1, z=2, colour=3), Block(x=0, y=0, z=0, colour=0)]
     """
     if not isinstance(text, str) or len(text) > MAX_REPLY_CHARACTERS:
         raise InputError(

@@ -46,7 +46,7 @@ class F1Change(RewardFunction):
 
 
 class Completion(RewardFunction):
-    """1 on the step that completes the task. Giving up and running out of steps get 0."""
+    """1 on the step that completes the task, and 0 if the episode ends in any other way."""
 
     is_condition = True
 
@@ -68,7 +68,7 @@ class Steps(RewardFunction):
 
 
 class Distance(RewardFunction):
-    """The distance in cells from the eye to the nearest cell still to change, or 0 if none is."""
+    """The distance in cells from the eye to the nearest cell still to change, or 0 if none."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.distance_to_work
@@ -77,7 +77,7 @@ class Distance(RewardFunction):
 
 
 class Angle(RewardFunction):
-    """The degrees from the line of sight to the lowest cells still to change, or 0 if none is."""
+    """The angle in degrees from the line of sight to the lowest cells still to change, or 0."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.angle_to_work
@@ -86,7 +86,7 @@ class Angle(RewardFunction):
 
 
 class InPlace(RewardFunction):
-    """The wanted edits made so far just where the task has them. `InPlace().diff()` pays each."""
+    """The number of required edits made in exactly the right cells. Use its `diff()`."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.in_place
@@ -98,7 +98,7 @@ BUILT_IN = (RightPlacements, WrongPlacements, F1Change, Completion, Steps, Dista
 
 
 def default_reward(options: Options) -> RewardFunction:
-    """Return the original environment's reward or, where one can ask, the change in the score."""
+    """Return the original environment's reward or, if the agent can ask, the change in score."""
     if options.question_cost is not None or options.action_space == "questions":
         return Score().diff()
     right = options.right_placement_scale * RightPlacements()

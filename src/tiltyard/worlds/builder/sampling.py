@@ -67,5 +67,7 @@ def _listed(tasks: object) -> list[Task]:
 
 def _checked(task: object) -> Task:
     if not isinstance(task, Task):
-        raise InputError(f"{show(task)} is no task. Make one with builder.Task(dialog=, target=)")
+        raise InputError(
+            f"{show(task)} is not a task. Make one with builder.Task(dialog=..., target=...)"
+        )
     return task

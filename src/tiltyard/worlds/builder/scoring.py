@@ -11,17 +11,17 @@ from tiltyard.worlds.builder.grids import as_grid
 
 
 class Score(NamedTuple):
-    """Agreement between the edits wanted and the edits made, each from 0 to 1.
+    """How well the edits made agree with the required edits. Each field is from 0 to 1.
 
-    An edit adds or removes one block of one colour, so recolouring a cell is two.
+    An edit adds or removes one block, so recolouring a cell counts as two edits.
 
     Attributes:
         f1: The harmonic mean of precision and recall.
-        precision: The share of the edits made that were wanted, under the best horizontal shift
-            and quarter turn that keeps the wanted edits in the zone.
-        recall: The share of the edits wanted that were made, under the same alignment.
-        f1_exact: F1 with no shift and no turn.
-        f1_iglu2022: The figure of the 2022 competition, which can be low for a perfect build.
+        precision: The share of the edits made that were required. It uses the best horizontal shift
+            and rotation by quarter turns that keep the required edits inside the build zone.
+        recall: The share of the required edits that were made, under the same alignment.
+        f1_exact: F1 with no shift and no rotation.
+        f1_iglu2022: The metric of the 2022 competition, which can be low even for a perfect build.
     """
 
     f1: float
@@ -32,12 +32,13 @@ class Score(NamedTuple):
 
 
 def score(start: ArrayLike, target: ArrayLike, final: ArrayLike) -> Score:
-    """Score a final grid. All three have the shape (9, 11, 11).
+    """Score a final grid against a task's start and target. All three have the shape (9, 11, 11).
 
-    >>> from tiltyard.worlds.builder import to_grid
-    >>> tower = to_grid([[0, -1, 0, "red"], [0, 0, 0, "red"]])
-    >>> score(to_grid([]), tower, to_grid([[3, -1, 3, "red"]]))
-    Score(f1=0.666..., precision=1.0, recall=0.5, f1_exact=0.0, f1_iglu2022=0.666...)
+    Examples:
+        >>> from tiltyard.worlds.builder import to_grid
+        >>> tower = to_grid([[0, -1, 0, "red"], [0, 0, 0, "red"]])
+        >>> score(to_grid([]), tower, to_grid([[3, -1, 3, "red"]]))
+        Score(f1=0.666..., precision=1.0, recall=0.5, f1_exact=0.0, f1_iglu2022=0.666...)
     """
     scratch = np.zeros(1, RECORD)
     scratch["legacy"] = True  # Such a record needs no counts.

@@ -13,29 +13,34 @@ from tiltyard.worlds.states import Field, RecordState
 
 
 class State(RecordState):
-    """A live, read-only view of the world. Copy an array to keep it past the step.
+    """The true state of the world, which rewards read.
 
-    In a batch each attribute has a leading axis, `task` is a list, and `states[i]` is one row.
+    It is a read-only view that changes with each step, so copy an array if you want to keep it. In
+    a batch, each attribute has an extra first axis, `task` is a list, and `states[i]` is one row.
 
     Attributes:
-        x: With `y` and `z`, where the eye is: east, up and south of the centre, in cells.
+        x: The position of the agent's eye, in cells east of the centre.
+        y: Its height. Blocks on the ground are at -1.
+        z: Its position in cells south of the centre.
         yaw: Degrees from north towards east, 0 to 360.
         pitch: Degrees above the horizon, -90 to 90.
         colour: The selected colour, 1 to 6.
-        inventory: The stock of each colour, of shape (6,).
-        grid: The blocks now. `start` and `target` are the task's. Each has shape (9, 11, 11).
-        steps: The steps taken in this episode, skipped ones included.
-        steps_taken: How many of them the last action took. It is at most `frame_skip`.
-        complete: The last step left the task done, as the rules in force see it.
-        terminated: The task is complete, or the agent has ended the episode.
-        truncated: The step limit has ended the episode.
-        wanted: The number of edits that the task asks for.
+        inventory: The number of blocks left in each colour, of shape (6,).
+        grid: The current grid, of shape (9, 11, 11).
+        start: The task's start grid.
+        target: The task's target grid.
+        steps: The number of steps in this episode, including those repeated by `frame_skip`.
+        steps_taken: The number of steps that the last action took, at most `frame_skip`.
+        complete: Whether the task is complete, under the selected rules.
+        terminated: Whether the task is complete, or the agent has ended the episode.
+        truncated: Whether the step limit has ended the episode.
+        wanted: The number of edits that the task requires.
         built: The number of edits by which the grid differs from the start.
-        matched: How many of those match wanted ones, under the best alignment.
+        matched: How many of those match required edits, under the best alignment.
         f1: `2 * matched / (wanted + built)`.
-        f1_change: The change in `f1` over the last action.
-        right_placements: The change in `matched` over the last action.
-        wrong_placements: The change in `built` over those of its steps that left `matched` alone.
+        f1_change: The change in `f1` during the last action.
+        right_placements: The change in `matched` during the last action.
+        wrong_placements: The change in `built` on its steps that did not change `matched`.
     """
 
     x, y, z, yaw, pitch = Field(), Field(), Field(), Field(), Field()
@@ -66,7 +71,7 @@ class State(RecordState):
 
     @property
     def angle_to_work(self) -> Any:
-        """The degrees from the line of sight to the lowest cells still to change, or 0.
+        """The angle in degrees from the line of sight to the lowest cells still to change, or 0.
 
         It is measured to the middle of a block, or to the floor of an empty cell.
         """
@@ -74,7 +79,7 @@ class State(RecordState):
 
     @property
     def in_place(self) -> Any:
-        """How many of the edits made match wanted ones, with no shift and no turn."""
+        """How many of the edits made match required edits, with no shift and no rotation."""
         counts = self._columns["matches"][:, UNMOVED]
         return counts if self._row is None else counts.item(self._row)
 

@@ -27,12 +27,13 @@ ARCHITECT, BUILDER = "<Architect> ", "<Builder> "
 
 
 class Task:
-    """What the Architect has said, the grid to start from, and the grid to reach. Immutable.
+    """An immutable building task: a dialog, a start grid and a target grid.
 
     Args:
-        dialog: All utterances so far, one on each line, each after `<Architect> ` or `<Builder> `.
-        target: Colours of shape (9, 11, 11), indexed `[y + 1, x + 5, z + 5]`.
-        start: The same. Empty by default.
+        dialog: All utterances so far, one per line, each starting with `<Architect> ` or
+            `<Builder> `.
+        target: The colours to end with, of shape (9, 11, 11) and indexed `[y + 1, x + 5, z + 5]`.
+        start: The colours to start with, in the same form. By default, the grid is empty.
         instruction: The utterances that ask for this target. By default, the whole dialog.
         id: A name that is unique among the tasks. By default, a hash of the content.
         group: A name shared by related tasks. By default, the id.
@@ -87,23 +88,26 @@ class Task:
         question_choices: Iterable[str] = (),
         question_asked: int | None = None,
     ) -> "Task":
-        """Return a copy that has these attributes. Agents that walk or fly see none of them.
+        """Return a copy with these attributes set. Agents that walk or fly observe none of them.
 
         Args:
-            builder_pose: Where the human builder stood when the Architect spoke, as in `agentPos`.
-            last_edits: The builder's edits in the turn before, in the order in which it made them.
-            question_choices: If the instruction is unclear, some questions to choose among.
-            question_asked: The position among those of the one that a person asked.
+            builder_pose: The human builder's pose when the Architect spoke, as in `agentPos`.
+            last_edits: The builder's edits in the previous turn, in the order they were made.
+            question_choices: If the instruction is unclear, the questions to choose from.
+            question_asked: The index in `question_choices` of the question that a person asked.
         """
         with blaming("last_edits"):
             edits = tuple(map(as_block, last_edits))
         choices = tuple(" ".join(str(each).split()) for each in question_choices)
         checked_text("question_choices", "\n".join(choices), MAX_DIALOG_CHARACTERS)
         if len(choices) > MAX_QUESTIONS or not all(choices):
-            raise InputError(f"question_choices may have {MAX_QUESTIONS:,} texts, none empty")
+            raise InputError(
+                f"question_choices may have at most {MAX_QUESTIONS:,} questions, and none may be "
+                "empty"
+            )
         if question_asked not in (range(len(choices)) if choices else [None]):
             raise InputError(
-                f"question_asked is {show(question_asked)}, but must be a position among the "
+                f"question_asked is {show(question_asked)}, but must be the index of one of the "
                 f"{len(choices)} question_choices"
             )
         pose = None if builder_pose is None else _pose(builder_pose)
@@ -119,12 +123,12 @@ class Task:
 
     @property
     def weight(self) -> int:
-        """The number of blocks to add or remove. Recolouring a cell does both."""
+        """The number of required edits. Recolouring a cell counts as two."""
         changed = self.start != self.target
         return int(np.count_nonzero(self.start[changed]) + np.count_nonzero(self.target[changed]))
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a Task cannot change. Make a new one with another {name}")
+        raise AttributeError(f"a Task is immutable. Make a new one with a different {name}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (vars(self),)
@@ -192,7 +196,9 @@ def checked_text(name: str, value: object, limit: int) -> str:
     try:
         value.encode()
     except UnicodeEncodeError as error:
-        raise InputError(f"{name} has half a character at position {error.start}") from None
+        raise InputError(
+            f"{name} is not valid Unicode: remove the lone surrogate at position {error.start}"
+        ) from None
     return value
 
 
@@ -213,7 +219,7 @@ class TaskRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        """Return a task's record, without what a default gives back."""
+        """Return a task's record, without the fields that equal their defaults."""
         return cls(
             id=task.id,
             dialog=task.dialog,

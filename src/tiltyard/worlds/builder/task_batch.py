@@ -1,4 +1,4 @@
-"""Tasks in the form in which a batch begins many at once, and builds no `Task` until asked."""
+"""The tasks of a batch, stored so that a `Task` object is built only when someone asks for it."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -13,13 +13,14 @@ _LEGEND = (
 
 
 def grid_to_text(grid: ArrayLike) -> str:
-    """Return a legend of the coordinates, and the blocks by colour.
+    """Describe a grid in text: a line that explains the coordinates, then the blocks by colour.
 
-    >>> from tiltyard.worlds.builder import to_grid
-    >>> print(grid_to_text(to_grid([[0, -1, 0, "red"], [0, 0, 0, "red"], [2, -1, 3, "blue"]])))
-    Cells are (x, y, z). ...
-    blue: (2, -1, 3)
-    red: (0, -1, 0), (0, 0, 0)
+    Examples:
+        >>> from tiltyard.worlds.builder import to_grid
+        >>> print(grid_to_text(to_grid([[0, -1, 0, "red"], [0, 0, 0, "red"], [2, -1, 3, "blue"]])))
+        Cells are (x, y, z). ...
+        blue: (2, -1, 3)
+        red: (0, -1, 0), (0, 0, 0)
     """
     blocks = sorted(to_blocks(grid), key=lambda block: block.colour)
     lines = [

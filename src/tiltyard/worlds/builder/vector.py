@@ -36,14 +36,15 @@ _METRIC_KEYS = [(index, name, f"_{name}") for index, name in enumerate(Score._fi
 
 
 class BuilderVectorEnv(BatchedEnv):
-    """Equal, step for step, to a `SyncVectorEnv` of `BuilderEnv`s, whose arguments it takes too.
+    """A batch of builders that gives the same results as a `SyncVectorEnv` of `BuilderEnv`.
 
-    The `task` in the options of a reset is one task for all rows, or a list with one for each.
+    It also takes all the arguments of `BuilderEnv`. The reset option `task` is either one task for
+    all environments, or a list with one for each.
 
     Args:
         num_envs: The number of environments.
-        num_threads: The most threads to use. By default, one for each core.
-        autoreset_mode: One of Gymnasium's three.
+        num_threads: The most threads to use. By default, one per core.
+        autoreset_mode: Any of Gymnasium's three autoreset modes.
     """
 
     _world = "builder"
@@ -64,7 +65,7 @@ class BuilderVectorEnv(BatchedEnv):
         self._options = settings = convert_keywords(options, Options)
         if not settings.embodied:
             raise InputError(
-                f'action_space = "{settings.action_space}" has no native batch: pass '
+                f'action_space = "{settings.action_space}" has no native batch. Pass '
                 'vectorization_mode="sync", or use tiltyard.make_vec with a track'
             )
         spaces = Spaces(observation_space(settings), action_space(settings))

@@ -23,7 +23,7 @@ _NUDGE = (0.003, 0.005, 0.007)
 
 
 class Worksite:
-    """A grid as it stands, beside the grid that it should become.
+    """The current grid, and the grid that it should become.
 
     Attributes:
         pending: The cells that differ, with the colour that each should have.
@@ -51,7 +51,7 @@ class Worksite:
                 )
 
     def workable(self) -> list[Cell]:
-        """Return the pending cells, but for those whose colour is out of stock."""
+        """Return the pending cells, except those whose colour is out of stock."""
         return [
             cell
             for cell, colour in self.pending.items()

@@ -56,8 +56,8 @@ class BuilderWorld(World[Options, Task]):
         }
         if len(kinds) > 1:
             raise InputError(
-                "a submission can choose only between walking and flying. Give any other "
-                "action_space, and question_cost, under [options] alone"
+                "a submission can choose only between walking and flying. In the track, move any "
+                "other action_space, and question_cost, from [choices] to [options]"
             )
         return chosen
 
@@ -86,7 +86,7 @@ class BuilderWorld(World[Options, Task]):
         return task.dialog
 
     def encode_task(self, task: Task) -> bytes:
-        # Without the context that it cannot see, a task has the hash that it has always had.
+        # Leaving out the context that the agent cannot see keeps the hashes of old tasks valid.
         seen = task.with_context() if self.options.embodied else task
         return msgspec.msgpack.encode(TaskRecord.of(seen))
 

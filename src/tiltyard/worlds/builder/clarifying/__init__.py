@@ -1,1 +1,1 @@
-"""Asking back: vague tasks and their answers, IGLU's questions, and the baselines for both."""
+"""Clarifying questions: vague tasks and their answers, IGLU's questions, and the baselines."""

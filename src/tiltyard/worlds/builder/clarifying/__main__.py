@@ -1,4 +1,4 @@
-"""Fits the baseline of the track `iglu-clarify` to the `train` split of some tasks."""
+"""Train the baseline `asker` of the track `iglu-clarify` on the `train` split of a dataset."""
 
 import argparse
 from pathlib import Path

@@ -37,7 +37,7 @@ def missing_topics(instruction: str) -> list[str]:
 class Asker:
     """Asks for what the instruction leaves out, and then builds as the follower does.
 
-    With `always` it asks all the other questions too, and takes no notice of their answers.
+    With `always` it asks all the other questions too, and ignores their answers.
     """
 
     def __init__(

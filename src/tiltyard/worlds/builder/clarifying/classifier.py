@@ -36,7 +36,7 @@ class Weights(msgspec.Struct):
 
 
 def signs_of(instruction: str, grid: Grid) -> Features:
-    """Return the signs of trouble in an instruction, such as a colour that is not there."""
+    """Return the signs that an instruction is unclear, such as a colour that is not there."""
     ruled, clauses = follow(instruction, grid), read(instruction)
     counts = np.bincount(grid.ravel(), minlength=len(COLOURS))
     signs = {f"no {topic}": True for topic in missing_topics(instruction)} | {
@@ -118,21 +118,23 @@ class Classifier:
     """A policy that decides whether to ask, and ranks the questions.
 
     Args:
-        observation_space: As for any policy.
-        action_space: Likewise.
-        weights: A file from `python -m tiltyard.worlds.builder.clarifying`. By default, Tiltyard's.
+        observation_space: The observation space of the track `iglu-clarify`.
+        action_space: Its action space.
+        weights: A file written by `python -m tiltyard.worlds.builder.clarifying`. By default, the
+            weights that come with Tiltyard.
     """
 
     def __init__(
         self, observation_space: spaces.Dict, action_space: Any, weights: StrPath = WEIGHTS
     ) -> None:
         if not isinstance(observation_space["instruction"], spaces.Text):
-            raise InputError('the asker reads words. Set text_form="text"')
+            raise InputError('the asker needs the instruction as text. Set text_form="text"')
         try:
             self._weights = msgspec.json.decode(Path(weights).read_bytes(), type=Weights)
         except (OSError, msgspec.MsgspecError) as error:
             raise InputError(
-                f"{weights} holds no weights ({error}). Make some with python -m {__package__}"
+                f"cannot load the asker's weights from {weights} ({error}). To train them, run: "
+                f"python -m {__package__}"
             ) from None
         self._predictor = Predictor()
 

@@ -26,12 +26,12 @@ _WAYS = {"north": (0, -1), "east": (1, 0), "south": (0, 1), "west": (-1, 0)}
 
 def vague_task(seed: int, task_id: str) -> Task:
     """Return a generated task, whose last utterance may lack its colour, its count or its place."""
-    task, chance = TaskGenerator().task(seed, task_id), random.Random(f"vague {seed}")
+    task, rng = TaskGenerator().task(seed, task_id), random.Random(f"vague {seed}")
     said, missing = task.instruction, list[str]()
     adds = bool((task.target != task.start)[task.target > 0].any())
     for topic, omissions in _OMISSIONS.items():
         is_possible = adds and (topic == "colour" or "Rebuild" not in said)
-        if chance.random() < _SHARE_OMITTED and is_possible:
+        if rng.random() < _SHARE_OMITTED and is_possible:
             shorter = (re.sub(*omission, said, count=1) for omission in omissions)
             if found := next((each for each in shorter if each != said), None):
                 said, missing = found, [*missing, topic]
@@ -44,7 +44,7 @@ def vague_task(seed: int, task_id: str) -> Task:
 
 
 def draw_vague_task(generator: np.random.Generator) -> Task:
-    """Do as `TaskGenerator` does, for such tasks."""
+    """Draw a vague task from a random generator, as a `TaskGenerator` draws an ordinary one."""
     seed = int(generator.integers(2**63))
     return vague_task(seed, f"{ID_PREFIX}{seed:016x}")
 
@@ -66,7 +66,7 @@ def answer(task: Task, topic: str) -> str:
 
 
 def _first(edits: list[Block], instruction: str) -> Block:
-    """Return the lowest edit from which the work runs as it is said to, or else south-east."""
+    """Return the lowest edit from which the shape runs as instructed, by default south-east."""
     said = re.search(r"\b(?:runs|running|going)\b.*", instruction.lower())
     named = re.findall("|".join(_WAYS), said[0]) if said else []
     ways = [_WAYS[way] for way in (*named, "south", "east")]

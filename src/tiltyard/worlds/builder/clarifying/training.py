@@ -17,7 +17,7 @@ from tiltyard.worlds.builder.engine.layout import Floats
 from tiltyard.worlds.builder.follower import Predictor
 from tiltyard.worlds.builder.task import Task
 
-# Asking is rare, so macro-F1 is best if it asks at a chance of about one in three.
+# Asking is rare, so macro-F1 is best if it asks above a probability of about one in three.
 _BIAS_TO_ASK = 0.7
 _PENALTY = 1.0
 _LEAST_USES, _LEAST_WEIGHT = 3, 0.02

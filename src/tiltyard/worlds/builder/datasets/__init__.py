@@ -16,23 +16,24 @@ _LAYOUTS = (iglu.read_single_turn, iglu.read_multi_turn, minecraft.read_corpus, 
 
 
 def load_tasks(path: StrPath, split: str | None = None) -> list[Task]:
-    """Read tasks from a zip, a folder or a JSON Lines file.
+    """Read tasks from a folder, a zip file or a JSON Lines file.
 
     Args:
-        path: IGLU's single-turn or multi-turn data, the Minecraft Dialogue Corpus, or JSON Lines.
-        split: Keep only the tasks of `train`, `val` or `test`.
+        path: IGLU's single-turn or multi-turn dataset, the Minecraft Dialogue Corpus, or your own
+            tasks in JSON Lines.
+        split: Keep only the tasks of this split: `train`, `val` or `test`.
 
     Raises:
-        InputError: The data is broken. The message names the file and the cause.
+        InputError: The data is invalid. The message names the file and the cause.
     """
     return _load(path, split, _LAYOUTS)
 
 
 def load_questions(path: StrPath, split: str | None = None) -> list[Task]:
-    """Do as `load_tasks` does, for the track `iglu-clarify`.
+    """Read tasks for the track `iglu-clarify`. The arguments are those of `load_tasks`.
 
-    IGLU's single-turn data then gives all its instructions. The unclear ones have
-    `question_choices` and `question_asked`, and each target is the same as its start.
+    From IGLU's single-turn dataset, it reads every instruction. The unclear ones have
+    `question_choices` and `question_asked`. Each task's target equals its start.
     """
     return _load(path, split, (iglu.read_questions, jsonl.read_tree))
 
@@ -47,7 +48,7 @@ def _load(path: StrPath, split: str | None, layouts: Sequence[_Layout]) -> list[
             raise InputError("holds no tasks")
         name, count = Counter(task.id for task in tasks).most_common(1)[0]
         if count > 1:
-            raise InputError(f"{count} tasks have the id {name!r}. Give each its own")
+            raise InputError(f"{count} tasks have the id {name!r}. Give each a unique id")
         return tasks if split is None else _select(tasks, split)
 
 

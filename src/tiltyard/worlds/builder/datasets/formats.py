@@ -49,8 +49,8 @@ def _rows(text: str, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, st
             continue
         if any(cell.strip() for cell in row[len(header) :]):
             raise InputError(
-                f"line {reader.line_num} has {len(row)} cells, but the header {len(header)}. "
-                f"Put quotes around text that holds {separator!r}"
+                f"line {reader.line_num} has {len(row)} cells, but the header has {len(header)}. "
+                f"Put quotes around text that contains {separator!r}"
             )
         row += [""] * (len(header) - len(row))
         yield reader.line_num, {column: row[at].strip() for column, at in positions.items()}

@@ -111,7 +111,7 @@ def read_questions(tree: FileTree) -> Iterator[Task]:
 
 def _read_bank(tree: FileTree, root: str) -> dict[str, str]:
     if root + _QUESTION_BANK not in tree:
-        raise InputError(f"{tree.path}: {_QUESTION_BANK} must lie beside {SINGLE_TURN_INDEX}")
+        raise InputError(f"{tree.path}: {_QUESTION_BANK} must be next to {SINGLE_TURN_INDEX}")
     rows = read_table(tree, root + _QUESTION_BANK, ("qrel", "ClarifyingQuestion"))
     return {row["qrel"]: row["ClarifyingQuestion"] for _, row in rows}
 
@@ -182,8 +182,10 @@ def _turns(tree: FileTree, folder: str, rows: dict[int, _Row]) -> Iterator[Task]
 def _read_grid(tree: FileTree, name: str) -> Grid:
     blocks = read_json(tree, name, _WorldFile).world_ending_state.blocks
     with blaming(f"{tree.path}/{name}"):
-        if strangers := {block[3] for block in blocks}.difference(_COLOURS):
-            raise InputError(f"the block id {min(strangers)} is none of IGLU's: {sorted(_COLOURS)}")
+        if unknown_ids := {block[3] for block in blocks}.difference(_COLOURS):
+            raise InputError(
+                f"the block id {min(unknown_ids)} is not one of IGLU's: {sorted(_COLOURS)}"
+            )
         return to_grid((x, y - _Y_OFFSET, z, _COLOURS[kind]) for x, y, z, kind in blocks)
 
 

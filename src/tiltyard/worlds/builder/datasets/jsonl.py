@@ -72,14 +72,14 @@ def _task(line: str) -> Task:
             f"Write each task whole on one line, as {_EXAMPLE}"
         ) from None
     if not isinstance(data, dict):
-        raise InputError(f"{show(data)} is no task. Write one on each line, as {_EXAMPLE}")
+        raise InputError(f"{show(data)} is not a task. Write one on each line, as {_EXAMPLE}")
     # Users keep notes of their own beside a task, but a misspelt key must not pass as one.
     keys, known = set(map(fold_key, data)), TaskRecord.__struct_fields__
     absent = [key for key in known if key not in keys and key not in CONTEXT]
     for key in sorted(keys.difference(known)):
         if "start" in absent or difflib.get_close_matches(key, absent, cutoff=0.8):
             raise InputError(
-                f"{unknown('key', key, known)}. A task that gives its start may have keys of "
-                "your own, if they are unlike these"
+                f"{unknown('key', key, known)}. Extra keys are allowed only if the task has "
+                "`start`, and they do not look like a misspelling"
             )
     return convert(data, TaskRecord).to_task()

@@ -1,4 +1,4 @@
-"""The baseline `follower`, which perceives, predicts and builds. Each part can be swapped."""
+"""The baseline `follower`, which perceives, predicts and builds. You can replace each part."""
 
 from tiltyard.worlds.builder.follower.agent import Follower
 from tiltyard.worlds.builder.follower.perception import Vision

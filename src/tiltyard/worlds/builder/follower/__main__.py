@@ -1,4 +1,4 @@
-"""Fits the follower's ranker to the `train` split of some tasks, and to generated ones."""
+"""Train the follower's ranker on the `train` split of a dataset, and on generated tasks."""
 
 import argparse
 from pathlib import Path

@@ -16,7 +16,7 @@ Edits = Iterable[Sequence[Any]]
 
 
 class Perceives(Protocol):
-    """What `Vision` does."""
+    """The interface of `Vision`."""
 
     def reset(self) -> None: ...
     def see(self, observation: Observation, action: Action | None) -> Observation: ...
@@ -24,14 +24,14 @@ class Perceives(Protocol):
 
 
 class Builds(Protocol):
-    """What `Controller` does."""
+    """The interface of `Controller`."""
 
     def start(self, observation: Observation, edits: Edits) -> None: ...
     def act(self, observation: Observation) -> Action | None: ...
 
 
 class _Given:
-    """Perceives nothing, where the observation has the grid and the pose."""
+    """Passes on an observation that already includes the grid and the pose."""
 
     def reset(self) -> None:
         pass
@@ -44,16 +44,16 @@ class _Given:
 
 
 class Follower:
-    """A policy that looks round, decides what the instruction asks for, builds that, and ends.
+    """A policy that looks at the grid, predicts the edits that are asked for, and makes them.
 
     Args:
-        observation_space: As for any policy.
-        action_space: Likewise. The default parts need to fly, or block actions.
-        perceive: Adds `grid` and `agentPos` to each observation. By default `Vision`, unless the
-            observation has them already.
-        predict: From an observation with those to `[x, y, z, colour]` edits, in which colour 0
-            removes a block. By default a `Predictor`.
-        build: Turns the edits into actions. By default a `Controller`.
+        observation_space: The environment's observation space.
+        action_space: Its action space. The default parts need flying or block actions.
+        perceive: Adds `grid` and `agentPos` to each observation. By default a `Vision`, unless the
+            observation already includes them.
+        predict: A function from such an observation to a list of `[x, y, z, colour]` edits, in
+            which colour 0 removes a block. By default, a `Predictor`.
+        build: Turns the edits into actions. By default, a `Controller`.
     """
 
     def __init__(
@@ -67,9 +67,11 @@ class Follower:
     ) -> None:
         keys = observation_space.keys()
         if not (perceive or {"grid", "pov"} & keys):
-            raise InputError("the follower needs to see. Set render=True or vector_state=True")
+            raise InputError(
+                "the follower needs the view or the grid. Set render=True or vector_state=True"
+            )
         if not (predict or isinstance(observation_space["instruction"], spaces.Text)):
-            raise InputError('the follower reads words. Set text_form="text"')
+            raise InputError('the follower needs the instruction as text. Set text_form="text"')
         self._guard = SkipGuard("the follower", action_space)
         self._build = build or controller_for(action_space)
         self._perceive = perceive or (_Given() if "grid" in keys else Vision(action_space))

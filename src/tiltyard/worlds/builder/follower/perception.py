@@ -23,14 +23,15 @@ _LAPS = ((4.0, -20.0), (0.5, 10.0))
 
 
 class Vision:
-    """Flies round the zone and carves the grid out of its views, then keeps track of its edits.
+    """Estimates the grid and the agent's pose from first-person images.
 
-    It learns nothing: it knows the physics, and how the blocks are drawn.
+    It flies around the build zone, finds the blocks by space carving, and then keeps track of its
+    own edits. It uses no learning, and relies on the exact physics and rendering of the world.
     """
 
     def __init__(self, action_space: spaces.Space[Any]) -> None:
         self._space = require_flying(action_space, "Vision")
-        # Compiling now counts as a submission's start, and not as its thinking.
+        # Compile now, so that it counts as a submission's start-up time, not its thinking time.
         pixel = np.zeros((1, 1, 3), np.uint8)
         Tracker().look(pixel)
         carve(np.zeros(SHAPE, np.int8), pixel, (0.0, 0.0, 0.0), 0.0, 0.0)
@@ -44,7 +45,7 @@ class Vision:
         self._steps, self._is_exploring = 0, True
 
     def see(self, observation: Mapping[str, Any], action: Action | None) -> dict[str, Any]:
-        """Return the observation that an action led to, with estimates of `grid` and `agentPos`."""
+        """Return the observation that followed `action`, plus estimated `grid` and `agentPos`."""
         tracker, view = self._tracker, np.asarray(observation["pov"])
         has_channels_first = view.shape[-1] != 3
         view = np.array(
@@ -62,7 +63,7 @@ class Vision:
         return {**observation, "grid": self._grid(), "agentPos": pose}
 
     def explore(self) -> Action | None:
-        """Return an action that shows more of the grid, or None once there is no need."""
+        """Return an action that shows more of the grid, or None when exploring is done."""
         lap, step = divmod(self._steps, _STEPS_PER_LAP)
         is_empty = (self._stock == FULL_STOCK).all()
         if is_empty or lap == len(_LAPS) or (lap and not step and self._is_all_found()):
@@ -89,12 +90,12 @@ class Vision:
         return np.maximum(self._belief, 0)
 
     def _is_all_found(self) -> bool:
-        """Return whether the blocks found are just those that the stock lacks."""
+        """Return whether the blocks found are exactly those missing from the inventory."""
         found = np.bincount(self._grid().ravel(), minlength=NUM_COLOURS + 1)[1:]
         return bool(((FULL_STOCK - found).clip(0) == self._stock.clip(0)).all())
 
     def _note_click(self, spent: Floats) -> None:
-        """Place or break the block in sight, if the stock tells that the agent did."""
+        """Place or break the block in sight, if the inventory shows that the agent did."""
         if not spent.any():
             return
         tracker, colour = self._tracker, int(spent.argmax()) + 1 if spent.sum() > 0 else 0

@@ -18,15 +18,19 @@ from tiltyard.worlds.builder.grids import Block, as_grid, edits_between
 
 WEIGHTS = Path(__file__).with_name("ranker.npz")
 
-# How sure the ranker must be to overrule the grammar, and how sure it can be of unknown words.
-_CERTAINTY, _CERTAINTY_IF_DOUBTS, _CERTAINTY_IF_STRANGE = 0.97, 0.6, 0.9
+# The probability that the ranker needs to overrule the grammar, normally and if the grammar has
+# doubts, and the highest probability that it may claim for a clause with an unknown word.
+_CERTAINTY, _CERTAINTY_IF_DOUBTS, _CERTAINTY_IF_UNKNOWN = 0.97, 0.6, 0.9
 
 
 class Predictor:
-    """Reads an instruction both by a grammar and by a learned ranker, and follows the surer one.
+    """Predicts the edits that an instruction asks for, with a grammar and a learned ranker.
+
+    It uses the grammar's result, unless the grammar fails or the ranker is very confident.
 
     Args:
-        weights: A file from `python -m tiltyard.worlds.builder.follower`. By default, Tiltyard's.
+        weights: A file written by `python -m tiltyard.worlds.builder.follower`. By default, the
+            weights that come with Tiltyard.
     """
 
     def __init__(self, weights: StrPath | None = None) -> None:
@@ -42,8 +46,8 @@ class Predictor:
         grid = as_grid(observation["grid"])
         instruction = observation["instruction"]
         ruled, (ranked, certainty) = follow(instruction, grid), self.ranked(instruction, grid)
-        is_lost = ruled.failures or np.array_equal(ruled.grid, grid)
-        needed = 0 if is_lost else _CERTAINTY_IF_DOUBTS if ruled.doubts else _CERTAINTY
+        grammar_failed = ruled.failures or np.array_equal(ruled.grid, grid)
+        needed = 0 if grammar_failed else _CERTAINTY_IF_DOUBTS if ruled.doubts else _CERTAINTY
         return (certainty >= needed and edits_between(grid, ranked)) or edits_between(
             grid, ruled.grid
         )
@@ -53,12 +57,12 @@ class Predictor:
         scene, certainty = Scene(grid), 1.0
         for clause in read(instruction):
             found = candidates(clause, scene)
-            chances, *_ = self._ranker.forward(
+            probabilities, *_ = self._ranker.forward(
                 self._ranker.rows(clause), describe(clause, scene, found)
             )
-            cells = found[chances.argmax()].cells
-            certainty *= float(chances[[one.cells == cells for one in found]].sum())
+            cells = found[probabilities.argmax()].cells
+            certainty *= float(probabilities[[one.cells == cells for one in found]].sum())
             if not self._ranker.knows(clause):
-                certainty = min(certainty, _CERTAINTY_IF_STRANGE)
+                certainty = min(certainty, _CERTAINTY_IF_UNKNOWN)
             scene = scene.after(cells, colour_of(clause, scene))
         return scene.grid, certainty

@@ -45,7 +45,7 @@ class Ranker:
                 return cls(saved["vocabulary"].tolist(), *weights)
         except (OSError, KeyError, ValueError, BadZipFile, zlib.error) as error:
             raise InputError(
-                f"{path} holds no ranker ({error}). Make one with "
+                f"cannot load the ranker's weights from {path} ({error}). To train them, run: "
                 "python -m tiltyard.worlds.builder.follower"
             ) from None
 
@@ -63,7 +63,7 @@ class Ranker:
         return [self._rows[phrase] for phrase in phrases(clause) if phrase in self._rows]
 
     def knows(self, clause: Clause) -> bool:
-        """Return whether it has met every word of a clause."""
+        """Return whether every word of a clause is in the vocabulary."""
         return all(word in self._rows for word in clause.words)
 
     def forward(self, rows: list[int], features: Table) -> tuple[Table, Table, Table]:

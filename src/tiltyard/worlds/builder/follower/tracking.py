@@ -34,7 +34,7 @@ class Tracker:
         self.yaw, self.pitch = (self.yaw + yaw) % 360, min(max(self.pitch + pitch, -90.0), 90.0)
 
     def move(self, action: Mapping[str, Any], grid: Grid, is_whole: bool) -> None:
-        """Follow an action's move, after its turn, among known blocks that may be all or not."""
+        """Follow an action's move, after its turn. `is_whole` says that `grid` has all blocks."""
         back, right, lift = np.asarray(action["movement"], np.float32).tolist()
         way = physics.heading(back, right, self.yaw, self.pitch, True)
         rise = physics.JUMP_SPEED * lift

@@ -88,9 +88,9 @@ def _gradients(
     for clause, halves, merits in examples:
         rows = [row for row in ranker.rows(clause) if generator.random() > _PHRASE_DROPOUT]
         features = halves.astype(np.float32)
-        chances, units, weights = ranker.forward(rows, features)
-        wished = chances * np.exp(_SHARPNESS * (merits - merits.max()))
-        of_scores = chances - wished / wished.sum()
+        probabilities, units, weights = ranker.forward(rows, features)
+        desired = probabilities * np.exp(_SHARPNESS * (merits - merits.max()))
+        of_scores = probabilities - desired / desired.sum()
         of_units = (units > 0) * of_scores[:, None] * weights
         of_inputs += features.T @ of_units
         of_embeddings[rows] += of_units.sum(axis=0), of_scores @ units

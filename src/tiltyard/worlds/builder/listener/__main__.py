@@ -1,4 +1,4 @@
-"""Fits the listener to the `train` split of some dialogs."""
+"""Train the baseline `listener` on the `train` split of a dataset of dialogs."""
 
 import argparse
 from importlib.util import find_spec
@@ -11,9 +11,9 @@ from tiltyard.worlds.builder import load_tasks
 def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(f"python -m {__package__}", description=__doc__)
-    parser.add_argument("tasks", type=Path, help="the Minecraft Dialogue Corpus, or like tasks")
+    parser.add_argument("tasks", type=Path, help="the Minecraft Dialogue Corpus, or similar tasks")
     parser.add_argument("output", type=Path, help="the .npz file to write")
-    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--epochs", type=int, default=8, help="passes over the data (default: 8)")
     arguments = parser.parse_args()
     if not find_spec("torch"):
         parser.exit(2, "error: training needs PyTorch. Run: pip install torch\n")

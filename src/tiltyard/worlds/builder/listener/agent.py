@@ -1,4 +1,4 @@
-"""Predicts a turn's edits, as those on which many imagined builders agree."""
+"""Predicts a turn's edits by sampling many sequences, and keeping the edits common to several."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -19,9 +19,9 @@ from tiltyard.worlds.builder.listener.turn import Edit, Turn, as_block
 WEIGHTS = Path(__file__).with_name("weights.npz")
 MAX_EDITS = 12
 
-_BUILDERS = 24
+_SAMPLES = 24
 _TEMPERATURE = 0.8
-# An edit raises the expected F1 if its chance is above about half of that F1.
+# An edit raises the expected F1 if its probability is above about half of that F1.
 _LEAST_SHARE = 0.2
 
 
@@ -31,7 +31,8 @@ class Listener:
     It can be the `predict` of a `Follower`, on a track with block actions.
 
     Args:
-        weights: A file from `python -m tiltyard.worlds.builder.listener`. By default, Tiltyard's.
+        weights: A file written by `python -m tiltyard.worlds.builder.listener`. By default, the
+            weights that come with Tiltyard.
     """
 
     def __init__(self, weights: StrPath | None = None) -> None:
@@ -54,38 +55,38 @@ class Listener:
             [edit for edit in np.asarray(observation["last_edits"]).tolist()[::-1] if edit[3] >= 0],
         )
         votes = self._votes(turn)
-        agreed = [edit for edit, count in votes.items() if count >= _LEAST_SHARE * _BUILDERS]
+        agreed = [edit for edit, count in votes.items() if count >= _LEAST_SHARE * _SAMPLES]
         # Of several edits to one cell, the commonest block wins.
         by_cell = dict(sorted(agreed, key=lambda edit: (edit[1] != REMOVE, votes[edit])))
         return [as_block(edit, turn.quarters) for edit in by_cell.items()]
 
     def _votes(self, turn: Turn) -> Counter[Edit]:
-        """Let builders draw their moves. Those that have drawn the same so far go on together."""
-        network, describer, chance = self._network, Describer(turn), np.random.default_rng(0)
+        """Count the edits of the samples. Samples that are equal so far are extended together."""
+        network, describer, rng = self._network, Describer(turn), np.random.default_rng(0)
         text = network.weights["phrases"][network.rows(turn.phrases)].sum(axis=0)
         votes: Counter[Edit] = Counter()
-        groups: list[tuple[list[Edit], int]] = [([], _BUILDERS)]
+        groups: list[tuple[list[Edit], int]] = [([], _SAMPLES)]
         while groups:
             made, size = groups.pop()
             context = network.context(text, describer.progress(made))
             scores = network.choice_scores(context, describer.choices(made))
-            for choice, choosers in _share(size, scores[: STOP + bool(made)], chance):
+            for choice, chosen in _share(size, scores[: STOP + bool(made)], rng):
                 if choice == STOP:
                     continue
                 cells, features = describer.cells(made, choice)
-                for at, count in _share(choosers, network.cell_scores(context, features), chance):
+                for at, count in _share(chosen, network.cell_scores(context, features), rng):
                     edit = cell_at(cells[at]), choice
                     votes[edit] += count
                     groups += [([*made, edit], count)] * (len(made) + 1 < MAX_EDITS)
         return votes
 
 
-def _share(count: int, scores: Table, chance: np.random.Generator) -> list[tuple[int, int]]:
-    """Share out builders among options, by systematic sampling, which varies little."""
+def _share(count: int, scores: Table, rng: np.random.Generator) -> list[tuple[int, int]]:
+    """Divide `count` samples among options, by systematic sampling, which has low variance."""
     if not len(scores):
         return []
     odds = np.exp((scores - scores.max()).astype(float) / _TEMPERATURE).cumsum()
-    drawn = np.searchsorted(odds, (np.arange(count) + chance.random()) / count * odds[-1])
+    drawn = np.searchsorted(odds, (np.arange(count) + rng.random()) / count * odds[-1])
     return list(Counter(drawn.tolist()).items())
 
 

@@ -40,7 +40,8 @@ class Network:
                 return cls(saved["vocabulary"].tolist(), weights)
         except (OSError, KeyError, ValueError, BadZipFile, zlib.error) as error:
             raise InputError(
-                f"{path} holds no listener ({error}). Make one with python -m {__package__}"
+                f"cannot load the listener's weights from {path} ({error}). To train them, run: "
+                f"python -m {__package__}"
             ) from None
 
     def save(self, file: BinaryIO) -> None:

@@ -46,21 +46,18 @@ def example_of(task: Task) -> Example:
     return turn, [as_edit(edit, turn.quarters) for edit in edits]
 
 
-def _moves(example: Example, chance: np.random.Generator) -> Iterator[_Move]:
+def _moves(example: Example, rng: np.random.Generator) -> Iterator[_Move]:
     """Yield a turn's moves in a likely order, in which each edit is near the one before."""
     turn, left = example
     turn, left = (
-        (turn.mirrored(), [*map(mirrored, left)]) if chance.random() < 0.5 else (turn, [*left])
+        (turn.mirrored(), [*map(mirrored, left)]) if rng.random() < 0.5 else (turn, [*left])
     )
     describer, made = Describer(turn), list[Edit]()
     while len(made) < MAX_EDITS:
         trail = [*turn.last_edits, *made]
         last = trail[-1][0] if trail else turn.eye
         costs = [
-            np.abs(np.subtract(cell, last)).sum()
-            + cell[0] / 2
-            + chance.random()
-            - 99 * (not colour)
+            np.abs(np.subtract(cell, last)).sum() + cell[0] / 2 + rng.random() - 99 * (not colour)
             for cell, colour in left
         ]
         choice = left[int(np.argmin(costs))][1] if left else STOP
@@ -74,23 +71,23 @@ def _moves(example: Example, chance: np.random.Generator) -> Iterator[_Move]:
         made.append(left.pop(int(np.argmin(costs))))
 
 
-def _batches(examples: Sequence[Example], chance: np.random.Generator) -> Iterator[list[_Move]]:
+def _batches(examples: Sequence[Example], rng: np.random.Generator) -> Iterator[list[_Move]]:
     """Yield an epoch's moves. Those with about as many cells go together, to save padding."""
-    order = chance.permutation(len(examples))
-    moves = (move for at in order for move in _moves(examples[at], chance))
+    order = rng.permutation(len(examples))
+    moves = (move for at in order for move in _moves(examples[at], rng))
     while some := list(islice(moves, _BATCH * _BATCHES_SORTED)):
         placing = sorted((move for move in some if len(move.right)), key=lambda m: len(m.right))
         stopping = [move for move in some if not len(move.right)]
         count = -(-len(some) // _BATCH)
         size = -(-len(placing) // count)
-        for at in chance.permutation(count):
+        for at in rng.permutation(count):
             if batch := placing[at * size : (at + 1) * size] + stopping[at::count]:
                 yield batch
 
 
-def _loss(network: Network, batch: list[_Move], chance: np.random.Generator) -> Any:
+def _loss(network: Network, batch: list[_Move], rng: np.random.Generator) -> Any:
     bags = [
-        [row for row in network.rows(move.phrases) if chance.random() > _PHRASE_DROPOUT]
+        [row for row in network.rows(move.phrases) if rng.random() > _PHRASE_DROPOUT]
         for move in batch
     ]
     rows = torch.tensor([row for bag in bags for row in bag], dtype=torch.long)
@@ -118,7 +115,7 @@ def fit(
     examples: Sequence[Example], epochs: int, report: Callable[[int, float], None], seed: int = 0
 ) -> Network:
     """Return a network that imitates the examples. `report` gets each epoch's mean loss."""
-    chance = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     uses = Counter(
         phrase for turn, _ in examples for phrase in {*turn.phrases, *turn.mirrored().phrases}
@@ -135,9 +132,9 @@ def fit(
     for epoch in range(epochs):
         optimizer.param_groups[0]["lr"] = _RATE * (1 - epoch / epochs)
         losses = []
-        for batch in _batches(examples, chance):
+        for batch in _batches(examples, rng):
             optimizer.zero_grad()
-            (loss := _loss(network, batch, chance)).backward()
+            (loss := _loss(network, batch, rng)).backward()
             optimizer.step()
             losses.append(loss.item())
         report(epoch + 1, float(np.mean(losses)))

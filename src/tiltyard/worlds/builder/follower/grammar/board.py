@@ -48,7 +48,7 @@ class UnclearError(Exception):
 
 
 class Board:
-    """A grid that changes, with what has been spoken of.
+    """A grid that changes, with the things that the instruction has mentioned.
 
     Attributes:
         grid: The blocks now.

@@ -1,4 +1,4 @@
-"""The verbs that remove and recolour what stands."""
+"""The verbs that remove and recolour existing blocks."""
 
 from contextlib import suppress
 from dataclasses import replace

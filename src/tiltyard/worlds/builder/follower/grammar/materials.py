@@ -191,7 +191,7 @@ class MaterialReader(PlaceReader):
             clause.copies = number if number and is_plural else clause.copies
             number = 0 if is_plural or number == 1 else number
         if noun == "one" and has_article and not (colour or shape or last.has_material):
-            clause.manners.add("same")  # "Another one" of what stands
+            clause.manners.add("same")  # "Another one" of an existing shape
         if (noun, number) == ("block", 1):
             clause.manners.add("single")
         if (colour, 0) in clause.colours and (self.peek() == "#1" or "alternate" in clause.manners):

@@ -1,4 +1,4 @@
-"""The verbs that move, copy, exchange, mirror and turn what stands."""
+"""The verbs that move, copy, exchange, mirror and turn existing blocks."""
 
 from dataclasses import replace
 

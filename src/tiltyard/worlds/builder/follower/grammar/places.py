@@ -22,7 +22,7 @@ class PlaceReader(ReferenceReader):
     """Reads places, and the references in them."""
 
     def place(self) -> Place | None:
-        """Read a place, or a bare direction."""
+        """Read a place, or a direction alone."""
         start = self.at
         for read in (self._sides, self._offsets, self._relation):
             if found := read():

@@ -1,4 +1,4 @@
-"""Reads references to what stands, such as "the top two blocks of each red tower"."""
+"""Reads references to existing blocks, such as "the top two blocks of each red tower"."""
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -40,7 +40,7 @@ class ReferenceReader(Cursor, ABC):
 
     @abstractmethod
     def place(self) -> Place | None:
-        """Read a place, or a bare direction."""
+        """Read a place, or a direction alone."""
 
     def reference(self, with_places: bool = True) -> Reference | None:
         """Read a reference. Without `with_places`, a place after it is left for the verb."""

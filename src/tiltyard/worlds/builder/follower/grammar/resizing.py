@@ -1,4 +1,4 @@
-"""The verbs that make what stands taller, shorter, longer or wider."""
+"""The verbs that make existing blocks taller, shorter, longer or wider."""
 
 from dataclasses import replace
 

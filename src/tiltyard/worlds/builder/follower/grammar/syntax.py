@@ -56,7 +56,7 @@ class Place:
 
     Attributes:
         relation: A preposition, `offset`, `sides` or `midway`.
-        anchor: What it is relative to. A bare direction has none.
+        anchor: What it is relative to. A direction alone has none.
         offsets: Each direction, with its distance or else 0.
         is_negated: It follows "not".
         is_for_each: It has the word "each", so that a count holds for each of its cells.
@@ -75,7 +75,7 @@ class Clause:
 
     Attributes:
         verb: One of `VERBS`, or nothing.
-        subject: What stands already, and is to be acted on.
+        subject: The existing blocks to act on.
         partner: A second such thing, as after "swap it with".
         model: What it is to be like, or as tall as.
         kept: What is to be left.
@@ -123,5 +123,5 @@ class Clause:
 
     @property
     def offsets(self) -> list[tuple[int, int]]:
-        """The bare directions, each with its distance or else 0."""
+        """The directions that have no anchor, each with its distance or else 0."""
         return [each for place in self.places if not place.anchor for each in place.offsets]

@@ -49,7 +49,7 @@ def parse(instruction: str) -> list[Clause]:
 
 
 def follow(instruction: str, grid: Grid, recent: Cells = 0) -> Reading:
-    """Carry out an instruction, but for the clauses that speak of something that is not there.
+    """Carry out an instruction, skipping the clauses that refer to something that is not there.
 
     `recent` is the blocks that were placed last, which "it" means at first.
     """

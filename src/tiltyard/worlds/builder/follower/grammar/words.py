@@ -142,7 +142,7 @@ def _known_form(word: str) -> Phrase:
 
 
 def _corrected(word: str) -> str | None:
-    """Return the likeliest known word that is one slip away, or two if it is long."""
+    """Return the likeliest known word that is one typo away, or two if it is long."""
     options = [*_vocabulary()] if len(word) > 2 else _COMMONEST * (len(word) == 2)
     options += [f"{each}s" for each in options if len(word) > 3 and "s" in word[-2:]]
     close = [
