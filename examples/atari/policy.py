@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 
 def convolve(weight, pictures):
-    """Slide the filters over (channels, height, width), by half of their side at a time."""
+    """Slide the filters over (channels, height, width), with a stride of half their size."""
     side = weight.shape[-1]
     windows = sliding_window_view(pictures, (side, side), (1, 2))[:, :: side // 2, :: side // 2]
     return np.tensordot(weight, windows, [(1, 2, 3), (0, 3, 4)])

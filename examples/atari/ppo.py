@@ -7,11 +7,11 @@ import torch
 from torch import nn
 from torch.distributions import Categorical
 
-DISCOUNT, SMOOTHING, CLIP, ENTROPY = 0.98, 0.9, 0.2, 0.01
+DISCOUNT, GAE_LAMBDA, CLIP, ENTROPY = 0.98, 0.9, 0.2, 0.01
 
 
 class Network(nn.Module):
-    """Gives the logits of the actions, and the value. Samples of observations set its scale."""
+    """Returns the action distribution and the value. `samples` are used to normalise inputs."""
 
     def __init__(self, samples, actions):
         super().__init__()
@@ -20,7 +20,7 @@ class Network(nn.Module):
             scale = samples.std(0).clamp(min=0.1)
             layers = [nn.Linear(samples.shape[1], width), nn.ReLU(), nn.Linear(width, width)]
         else:
-            # Without the mean picture, only what moves is left.
+            # Subtracting the mean image leaves only the moving objects.
             scale = torch.tensor(32.0)
             layers = [nn.Conv2d(samples.shape[1], 16, 4, 2), nn.ReLU(), nn.Conv2d(16, 16, 4, 2)]
             layers += [nn.ReLU(), nn.Flatten()]
@@ -36,9 +36,8 @@ class Network(nn.Module):
 
     def forward(self, observations):
         hidden = self.body((observations - self.mean) / self.scale)
-        return Categorical(logits=self.actor(hidden), validate_args=False), self.critic(hidden)[
-            :, 0
-        ]
+        policy = Categorical(logits=self.actor(hidden), validate_args=False)
+        return policy, self.critic(hidden)[:, 0]
 
     def save(self, path):
         """Write what `policy.py` reads."""
@@ -51,7 +50,7 @@ class Steps(NamedTuple):
 
     observations: torch.Tensor
     actions: torch.Tensor
-    log_chances: torch.Tensor
+    log_probs: torch.Tensor
     values: torch.Tensor
     rewards: torch.Tensor
     ends: torch.Tensor
@@ -62,21 +61,21 @@ def advantages_of(steps, last_values):
     advantages, running, later = torch.zeros_like(steps.values), 0, last_values
     for step in reversed(range(len(advantages))):
         discount = DISCOUNT * ~steps.ends[step]
-        surprise = steps.rewards[step] + discount * later - steps.values[step]
-        advantages[step] = running = surprise + discount * SMOOTHING * running
+        td_error = steps.rewards[step] + discount * later - steps.values[step]
+        advantages[step] = running = td_error + discount * GAE_LAMBDA * running
         later = steps.values[step]
     return advantages
 
 
 def update(network, optimizer, steps, last_values, epochs, minibatch):
     advantages = advantages_of(steps, last_values).flatten()
-    observations, actions, log_chances, values = (each.flatten(0, 1) for each in steps[:4])
+    observations, actions, log_probs, values = (each.flatten(0, 1) for each in steps[:4])
     returns = advantages + values
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     for _ in range(epochs):
         for rows in torch.randperm(len(actions)).split(minibatch):
             policy, value = network(observations[rows])
-            ratio = (policy.log_prob(actions[rows]) - log_chances[rows]).exp()
+            ratio = (policy.log_prob(actions[rows]) - log_probs[rows]).exp()
             gain = (ratio * advantages[rows]).min(
                 ratio.clamp(1 - CLIP, 1 + CLIP) * advantages[rows]
             )

@@ -22,7 +22,7 @@ from tiltyard.worlds import atari
 # The track's rules.
 RULES = {"game": "pong", "frame_skip": 4, "sticky_actions": 0.25, "noop_max": 30, "referee": True}
 GAMES, ROLLOUT = 32, 64
-# In so many of the games, one seat goes to a past self. In the others, the learner has both.
+# In this many games, an earlier copy of the network plays one seat. The learner plays all others.
 POOL_GAMES = 16
 POOL_SIZE, UPDATES_PER_SELF = 20, 10
 POINTS_ON_CURVE = 8
@@ -62,7 +62,7 @@ class SelfPlay:
     def step(self, actions):
         observations, rewards, terminated, truncated, _ = self.envs.step(actions)
         self.observations = self.tensor(observations)
-        # A rally is an episode: what follows a point owes nothing to the moves before it.
+        # Treat each rally as an episode, because later points do not depend on its actions.
         return self.tensor(rewards).float(), self.tensor(terminated | truncated | (rewards != 0))
 
     def samples(self):
@@ -134,9 +134,9 @@ def train(folder, recipe, steps, seed, device):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="where the submission goes")
-    parser.add_argument("--recipe", choices=RECIPES, default="state", help="what it learns from")
-    parser.add_argument("--steps", type=int, help="in all games together")
+    parser.add_argument("folder", type=Path, help="where to write the submission")
+    parser.add_argument("--recipe", choices=RECIPES, default="state", help="the network's input")
+    parser.add_argument("--steps", type=int, help="training steps, summed over all games")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     torch.set_num_threads(1)

@@ -18,7 +18,7 @@ ROOT_CUTS = {"separating/maxrounds": 0, "presolving/maxrestarts": 0}
 
 
 def play(seed, settings):
-    """Branch on pseudocosts through one new instance, and return the nodes that the expert saw."""
+    """Branch on pseudocosts through one new instance, and return the strong-branched nodes."""
     random, samples = np.random.default_rng(seed), []
     # The track has no cuts. Every other instance has them at the root, so the network knows both.
     options = {"parameters": ROOT_CUTS} if seed % 2 else {}
@@ -70,8 +70,10 @@ def main():
     parser.add_argument("--instances", type=int, default=100)
     parser.add_argument("--rows", type=int, default=500)
     parser.add_argument("--columns", type=int, default=1000)
-    parser.add_argument("--expert-share", type=float, default=0.1, help="of the nodes")
-    parser.add_argument("--max-work", type=int, default=200_000, help="for each instance")
+    parser.add_argument(
+        "--expert-share", type=float, default=0.1, help="the fraction of nodes to sample"
+    )
+    parser.add_argument("--max-work", type=int, default=200_000, help="the work limit per instance")
     parser.add_argument("--workers", type=int, default=2)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)

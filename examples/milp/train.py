@@ -25,14 +25,14 @@ BATCH = 8
 
 class Example(NamedTuple):
     graph: list
-    scores: torch.Tensor  # The expert's, over the best of them.
+    scores: torch.Tensor  # The strong branching scores, divided by their maximum.
     pseudocosts: np.ndarray
 
 
 def examples(paths):
     for path in paths:
         for sample in load(path):
-            # The limit of work may have cut the expert short.
+            # Skip a sample whose strong branching was stopped by the work limit.
             if (scores := sample["strong_scores"]).all():
                 arrays = map(torch.tensor, graph(sample, dense_matrix(sample)))
                 scores = torch.tensor(scores / scores.max()).float()
@@ -56,7 +56,7 @@ def loss(weights, example):
 
 @torch.no_grad()
 def quality(score, held_out):
-    """Return the expert's score of the chosen candidate over that of its own, on average."""
+    """Return the chosen candidate's strong branching score relative to the best, on average."""
     return np.mean([each.scores[score(each).argmax()] for each in held_out])
 
 

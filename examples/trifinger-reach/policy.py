@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 
 START = np.tile((0.0, 0.9, -1.7), 3)
-# An output of 1 puts a joint's target so many rad from where it is.
+# An output of 1 puts a joint's target this many rad from its current angle.
 STRIDE = 0.3
 
 
 def features(observation):
-    """Return the joints' angles and speeds, and the way from each tip to its goal, all near 1."""
+    """Return the joint angles and velocities and each tip's offset to its goal, scaled near 1."""
     sensors = observation["observation"]
-    way = observation["desired_goal"] - observation["achieved_goal"]
-    return np.concatenate((2 * (sensors[..., :9] - START), sensors[..., 9:18] / 5, 30 * way), -1)
+    offsets = observation["desired_goal"] - observation["achieved_goal"]
+    angles, velocities = sensors[..., :9], sensors[..., 9:18]
+    return np.concatenate((2 * (angles - START), velocities / 5, 30 * offsets), -1)
 
 
 def targets(observation, outputs, action_space):

@@ -82,9 +82,9 @@ def train(folder, steps, seed, threads):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="where the submission goes")
+    parser.add_argument("folder", type=Path, help="where to write the submission")
     parser.add_argument("--steps", type=int, default=300_000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--threads", type=int, help="for the physics. By default, all cores")
+    parser.add_argument("--threads", type=int, help="physics threads (default: one per core)")
     torch.set_num_threads(1)
     train(**vars(parser.parse_args()))

@@ -15,10 +15,10 @@ from tiltyard.worlds import trifinger
 
 STEP_SIZE = 20
 # A judged goal lasts 12 s on average, but little changes once the cube has arrived. So each is
-# played for 2.6 s, and its last step stands for the rest.
+# played for 2.6 s, and its last step's reward is counted for the rest.
 PLAYED, JUDGED = 2600, 12_000
-# Each is searched as the logarithm of a factor on its default. The settings for taking hold again
-# are left alone: they come into play so seldom that they would only drift.
+# The search is over the logarithm of a factor on each default. The regrasping settings are not
+# tuned, because they matter so seldom that they would only wander.
 TUNED = (
     "reaching_speed",
     "clearance",
@@ -57,7 +57,7 @@ def main():
     parser.add_argument("folder", type=Path, help="where to write the submission")
     parser.add_argument("--generations", type=int, default=24)
     parser.add_argument("--population", type=int, default=20)
-    parser.add_argument("--goals", type=int, default=10, help="in each episode, up to 10")
+    parser.add_argument("--goals", type=int, default=10, help="goals per episode, up to 10")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
 
@@ -67,7 +67,7 @@ def main():
     envs = gymnasium.make_vec(
         "tiltyard/TriFinger-v0", size + 1, step_size=STEP_SIZE, episode_length=length
     )
-    # The better half draws the centre towards it, by rank.
+    # The new centre is the mean of the better half, weighted by rank.
     weights = np.maximum(np.log(size / 2 + 1) - np.log(np.arange(1, size + 1)), 0)
     centre = np.zeros(len(DEFAULTS))
     spreads = np.geomspace(FIRST_SPREAD, LAST_SPREAD, arguments.generations)

@@ -129,7 +129,7 @@ def test_a_bad_action_changes_nothing(actions, message):
         ("maze_craze", {"visibilty_level": 4}, "unknown visibilty_level 4"),
         ("maze_craze", {"visibility_level": 1}, "Did you mean 'visibilty_level'"),
         ("pong", {"obs_type": "rgb"}, "unknown obs_type 'rgb'"),
-        ("pong", {"obs_type": "ram", "screen_size": 84}, "screen_size is for pictures"),
+        ("pong", {"obs_type": "ram", "screen_size": 84}, "screen_size is for images"),
         ("pong", {"frame_skip": 0}, "frame_skip = 0"),
         ("pong", {"sticky_actions": 25}, "sticky_actions = 25"),
         ("pong", {"render_mode": "ansi"}, "unknown render_mode 'ansi'"),
@@ -195,7 +195,7 @@ def test_a_wrong_snapshot_never_reaches_the_emulator():
     damaged = [replace(saved.game, machine=machine) for machine in (b"", saved.game.machine[:-9])]
     damaged += [boxing.save().game, replace(saved.game, history=b"")]
     for snapshot in (b"", boxing.save(), *(replace(saved, game=game) for game in damaged)):
-        with pytest.raises(InputError, match=r"save returned|damaged"):
+        with pytest.raises(InputError, match=r"snapshot from save|damaged"):
             pong.restore(snapshot)
     assert same(copy.deepcopy(atari.parallel_env("pong")).restore(saved), pong.restore(saved))
 

@@ -162,10 +162,10 @@ def test_the_second_seats_pictures_are_mirrored_in_any_form():
     [
         (lambda: atari.parallel_env("joust", obs_type="state"), "only for pong, boxing"),
         (lambda: atari.parallel_env("pong", num_players=4, own_side=True), "default options"),
-        (lambda: atari.parallel_env("pong", obs_type="ram", own_side=True), "is for pictures"),
-        (lambda: atari.parallel_env("pong", obs_type="state", screen_size=9), "is for pictures"),
+        (lambda: atari.parallel_env("pong", obs_type="ram", own_side=True), "is for images"),
+        (lambda: atari.parallel_env("pong", obs_type="state", screen_size=9), "is for images"),
         (lambda: atari.parallel_env("othello", own_side=True), 'Use obs_type "state"'),
-        (lambda: atari.state_names("joust"), "not for joust"),
+        (lambda: atari.state_names("joust"), "joust has no named state"),
         (lambda: Variable(3), "must be text"),
     ],
 )

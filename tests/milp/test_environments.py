@@ -245,7 +245,7 @@ def test_functions_nest(cover):
 
 @pytest.mark.parametrize(
     ("function", "message"),
-    [(observation.Pseudocosts, r"Call it: Pseudocosts\(\)"), ({1: None}, "is no data function")],
+    [(observation.Pseudocosts, r"Call it: Pseudocosts\(\)"), ({1: None}, "is not a data function")],
 )
 def test_what_is_no_function_is_refused(function, message):
     with pytest.raises(InputError, match=message):

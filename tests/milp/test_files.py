@@ -111,14 +111,14 @@ def test_what_is_no_problem_is_refused_quietly(content, message, suffix, read, c
         ("lp", "Binaries", "Binarys", "line 10, 'Binarys'"),
         ("lp", "Bounds", "End\nBounds", "line 7, 'End': nothing but comments"),
         ("lp", "0.5 y", "0,5 y", "line 3.*decimal point"),
-        ("lp", "16 a", "NaN a", "line 3.*nan is no number"),
+        ("lp", "16 a", "NaN a", "line 3.*nan is not a number"),
         ("lp", "<= 13", "≤ 13", "line 6.*ASCII"),
         ("lp", "16 a", "16 * a", "line 3"),
         ("mps", "a         least", "a         lest ", "line 12.*'lest' is not listed under ROWS"),
         ("mps", "14.5", "14,5", "line 16.*decimal point"),
-        ("mps", "14.5", "l4.5", "line 16.*'l4.5' is no number"),
-        ("mps", "14.5", "1.45D1", "line 16.*'1.45D1' is no number"),
-        ("mps", "1.5", "nan", "line 19.*'nan' is no number"),
+        ("mps", "14.5", "l4.5", "line 16.*'l4.5' is not a number"),
+        ("mps", "14.5", "1.45D1", "line 16.*'1.45D1' is not a number"),
+        ("mps", "1.5", "nan", "line 19.*'nan' is not a number"),
         ("mps", "'MARKER'", "MARKER", "line 10"),
         ("mps", "weight", "my row", "line 7.*without spaces"),
         ("mps", "    a  ", "    a b", "line 11.*has a space"),
@@ -159,7 +159,7 @@ def test_paths_that_hold_no_problem(tmp_path):
         "missing.lp": "No such file",
         "folder.lp": "cannot be read",
         "problem.txt": r"must end in \.lp",
-        "half.lp.gz": "not a whole gzip file",
+        "half.lp.gz": "not a complete gzip file",
     }.items():
         with pytest.raises(ScipError, match=message):
             Model.from_file(tmp_path / name)

@@ -112,7 +112,7 @@ def test_facility_location_with_its_defaults_and_with_whole_assignments():
 @pytest.mark.parametrize(
     ("family", "arguments", "message"),
     [
-        (SetCoverGenerator, {"density": 0.001}, "raise it"),
+        (SetCoverGenerator, {"density": 0.001}, "Raise the density"),
         (SetCoverGenerator, {"n_rows": 2.5}, "n_rows is 2.5"),
         (SetCoverGenerator, {"n_rows": 30_000, "n_cols": 30_000, "density": 1}, "over the limit"),
         (CombinatorialAuctionGenerator, {"max_value": 0}, "max_value is 0"),

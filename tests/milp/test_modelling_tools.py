@@ -117,7 +117,7 @@ def test_the_sense_is_found_wherever_it_stands(start, tmp_path):
         ("plan/pyomo.lp", "slack", "max", "line 9.*'max' is a heading"),
         ("plan/ortools.lp", "count", "Gen", "line 10.*'Gen' is a heading"),
         ("plan/pulp.lp", "slack", "2020_a", "line 3.*may not begin with a digit"),
-        ("plan/ortools.lp", "+2 count", "+2[count*count]", r"right before '\[count\*count\]'"),
+        ("plan/ortools.lp", "+2 count", "+2[count*count]", r"directly before '\[count\*count\]'"),
         ("plan/ortools.lp", "+3 y[0,a]", "y[0,a]", r"line 10 \('y\[0,a\]'\)"),
     ],
 )
@@ -129,10 +129,10 @@ def test_what_would_be_another_problem_is_refused(key, old, new, message, tmp_pa
 def test_no_packed_problem_is_passed_over_in_silence(tmp_path):
     packed = bz2.compress(FILES["plan/pulp.lp"].encode())
     (tmp_path / "plan.lp.bz2").write_bytes(packed[:-9])
-    with pytest.raises(ScipError, match="not a whole bzip2 file"):
+    with pytest.raises(ScipError, match="not a complete bzip2 file"):
         next(FileGenerator(tmp_path))
     (tmp_path / "other.mps.zip").touch()
-    with pytest.raises(InputError, match=r"other\.mps\.zip: unpack it"):
+    with pytest.raises(InputError, match=r"other\.mps\.zip: decompress it"):
         FileGenerator(tmp_path)
     (tmp_path / "other.mps").touch()
     FileGenerator(tmp_path)

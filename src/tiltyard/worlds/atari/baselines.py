@@ -25,7 +25,7 @@ def idle(observation_space: spaces.Box, action_space: Any) -> Repeat:
 
 
 def baselines_for(options: Options) -> dict[str, Baseline]:
-    """Return the players that can play a game."""
+    """Return the baselines that are available for a game."""
     ram, all_actions = {"obs_type": "ram"}, {"obs_type": "ram", "full_action_space": True}
     baselines = {"idle": Baseline(idle, all_actions), "random": Baseline(Random, ram)}
     if options.dynamics().layout:

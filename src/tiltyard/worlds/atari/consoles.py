@@ -32,7 +32,7 @@ class SavedGame:
 
 
 def emulator_seed(seed: int) -> int:
-    """Return the seed itself if the emulator can take it. To it, 0 would mean the clock."""
+    """Map a seed into the emulator's range. The emulator would take 0 to mean the clock."""
     if 1 <= seed <= _MAX_EMULATOR_SEED:
         return seed
     return 1 + derive_seed(0, "emulator", hex(seed)) % _MAX_EMULATOR_SEED
@@ -45,9 +45,9 @@ class Consoles:
         dynamics: The options.
         count: The number of games.
         depth: The number of steps that the history keeps.
-        resting: The joystick code of each player after leaving.
+        resting: The joystick code that each player sends after being eliminated.
         rom_dir: Where the ROMs are, if not in ale-py.
-        max_pool: Whether the history also keeps the screen before each step's last.
+        max_pool: Whether the history also keeps the second-to-last frame of each step.
     """
 
     def __init__(
@@ -74,8 +74,8 @@ class Consoles:
 
     def _connect(self, count: int) -> None:
         path = find_rom(self.dynamics.rom, self._rom_dir)
-        mode, fines = self.dynamics.mode, not self.dynamics.referee
-        self._emulators = [Emulator(path, mode, fines_delay=fines) for _ in range(count)]
+        mode, penalties = self.dynamics.mode, not self.dynamics.referee
+        self._emulators = [Emulator(path, mode, stall_penalty=penalties) for _ in range(count)]
         self.handles = np.array([emulator.handle for emulator in self._emulators], np.int64)
         self._starts: dict[int, tuple[int, SavedGame]] = {}
 
@@ -105,7 +105,7 @@ class Consoles:
         begin(self.records, row, emulator.handle, self.history)
 
     def _reach_start(self, row: int, seed: int | None) -> None:
-        """Reset or, given a seed, reload. Where it is known to give the same, restore instead."""
+        """Reset, or reload the ROM if given a seed. Restore a saved start if that is identical."""
         saved_seed, start = self._starts.get(row, (0, None))
         rom = self.dynamics.rom
         varies = rom.start_varies or (rom.remembers and seed is None)
@@ -122,7 +122,7 @@ class Consoles:
             self._starts[row] = seed, self.save(row)
 
     def save(self, row: int) -> SavedGame:
-        """Return a game that has begun."""
+        """Return a snapshot of a game that has begun."""
         machine = self._emulators[row].save()
         return SavedGame(machine, self.records[row].tobytes(), self.history[row].tobytes())
 

@@ -37,15 +37,15 @@ def parallel_env(
     """Return a PettingZoo `ParallelEnv`, with PettingZoo's options, defaults and agent names.
 
     Args:
-        game: Its name, such as `"pong"` or `"pong_v3"`.
-        reward_function: A reward or its text, of which each player gets a copy. By default,
-            `OwnScore()`.
-        render_mode: `"rgb_array"` makes `render` return the screen, and `"human"` shows each step
-            in a window.
-        rom_dir: Where the ROMs are, if not in ale-py.
-        seed: The seed of the first reset, if that gives none.
+        game: The game's name, such as `"pong"` or `"pong_v3"`.
+        reward_function: A reward, as an object or a string. Each player gets its own copy. The
+            default is `OwnScore()`.
+        render_mode: With `"rgb_array"`, `render` returns the screen. With `"human"`, each step is
+            shown in a window.
+        rom_dir: A folder of ROMs to use instead of those in ale-py.
+        seed: The seed for the first `reset`, if that call does not pass one.
         auto_rom_install_path: PettingZoo's name for `rom_dir`.
-        **options: See `docs/atari.md`.
+        **options: The options that `docs/atari.md` lists, such as `obs_type` and `preprocess`.
     """
     with needing_extra("atari"):
         import_module("pettingzoo")
@@ -67,17 +67,17 @@ def vector_env(
     rom_dir: StrPath | None = None,
     **options: Any,
 ) -> AtariVectorEnv:
-    """Return many games that step in one call, on actions shaped (games, players).
+    """Return a batch of games that step in one call. Actions have the shape (games, players).
 
-    Its method `per_player` gives a view with one row for each player.
+    For self-play, its method `per_player` returns a `VectorEnv` with one row for each player.
 
     Args:
-        game: Its name.
+        game: The game's name, such as `"pong"` or `"pong_v3"`.
         num_envs: The number of games.
-        num_threads: The most threads to use. By default, one for each core.
-        autoreset_mode: One of Gymnasium's three.
+        num_threads: The maximum number of threads. The default is one per core.
+        autoreset_mode: Any of Gymnasium's autoreset modes.
         reward_function: As in `parallel_env`.
-        render_mode: `"rgb_array"` makes `render` return the screens.
+        render_mode: With `"rgb_array"`, `render` returns the screen of each game.
         rom_dir: As in `parallel_env`.
         **options: As in `parallel_env`.
     """
@@ -88,22 +88,22 @@ def vector_env(
 
 
 def state_names(game: str) -> tuple[str, ...]:
-    """Return the name of each number in an observation of `obs_type="state"`, in order."""
+    """Return the names of the values in an observation with `obs_type="state"`, in order."""
     layout = convert_keywords({"game": game}, Options).dynamics().layout
     if not layout:
-        raise InputError(f"named state {ONLY_KNOWN_GAMES}, and not for {game}")
+        raise InputError(f"{game} has no named state, which {ONLY_KNOWN_GAMES}")
     return layout.names
 
 
 def multi_agent_env(game: str | Mapping[str, Any], **options: Any) -> MultiAgentAdapter:
-    """Return an RLlib `MultiAgentEnv` that its default networks can learn from.
+    """Return an RLlib `MultiAgentEnv` that works with RLlib's default networks.
 
-    Observations are float32 from 0 to 1, and `preprocess` is on unless it is turned off.
+    Observations are float32 from 0 to 1, and `preprocess` defaults to `True`.
 
     Args:
-        game: Its name. Or RLlib's `env_config` with `game` and the options in it, so that this
-            function can be given to `register_env`.
-        **options: As in `parallel_env`, and `features` as in `MultiAgentAdapter`.
+        game: The game's name. It can also be RLlib's `env_config` dict, with `game` and the
+            options in it, so that you can pass this function to `register_env`.
+        **options: The arguments of `parallel_env`, and `features` as in `MultiAgentAdapter`.
     """
     from tiltyard.adapters.rllib import MultiAgentAdapter  # RLlib is optional.
 

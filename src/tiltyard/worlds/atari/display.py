@@ -1,4 +1,4 @@
-"""Atari in the player, and the keys with which a person plays."""
+"""How Atari episodes are labelled in the viewer, and the keys with which a person plays."""
 
 from collections.abc import Sequence
 
@@ -33,7 +33,7 @@ _ARROWS = {"UP": "↑", "DOWN": "↓", "LEFT": "←", "RIGHT": "→"}
 
 
 def sides(game: str, seats: Sequence[str]) -> dict[str, str]:
-    """Return how to tell each seat on the screen."""
+    """Return a phrase for each seat that tells a viewer which player it is on the screen."""
     return {
         seat: side for seat, side in zip(SEATS, _SIDES.get(game, ()), strict=False) if seat in seats
     }
@@ -49,7 +49,7 @@ def action_name(game: str, code: int) -> str:
 
 
 def controls(game: str, codes: Sequence[int]) -> Controls:
-    """Return the keys of an action set. Of its actions, the one nearest to the keys is taken."""
+    """Return the keys for an action set. The action closest to the pressed keys is taken."""
     parts = [{each for each in (*_ARROWS, "FIRE") if each in ACTION_NAMES[code]} for code in codes]
     keys = {
         part: Key(f"Arrow{shown.title()}", _ARROWS[shown], shown.lower())

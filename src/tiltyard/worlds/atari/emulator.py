@@ -1,6 +1,6 @@
-"""One instance of multi-agent-ale-py, through its C functions.
+"""One instance of multi-agent-ale-py, called through its C functions.
 
-The library ends the process on bad input, so only checked values come this far.
+The library ends the process on bad input, so callers must check every value first.
 """
 
 import contextlib
@@ -71,17 +71,18 @@ class Emulator:
     """A console with one cartridge in one mode.
 
     Args:
-        path: The cartridge.
-        mode: The setting of the select switch.
-        fines_delay: A slow player is charged a point now and then. Pong does so in any case.
+        path: The ROM file.
+        mode: The game variant, as set with the console's select switch.
+        stall_penalty: Whether the emulator takes a point from a player who stalls. Pong always
+            does.
 
     Attributes:
         handle: The address that the C functions take.
-        is_loaded: Whether `load` has been called. Nothing else may be until then.
+        is_loaded: Whether `load` has been called. Only `restore` may be called before it.
     """
 
-    def __init__(self, path: Path, mode: int, *, fines_delay: bool = True) -> None:
-        self._path, self._mode, self._fines_delay = path, mode, fines_delay
+    def __init__(self, path: Path, mode: int, *, stall_penalty: bool = True) -> None:
+        self._path, self._mode, self._stall_penalty = path, mode, stall_penalty
         self._library = library()
         with _creating, contextlib.ExitStack() as stack:
             # A new instance silently takes any settings in ./ale.cfg, and cannot be told not to.
@@ -89,15 +90,15 @@ class Emulator:
                 stack.enter_context(contextlib.chdir(Path(__file__).parent))
             self.handle: int = self._library.ALE_new()
         self.is_loaded = False
-        # Not at exit, when a thread may still be using it.
+        # Do not free it at exit, when another thread may still be using it.
         weakref.finalize(self, self._library.ALE_del, self.handle).atexit = False
 
     def load(self, seed: int) -> None:
         """Switch on with a seed from 1 to 2**31 - 1, and begin a game. It takes about 0.1 s."""
         self._library.setInt(self.handle, b"random_seed", seed)
-        # Its own sticky actions are not in a saved state, so the kernels have theirs.
+        # A saved state omits the emulator's sticky actions, so the kernels implement their own.
         self._library.setFloat(self.handle, b"repeat_action_probability", 0.0)
-        self._library.setInt(self.handle, b"max_turn_time", -1 if self._fines_delay else 0)
+        self._library.setInt(self.handle, b"max_turn_time", -1 if self._stall_penalty else 0)
         self._library.loadROM(self.handle, os.fsencode(self._path))
         self._library.setMode(self.handle, self._mode)
         self.is_loaded = True
@@ -108,7 +109,7 @@ class Emulator:
         self._library.reset_game(self.handle)
 
     def save(self) -> bytes:
-        """Return the machine's state, after a checksum."""
+        """Return the machine's state, prefixed with a checksum."""
         state = self._library.cloneSystemState(self.handle)
         size = self._library.encodeStateLen(state)
         buffer = ctypes.create_string_buffer(size)
@@ -120,7 +121,7 @@ class Emulator:
         """Undo `save`. The emulator's own RAM and screen stay stale until the next frame."""
         checksum, data = saved[:4], saved[4:]
         if not data or checksum != self._checksum(data):
-            raise InputError("the saved game is damaged, or is of another game. Save it again")
+            raise InputError("the saved game is damaged, or belongs to another game. Save it again")
         if not self.is_loaded:
             self.load(1)
         state = self._library.decodeState(data, len(data))

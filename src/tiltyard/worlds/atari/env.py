@@ -24,35 +24,38 @@ from tiltyard.worlds.atari.state import seat_info
 
 
 class _Ale:
-    """As much of `ale_py`'s interface as the usual Atari wrappers call."""
+    """The part of `ale_py`'s interface that the usual Atari wrappers call."""
 
     def __init__(self, env: "AtariEnv") -> None:
         self._env = env
 
     def lives(self) -> int:
-        """Count as `ale_py` does: the life in play too, and 0 in a game without lives."""
+        """Count lives as `ale_py` does: including the current one, and 0 if the game has none."""
         lives = int(self._env.state.lives)
         return lives + 1 if self._env._has_lives else 0
 
 
-def _as_chosen(options: Options, baseline: Baseline) -> Options:
-    plain_sight = dict.fromkeys(("max_pool", "grayscale", "screen_size", "frame_stack"))
+def _baseline_options(options: Options, baseline: Baseline) -> Options:
+    """Return the same game, with the observations and actions that a baseline expects."""
+    unprocessed = dict.fromkeys(("max_pool", "grayscale", "screen_size", "frame_stack"))
     as_judged = dict.fromkeys(("player_marker", "full_action_space", "own_side"), False)
-    return msgspec.structs.replace(options, **plain_sight, **as_judged | dict(baseline.choices))
+    return msgspec.structs.replace(options, **unprocessed, **as_judged | dict(baseline.choices))
 
 
 class AtariEnv(SeatedEnv[Bytes, AtariEpisode]):
-    """One player's view of a game. The episode ends when that player leaves.
+    """A Gymnasium environment for one seat, with given opponents in the other seats.
+
+    The episode ends when the game is over or that seat's player is eliminated.
 
     Args:
-        game: Its name, such as `"pong"` or `"pong_v3"`.
-        opponents: Who plays the other seats, or a dict of that by seat: a baseline's name, a
-            policy as in a submission or its class, or a function from an observation to an action.
-        seat: The learner's seat.
-        reward_function: A reward, or its text. By default, `OwnScore()`.
-        render_mode: `"rgb_array"` makes `render` return the screen.
-        rom_dir: Where the ROMs are, if not in ale-py.
-        **options: See `docs/atari.md`.
+        game: The game's name, such as `"pong"` or `"pong_v3"`.
+        opponents: Who plays the other seats: the name of a baseline, a policy object or class, or
+            a function from an observation to an action. A dict gives one opponent for each seat.
+        seat: The seat that you play.
+        reward_function: A reward, as an object or a string. The default is `OwnScore()`.
+        render_mode: With `"rgb_array"`, `render` returns the screen.
+        rom_dir: A folder of ROMs to use instead of those in ale-py.
+        **options: The options that `docs/atari.md` lists, such as `obs_type` and `preprocess`.
     """
 
     _world = "atari"
@@ -77,7 +80,7 @@ class AtariEnv(SeatedEnv[Bytes, AtariEpisode]):
         agents, baselines = agents_by_seat(opponents, others), baselines_for(settings)
         named = {each: baseline_of(agents[each], baselines) for each in others}
         chosen = {
-            each: _as_chosen(settings, found) if (found := named.get(each)) else settings
+            each: _baseline_options(settings, found) if (found := named.get(each)) else settings
             for each in seats
         }
         spaces = {each: seat_spaces(chosen[each]) for each in seats}
@@ -92,7 +95,7 @@ class AtariEnv(SeatedEnv[Bytes, AtariEpisode]):
 
     @property
     def ale(self) -> _Ale:
-        """Has `lives()`, which the Atari wrappers of Stable-Baselines3 and CleanRL call."""
+        """An object with `lives()`, for the Atari wrappers of Stable-Baselines3 and CleanRL."""
         return _Ale(self)
 
     def get_action_meanings(self) -> list[str]:

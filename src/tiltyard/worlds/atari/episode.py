@@ -16,20 +16,20 @@ from tiltyard.worlds.atari.consoles import Consoles, SavedGame
 from tiltyard.worlds.atari.engine.batch import observe_first, step_first
 from tiltyard.worlds.atari.engine.layout import NO_OP, PLAYING, PORTS, Bytes
 from tiltyard.worlds.atari.games import find_game
+from tiltyard.worlds.atari.observer import Observer
 from tiltyard.worlds.atari.options import Options
 from tiltyard.worlds.atari.state import State
-from tiltyard.worlds.atari.viewer import Viewer
 from tiltyard.worlds.states import columns_of
 
 IDLE = None
-"""In place of an action: the raw no-op, which some games' action sets lack."""
+"""An action that sends the joystick's no-op, which some games' action sets lack."""
 
 
 def seat_spaces(options: Options) -> Spaces:
     """Return new spaces for one seat."""
-    sight = options.sight()
-    low, dtype = (-255, np.float32) if sight.state_size else (0, np.uint8)
-    observation = spaces.Box(low, 255, sight.shape, dtype)
+    spec = options.observation_spec()
+    low, dtype = (-255, np.float32) if spec.state_size else (0, np.uint8)
+    observation = spaces.Box(low, 255, spec.shape, dtype)
     return Spaces(observation, spaces.Discrete(len(options.action_codes())))
 
 
@@ -39,17 +39,17 @@ class AtariEpisode(Episode):
     def __init__(self, options: Sequence[Options], rom_dir: StrPath | None = None) -> None:
         dynamics = options[0].dynamics()
         if any(each.dynamics() != dynamics for each in options):
-            raise InputError("seats may choose their observations and action sets, and no more")
+            raise InputError("the seats' options may differ only in observations and action sets")
         self.seats, self._game = dynamics.seats, find_game(options[0].game).name
         self._ports = {seat: port for port, seat in enumerate(self.seats)}
         self._action_codes = [each.action_codes(port) for port, each in enumerate(options)]
-        sights = [each.sight() for each in options]
-        depth = max(sight.frame_stack for sight in sights)
+        specs = [each.observation_spec() for each in options]
+        depth = max(spec.frame_stack for spec in specs)
         resting = [codes[0] for codes in self._action_codes]
-        max_pool = any(sight.max_pool for sight in sights)
+        max_pool = any(spec.max_pool for spec in specs)
         self._consoles = Consoles(dynamics, 1, depth, resting, rom_dir, max_pool)
-        viewers = {sight: Viewer(sight, dynamics, 1, depth) for sight in sights}
-        self._viewers = [viewers[sight] for sight in sights]
+        observers = {spec: Observer(spec, dynamics, 1, depth) for spec in specs}
+        self._observers = [observers[spec] for spec in specs]
         self._states = State(self._consoles.records, dynamics.layout)
         self._codes = np.zeros(PORTS, np.int32)
         self._live: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class AtariEpisode(Episode):
         self._after_jump()
 
     def save(self) -> SavedGame:
-        """Return the game as it stands."""
+        """Return a snapshot of the game."""
         return self._consoles.save(0)
 
     def restore(self, saved: SavedGame) -> None:
@@ -69,8 +69,8 @@ class AtariEpisode(Episode):
         self._after_jump()
 
     def _after_jump(self) -> None:
-        for viewer in self._viewers:
-            viewer.forget()
+        for observer in self._observers:
+            observer.forget()
         self._find_live()
 
     def _find_live(self) -> None:
@@ -97,14 +97,14 @@ class AtariEpisode(Episode):
         return observation
 
     def observe_all(self) -> Bytes:
-        """Return each seat's observation, where all seats see alike."""
+        """Return each seat's observation. All seats must have the same observation options."""
         return self._observe(0, len(self.seats))
 
     def _observe(self, port: int, count: int) -> Bytes:
-        viewer, consoles = self._viewers[port], self._consoles
-        out = np.empty((count, viewer.size), np.uint8)
-        observe_first(consoles.records, consoles.history, *viewer.arrays, port, out)
-        observations: Bytes = viewer.finish(out[None], port)[0]
+        observer, consoles = self._observers[port], self._consoles
+        out = np.empty((count, observer.size), np.uint8)
+        observe_first(consoles.records, consoles.history, *observer.arrays, port, out)
+        observations: Bytes = observer.finish(out[None], port)[0]
         return observations
 
     def state(self, seat: str) -> State:

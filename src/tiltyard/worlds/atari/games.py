@@ -27,7 +27,7 @@ _FOUR_WAYS_AND_FIRE = (1, 2, 3, 4, 5, 10, 11, 12, 13)
 
 
 def joystick_code(x: float, y: float, fire: bool = False) -> int:
-    """Return the code that points the way of the signs of x, to the right, and of y, down."""
+    """Return the joystick code for the signs of x (positive is right) and y (positive is down)."""
     return DIRECTIONS.index((int(x > 0) - int(x < 0), int(y > 0) - int(y < 0), bool(fire)))
 
 
@@ -104,7 +104,7 @@ class Game(NamedTuple):
 
     Attributes:
         actions: The joystick codes of its minimal action set.
-        select: Takes the game's own options, as PettingZoo spells them.
+        select: Maps the game's own options, as PettingZoo spells them, to a `Variant`.
     """
 
     name: str
@@ -165,10 +165,10 @@ GAMES = tuple(_BY_NAME)
 
 def find_game(name: str) -> Game:
     """Return a game, given its name with or without PettingZoo's version."""
-    bare, *version = re.split(r"_v(?=\d+$)", re.sub(r"[-\s]", "_", name.strip().lower()))
-    if bare not in _BY_NAME:
+    stem, *version = re.split(r"_v(?=\d+$)", re.sub(r"[-\s]", "_", name.strip().lower()))
+    if stem not in _BY_NAME:
         raise InputError(unknown("game", name, GAMES))
-    game = _BY_NAME[bare]
+    game = _BY_NAME[stem]
     if version and version[0] != str(game.version):
-        raise InputError(f"there is no {name}. Use {bare}, which is {bare}_v{game.version}")
+        raise InputError(f"there is no {name}. Use {stem}, which is {stem}_v{game.version}")
     return game

@@ -1,4 +1,4 @@
-"""Atari's options, and what they come to once their defaults are filled in."""
+"""Atari's options, and the settings that follow from them once the defaults are filled in."""
 
 from typing import Annotated, Literal, NamedTuple
 
@@ -21,7 +21,7 @@ _GAME_OPTIONS = (
 
 
 class Dynamics(NamedTuple):
-    """All that decides how a game goes, given the seed and the joysticks."""
+    """Everything that determines how a game goes, given the seed and the actions."""
 
     rom: Rom
     mode: int
@@ -52,12 +52,12 @@ class Dynamics(NamedTuple):
         return LAYOUTS.get((self.rom.name, self.mode))
 
 
-class Sight(NamedTuple):
-    """What a player is shown. RAM is like a picture of one row and one colour.
+class ObservationSpec(NamedTuple):
+    """How a player's observation is built. RAM is treated as a one-row, one-channel image.
 
     Attributes:
-        state_size: How many numbers of named state stand for the RAM, or 0 for the RAM itself.
-        own_side: Each seat sees the game from its own side, and has its joystick turned to match.
+        state_size: The number of named state values that replace the RAM, or 0 for the RAM itself.
+        own_side: Whether each seat's view and joystick are mirrored to match the first seat's.
     """
 
     is_ram: bool
@@ -82,7 +82,7 @@ class Sight(NamedTuple):
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """`docs/atari.md` describes each. None leaves an option to the game, or to another option."""
+    """The options in `docs/atari.md`. None means a default that depends on other options."""
 
     game: str
     full_action_space: bool = False
@@ -117,7 +117,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     alternating_control: bool | None = None
 
     def __post_init__(self) -> None:
-        self.sight()
+        self.observation_spec()
 
     def dynamics(self) -> Dynamics:
         """Return the options that all players must share."""
@@ -132,7 +132,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         timing = (self.max_cycles, frame_skip, sticky, self.noop_max)
         return Dynamics(game.rom, mode, players, *timing, self.referee)
 
-    def sight(self) -> Sight:
+    def observation_spec(self) -> ObservationSpec:
         """Return the options of the observation."""
         dynamics = self.dynamics()
         kind = self.obs_type or ("preprocessed" if self.preprocess else "rgb_image")
@@ -145,16 +145,18 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         if kind in ("ram", "state"):
             for name in ("max_pool", "grayscale", "screen_size", *["own_side"] * (kind == "ram")):
                 if getattr(self, name):
-                    raise InputError(f'{name} is for pictures. Leave it out with obs_type "{kind}"')
-            ram = Sight(True, 1, RAM_SIZE, 1, False, stack, marker_size, True, False)
+                    raise InputError(f'{name} is for images. Leave it out with obs_type "{kind}"')
+            ram = ObservationSpec(True, 1, RAM_SIZE, 1, False, stack, marker_size, True, False)
             if kind == "state" and dynamics.layout:
                 return ram._replace(own_side=True, state_size=len(dynamics.layout.names))
             return ram
         if self.own_side and dynamics.layout and not dynamics.layout.second.colours:
-            raise InputError(f'the pictures of {self.game} have no sides. Use obs_type "state"')
+            raise InputError(
+                f'own_side does not work with images of {self.game}. Use obs_type "state"'
+            )
         side = 84 * standard if self.screen_size is None else self.screen_size
         grey = kind != "rgb_image" if self.grayscale is None else self.grayscale
-        return Sight(
+        return ObservationSpec(
             is_ram=False,
             height=side or dynamics.rom.height,
             width=side or SCREEN_WIDTH,
@@ -169,5 +171,5 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     def action_codes(self, port: int = 0) -> tuple[int, ...]:
         """Return the joystick code of each action of a seat."""
         codes = ALL_ACTIONS if self.full_action_space else find_game(self.game).actions
-        layout = self.sight().own_side and self.dynamics().layout
+        layout = self.observation_spec().own_side and self.dynamics().layout
         return tuple(map(layout.side(port).code, codes)) if layout else codes

@@ -27,7 +27,7 @@ from tiltyard.worlds.atari.state import seat_info
 
 @dataclass(frozen=True, repr=False)
 class Snapshot:
-    """A game in progress, with its rewards' memory. It can be pickled, and restored many times."""
+    """A saved game, including its rewards' state. It can be pickled and restored many times."""
 
     key: object
     game: SavedGame
@@ -59,7 +59,7 @@ class AtariParallelEnv(MatchEnv):
         )
         self.state_space = spaces.Box(0, 255, (RAM_SIZE,), np.uint8)
         self._episode = AtariEpisode([options] * dynamics.players, rom_dir)
-        self._key = (dynamics, options.sight(), options.action_codes())
+        self._key = (dynamics, options.observation_spec(), options.action_codes())
         self._first_seed = checked_seed(seed)
 
     def state(self) -> Bytes:
@@ -77,7 +77,7 @@ class AtariParallelEnv(MatchEnv):
     def restore(self, snapshot: Snapshot) -> tuple[dict[str, Bytes], dict[str, Info]]:
         """Go back to a saved game, and return the observations and infos, as `reset` does."""
         if not isinstance(snapshot, Snapshot) or snapshot.key != self._key:
-            raise InputError("restore needs what save returned, for this game with these options")
+            raise InputError("restore needs a snapshot from save, of the same game and options")
         with self._exclusive:
             self._episode.restore(snapshot.game)
             self._match.begin(self._episode)

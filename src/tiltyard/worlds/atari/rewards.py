@@ -11,7 +11,7 @@ __all__ = ["Lives", "OthersScore", "OwnScore", "RamByte", "Variable"]
 
 
 class OwnScore(RewardFunction):
-    """What the game paid this player over the step. It is the default, and PettingZoo's reward."""
+    """The points that this player earned in the step. This is the default, as in PettingZoo."""
 
     def extract(self, state: State, done: Any = False) -> float:
         return float(state.points)
@@ -21,7 +21,7 @@ class OwnScore(RewardFunction):
 
 
 class OthersScore(RewardFunction):
-    """What the game paid all other players together over the step, team-mates included."""
+    """The points that all other players earned in the step, including team-mates."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.others_points
@@ -39,7 +39,7 @@ class Lives(RewardFunction):
 
 
 class RamByte(RewardFunction):
-    """The byte at an index of the RAM, from 0 to 127."""
+    """The RAM byte at an address from 0 to 127."""
 
     def __init__(self, address: int) -> None:
         if not hasattr(address, "__index__") or not 0 <= address < RAM_SIZE:
@@ -53,7 +53,7 @@ class RamByte(RewardFunction):
 
 
 class Variable(RewardFunction):
-    """A number of the game's named state, such as `"ball_x"`, from the player's own side."""
+    """One value of the game's named state, such as `"ball_x"`, seen from the player's own side."""
 
     def __init__(self, variable: str) -> None:
         if not isinstance(variable, str):

@@ -1,4 +1,4 @@
-"""The cartridges: where they are, and that they are the right ones."""
+"""Finds the ROM files, and verifies their checksums."""
 
 import hashlib
 from importlib.util import find_spec
@@ -16,9 +16,10 @@ class Rom(NamedTuple):
     """A cartridge.
 
     Attributes:
-        height: Of its picture. Those taller than NTSC's are PAL, with another palette.
-        start_varies: Its first RAM or picture depends on the seed, or on the game before.
-        remembers: The seed does not matter, but some games leave traces in the RAM of the next.
+        height: The height of its screen. Screens taller than NTSC's are PAL, with another palette.
+        start_varies: Whether its first RAM or frame depends on the seed or on the previous game.
+        remembers: Whether a previous game can leave traces in the RAM, although the seed does not
+            matter.
     """
 
     name: str

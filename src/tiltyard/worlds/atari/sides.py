@@ -14,14 +14,14 @@ from tiltyard.worlds.atari.variables import Variables
 
 
 class Side(NamedTuple):
-    """What turns a seat's view into that of the first seat.
+    """The transformation that makes a seat's view look like that of the first seat.
 
     Attributes:
-        x: -1 if left and right change places, and else 1.
-        y: The same for up and down.
-        colours: Pairs of values of a pixel that change places.
-        shift: The pixels, to the right and down, that put a mirrored field back in its place.
-        has_knob: The seat has a paddle, whose knob is not mirrored.
+        x: -1 to mirror left and right, and otherwise 1.
+        y: -1 to mirror up and down, and otherwise 1.
+        colours: Pairs of palette indices to swap.
+        shift: The pixels (right, down) by which a mirrored field is moved back into place.
+        has_knob: Whether the seat uses a paddle controller, whose knob is not mirrored.
     """
 
     x: int = 1
@@ -43,7 +43,7 @@ class Side(NamedTuple):
         return palette[:, order]
 
     def variable(self, name: str, value: Any) -> Any:
-        """Mirror a coordinate or a speed, which its name shows, or a board."""
+        """Mirror a position, a velocity or a board. The end of the name says which it is."""
         if name.endswith("board"):
             return value[:: self.y, :: self.x]
         if name.endswith(("_x", "_vx")):
@@ -53,7 +53,7 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """What is known of a game for two: how to read its RAM, and where its second seat sits."""
+    """How to decode the RAM of a two-player game, and how to mirror it for the second seat."""
 
     read: Callable[[Any, int, int], Variables]
     second: Side

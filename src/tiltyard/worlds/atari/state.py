@@ -34,18 +34,19 @@ class _SeatField:
 
 
 class State(RecordState):
-    """A live, read-only view of a game from one player's seat.
+    """A read-only view of a game from one seat, which changes as the game goes on.
 
-    In a batch each attribute has one row for each player of each game, and `states[i]` is a row.
+    In a batch, each attribute has one row for each player of each game, and `states[i]` is the
+    state of one row.
 
     Attributes:
-        num_players: 2 or 4.
-        points: What the game paid this player over the last step.
-        total_points: The same, over the game so far.
-        lives: As the emulator counts them. A player leaves when they fall below 0.
-        ram: The console's 128 bytes.
-        frames: The frames played, without the no-op start.
-        steps: The steps played.
+        num_players: The number of players, 2 or 4.
+        points: The points that this player earned in the last step.
+        total_points: The points that this player has earned in the game so far.
+        lives: The emulator's count of lives. A player is eliminated when it falls below 0.
+        ram: The console's 128 bytes of RAM.
+        frames: The number of frames played, not counting the no-op start.
+        steps: The number of steps played.
     """
 
     points, total_points, lives, _status = (_SeatField(per_player=True) for _ in range(4))
@@ -61,13 +62,13 @@ class State(RecordState):
 
     @cached_property
     def player(self) -> Any:
-        """The seat's port, from 0."""
+        """The seat's index, from 0."""
         rows = np.arange(self._count_rows()) if self._row is None else self._row
         return rows % self.num_players
 
     @property
     def terminated(self) -> Any:
-        """Whether the player has left, or the game is over."""
+        """Whether the player has been eliminated or the game is over."""
         return self._status == TERMINATED
 
     @property
@@ -77,7 +78,7 @@ class State(RecordState):
 
     @property
     def variables(self) -> dict[str, Any]:
-        """The game's named state from this player's own side, as `obs_type="state"` has it."""
+        """The game's named state from this player's own side, as with `obs_type="state"`."""
         if not self._layout:
             raise InputError(f"named state {ONLY_KNOWN_GAMES}. Read the RAM instead")
         if self._row is not None:
@@ -92,7 +93,7 @@ class State(RecordState):
 
     @property
     def others_points(self) -> Any:
-        """What the game paid all other players together over the last step."""
+        """The points that all other players earned in the last step."""
         points = self._columns["points"]
         if self._row is None:
             return points.sum(axis=1).repeat(self.num_players) - self.points

@@ -1,8 +1,8 @@
-"""Named state: what the bytes of each game's RAM mean to one of two seats.
+"""Named state: the game variables that each game's RAM encodes, for one of two seats.
 
-A reader takes 128 integers, with a batch's axis after that one, and the ports of the seat and of
-its rival. Places count from the middle of the field, x to the right and y down, as on the screen.
-`sides.Side` then mirrors each variable by the end of its name.
+Each function takes the RAM as 128 integers (with any batch axis last), and the ports of the seat
+and its opponent. Positions count from the middle of the field, with x to the right and y down, as
+on the screen. `sides.Side` then mirrors each variable according to the end of its name.
 """
 
 from typing import Any
@@ -47,7 +47,7 @@ def boxing(ram: Ram, own: int, rival: int) -> Variables:
 
 
 def tennis(ram: Ram, own: int, rival: int) -> Variables:
-    """Read Tennis, whose RAM is kept by the end of the court. The players change ends."""
+    """Read Tennis. Its RAM stores positions by end of the court, and the players change ends."""
     is_near, in_play = 1 * (ram[80] != own), 1 * (ram[75] == 255)
     found = {"own_end": 2 * is_near - 1}
     for who, port, near in (("own", own, is_near), ("rival", rival, 1 - is_near)):
@@ -114,7 +114,7 @@ def othello(ram: Ram, own: int, rival: int) -> Variables:
 
 
 def _checkers_bytes() -> Any:
-    """Return the byte of each square. Every ninth is empty, and stands here for a light square."""
+    """Return the byte of each square. Light squares use byte 8, as every ninth byte is empty."""
     rows, columns = np.indices((8, 8))
     number = 4 * (7 - rows) + (7 - columns) // 2
     return np.where((rows + columns) % 2, number + number // 8, 8)

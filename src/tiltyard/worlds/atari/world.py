@@ -14,7 +14,7 @@ from tiltyard.worlds.atari.options import Options
 
 
 class AtariWorld(World[Options, str]):
-    """A seat scores the points that the game pays it. A task is only a name for seeds."""
+    """A seat's score is the points that it earns. A task holds no data, and only selects a seed."""
 
     version = 1
     options_type = Options

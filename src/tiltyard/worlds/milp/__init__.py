@@ -1,6 +1,6 @@
 """Learning inside the MILP solver SCIP, with Ecole's interface. Needs the extra `milp`.
 
-from tiltyard.worlds import milp as ecole
+To run code written for Ecole, use `from tiltyard.worlds import milp as ecole`.
 """
 
 from tiltyard.core.world import installed_version

@@ -1,7 +1,7 @@
-"""The parameters of SCIP that a policy or a track may set, with their ranges.
+"""The SCIP parameters that a policy or a track may set, with their ranges.
 
-Each changes how SCIP searches, and none what counts as solved. So there are no limits, gaps or
-tolerances, nothing that names a file, and no plugin whose LP iterations SCIP does not count.
+Each changes how SCIP searches, but none changes what counts as solved. The list therefore has no
+limits, gaps, tolerances or file names, and no plugin whose LP iterations SCIP does not count.
 """
 
 from collections.abc import Mapping
@@ -58,7 +58,7 @@ RANGES: dict[str, tuple[int, int] | tuple[float, float] | str] = {
     "propagating/maxroundsroot": (0, 1000),
     "conflict/enable": _SWITCH,
 }
-"""For each parameter, its least and greatest value, or its letters."""
+"""For each parameter, its minimum and maximum, or the letters that it may be."""
 
 
 class _AnyKeys(spaces.Dict):
@@ -85,5 +85,5 @@ def _space_of(allowed: tuple[float, float] | str) -> spaces.Space[Any]:
 
 
 def plain(parameters: Mapping[str, Any]) -> dict[str, Value]:
-    """Return checked parameters as Python's own numbers and texts."""
+    """Return checked parameters as plain Python numbers and strings."""
     return {name: np.asarray(value).item() for name, value in parameters.items()}

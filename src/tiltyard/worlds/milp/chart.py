@@ -17,7 +17,7 @@ _WIDEST_GAP_SHOWN = 0.25
 
 
 def draw_bounds(trail: Sequence[Moment], work: int) -> NDArray[np.uint8]:
-    """Return an RGB picture of a search that has done so much work."""
+    """Return an RGB picture of the bounds, up to the given amount of work."""
     image = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
     pen = ImageDraw.Draw(image)
     pen.font = ImageFont.load_default(13)

@@ -1,4 +1,4 @@
-"""Builds data functions from others: nested in lists and dicts, constant, or timed."""
+"""Combines the functions that compute observations, rewards and infos ("data functions")."""
 
 import numbers
 import time
@@ -30,7 +30,7 @@ class Stateless:
 
 @dataclass(eq=False)
 class NoneFunction(Stateless):
-    """Always None."""
+    """Always returns None."""
 
     def extract(self, model: Model, done: bool = False) -> None:
         return None
@@ -38,7 +38,7 @@ class NoneFunction(Stateless):
 
 @dataclass(eq=False)
 class ConstantFunction(Stateless):
-    """Always the same value."""
+    """Always returns `data`."""
 
     data: Any
 
@@ -47,7 +47,7 @@ class ConstantFunction(Stateless):
 
 
 class VectorFunction:
-    """A list of what its functions give."""
+    """Returns a list with the result of each of its functions."""
 
     def __init__(self, *functions: DataFunction[Any]) -> None:
         self.functions = functions
@@ -64,7 +64,7 @@ class VectorFunction:
 
 
 class MapFunction:
-    """A dict of what its functions give."""
+    """Returns a dict with the result of each of its functions."""
 
     def __init__(self, /, **functions: DataFunction[Any]) -> None:
         self.functions = functions
@@ -82,7 +82,7 @@ class MapFunction:
 
 @dataclass(eq=False)
 class TimedFunction:
-    """The seconds that `func.extract` takes: the process's CPU time or, if `wall`, real time."""
+    """Returns the seconds that `func.extract` takes: CPU time, or wall-clock time if `wall`."""
 
     func: DataFunction[Any]
     wall: bool = False
@@ -98,9 +98,9 @@ class TimedFunction:
 
 
 def parse(something: Any, default: Any) -> DataFunction[Any]:
-    """Return the function that None, a number, `Default`, or a list or dict of these stands for.
+    """Convert None, a number, `Default`, or a list or dict of these into a data function.
 
-    The text `"Default"` is the same as `Default`.
+    A data function is returned unchanged. `Default`, or the string `"Default"`, selects `default`.
 
     >>> parse({"pair": (1, None)}, default=None)
     MapFunction(pair=VectorFunction(ConstantFunction(data=1), NoneFunction()))
@@ -123,6 +123,6 @@ def parse(something: Any, default: Any) -> DataFunction[Any]:
     if isinstance(something, Mapping) and all(isinstance(key, str) for key in something):
         return MapFunction(**{key: parse(each, default) for key, each in something.items()})
     raise InputError(
-        f"{show(something)} is no data function. Give an object with before_reset(model) and "
-        "extract(model, done), a number, None, or a list or a dict with text keys of such"
+        f"{show(something)} is not a data function. Give an object with before_reset(model) and "
+        "extract(model, done), a number, None, or a list or dict (with string keys) of these"
     )

@@ -1,4 +1,4 @@
-"""A search in the player: its bounds and their gap over the work done, and its tree."""
+"""What the viewer shows of a search: its bounds and gap over the work done, and its tree."""
 
 from typing import Any
 

@@ -21,6 +21,7 @@ from tiltyard.worlds.milp.instance.files import problem_files
 from tiltyard.worlds.milp.modes import new_episode
 from tiltyard.worlds.milp.options import TRACKS, Options
 from tiltyard.worlds.milp.scip import Model
+from tiltyard.worlds.milp.scip.model import own_model
 from tiltyard.worlds.milp.scoring import forfeit
 from tiltyard.worlds.milp.task import check_variable_count
 from tiltyard.worlds.milp.views import View, seat_spaces
@@ -31,22 +32,23 @@ _MAX_DRAWS = 100
 
 
 class MilpEnv(SingleEnv[View, MilpEpisode]):
-    """The episodes of a track, with its observations and actions.
+    """A Gymnasium environment with the observations and actions that a track gives a submission.
 
-    A proof terminates the episode, and a limit truncates it. `info` has the `variable_names`. An
-    instance that is over before the first decision is passed over.
-    `reset(options={"instance": ...})` picks a file or a model.
+    The episode terminates when the problem is solved, and is truncated at a limit. Instances that
+    end before the first decision are skipped. Each `info` has the `variable_names`. To choose a
+    file or model for one episode, call `reset(options={"instance": ...})`.
 
     Args:
         instances: A file, a folder, a model, a list of files and models, or one of the four random
-            generators. Each reset draws one. Any other iterator is followed in its own order.
-            By default, the track's generator.
-        track: The built-in track whose options to start from.
-        reward_function: A reward, or its text.
-        invalid_action: With `"forfeit"`, an action that the mask rules out ends the episode as it
-            does in the judge. Clients that know no masks need that.
-        render_mode: `"rgb_array"` makes `render` return a chart of the bounds.
-        **options: See `docs/milp.md`.
+            generators. Each reset draws one instance at random. Any other iterator is read in
+            order. The default is the track's generator.
+        track: The built-in track that provides the default options.
+        reward_function: A reward, as an object or a string.
+        invalid_action: With `"raise"`, an action that the mask forbids raises `ActionError`. With
+            `"forfeit"`, it ends the episode, as it does in the judge. Use this for training
+            libraries that do not support masks.
+        render_mode: With `"rgb_array"`, `render` returns a chart of the bounds.
+        **options: The track options that `docs/milp.md` lists, such as `max_work`.
     """
 
     _world = "milp"
@@ -74,18 +76,18 @@ class MilpEnv(SingleEnv[View, MilpEpisode]):
 
     @property
     def model(self) -> Model:
-        """The solver of the latest episode, for any observation function to read."""
+        """The solver of the latest episode. You can pass it to any observation function."""
         return self._begun().model
 
     def action_masks(self) -> Any:
-        """Return which actions are legal, under the name that masking learners look for."""
+        """Return which actions are legal. Libraries such as sb3-contrib look for this method."""
         with self._exclusive:
             return self._begun().action_mask().astype(bool)
 
     def _restart(self, seed: int | None, options: Info) -> Info:
         wanted = options.get("instance")
         for _ in range(_MAX_DRAWS if wanted is None else 1):
-            model = self._draw() if wanted is None else _own_model(wanted)
+            model = self._draw() if wanted is None else own_model(wanted)
             check_variable_count(model.as_pyscipopt().getNVars(), self._options.max_variables)
             self.close()
             episode = new_episode(self._options, model, int(self.np_random.integers(2**32)))
@@ -115,10 +117,10 @@ class MilpEnv(SingleEnv[View, MilpEpisode]):
         if isinstance(source, RandomFamily):
             return source.draw(self.np_random).to_model()
         if isinstance(source, list):
-            return _own_model(source[self.np_random.integers(len(source))])
+            return own_model(source[self.np_random.integers(len(source))])
         if (instance := next(source, None)) is None:
             raise InputError("the instances have run out. Give a list, or an endless iterator")
-        return _own_model(instance)
+        return own_model(instance)
 
 
 def _track_options(track: str, given: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +146,3 @@ def _source(instances: Any) -> RandomFamily | list[Instance] | Iterator[Instance
     if not isinstance(instances, Iterable) or not (listed := list(instances)):
         raise InputError(f"instances is {show(instances)}, but must hold files or models")
     return listed
-
-
-def _own_model(instance: Instance) -> Model:
-    return instance.copy_orig() if isinstance(instance, Model) else Model.from_file(instance)

@@ -13,6 +13,7 @@ from tiltyard.worlds.milp.errors import MarkovError
 from tiltyard.worlds.milp.extraction import Extraction
 from tiltyard.worlds.milp.randomness import spawn_random_generator
 from tiltyard.worlds.milp.scip import Model
+from tiltyard.worlds.milp.scip.model import own_model
 from tiltyard.worlds.milp.scip.parameters import Value
 
 __all__ = [
@@ -37,14 +38,20 @@ class Transition(NamedTuple):
 
 
 class Environment:
-    """Joins dynamics to three data functions. A subclass sets `__Dynamics__`.
+    """Base of the environments with Ecole's interface. A subclass sets `__Dynamics__`.
 
-    Each function may be None, a number, or a list or dict of functions: see `data.parse`. The
-    reward may also be a text. A pickled copy has the settings and the seed, but no episode.
+    Each of the three functions may also be None, a number, or a list or dict of functions. See
+    `data.parse`. A pickled copy keeps the settings and the seed, but not the current episode.
+
+    Args:
+        observation_function: Computes the observation.
+        reward_function: Computes the reward. It may be given as a string.
+        information_function: Computes `info`.
+        scip_params: SCIP parameters to set at each reset. They override the seeds set by `seed`.
+        **dynamics_kwargs: The arguments of the dynamics, such as `pseudo_candidates`.
 
     Attributes:
-        model: The solver of the latest episode. It stays readable after the end.
-        scip_params: Set at each reset. They win over the seeds that `rng` gives.
+        model: The solver of the latest episode. You can still read it after the episode ends.
         can_transition: Whether `step` may be called.
     """
 
@@ -87,16 +94,13 @@ class Environment:
     def reset(
         self, instance: Model | StrPath, *dynamics_args: Any, **dynamics_kwargs: Any
     ) -> Transition:
-        """Begin an episode on a file, or on a copy of a model. It may be done at once.
+        """Begin an episode on a file or on a copy of a model, and solve until the first decision.
 
-        The reward is that of the work before the first decision.
+        The reward covers the work up to that decision. The episode may already be done.
         """
         with self._exclusive:
             self.close()
-            model = (
-                instance.copy_orig() if isinstance(instance, Model) else Model.from_file(instance)
-            )
-            self.model = model
+            self.model = model = own_model(instance)
             model.set_params(self.scip_params)
             self.dynamics.set_dynamics_random_state(model, self.rng)
             model.set_params({k: v for k, v in self.scip_params.items() if "randomization/" in k})
@@ -115,7 +119,8 @@ class Environment:
         """Apply an action, and solve until the next decision.
 
         Raises:
-            ActionError: The action is refused. The episode goes on, as after no other error.
+            ActionError: The action is invalid. You can try another. Any other error ends the
+                episode.
             MarkovError: No episode is running.
         """
         with self._exclusive:
@@ -135,7 +140,7 @@ class Environment:
                 self._stop_if_over()
 
     def close(self) -> None:
-        """End the episode now. Dropping the environment does as much."""
+        """End the current episode. Deleting the environment has the same effect."""
         with self._exclusive:
             self.can_transition = False
             self._stop_if_over()
@@ -176,7 +181,7 @@ class PrimalSearch(Environment):
 
 
 class NodeSelection(Environment):
-    """Choose the open node that comes next. See `dynamics.NodeSelectionDynamics`."""
+    """Choose the open node to solve next. See `dynamics.NodeSelectionDynamics`."""
 
     __Dynamics__ = dynamics.NodeSelectionDynamics
     __DefaultObservationFunction__ = observation.OpenNodes

@@ -58,7 +58,7 @@ class MilpEpisode(Episode):
 
     def step(self, actions: Mapping[str, Any]) -> None:
         self._steps += 1
-        self._is_running = False  # Should SCIP fail, or the user interrupt it.
+        self._is_running = False  # In case SCIP fails or the user interrupts it.
         self._apply(actions[SEAT])
 
     def _apply(self, action: Any) -> None:

@@ -9,7 +9,7 @@ class MarkovError(ResetNeededError):
 
 
 class ScipError(TiltyardError):
-    """SCIP failed, or cannot do what was asked."""
+    """SCIP failed, or the request is not possible in its current state."""
 
 
 class ScipInputError(ScipError, InputError):

@@ -1,4 +1,4 @@
-"""Information functions. Any observation or reward function serves as one too."""
+"""Information functions, which compute `info`. Any observation or reward function also works."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ __all__ = ["Nothing"]
 
 @dataclass(eq=False)
 class Nothing(Stateless):
-    """Always an empty dict."""
+    """Always returns an empty dict."""
 
     def extract(self, model: Model, done: bool = False) -> dict[str, Any]:
         return {}

@@ -19,10 +19,10 @@ from tiltyard.worlds.milp.views import View
 
 
 class BranchingEpisode(MilpEpisode):
-    """An action is a variable, or one of the two after the last: SCIP's choice, or a look ahead.
+    """An action is a variable, or one of two extra indices: SCIP's choice, or strong branching.
 
-    Looking ahead strong-branches on all candidates, and stays at the node. As it is an action, a
-    log records where it ran, and a replay counts its work.
+    Strong branching scores all candidates and stays at the node. It is an action so that the log
+    records where it ran, and the replay counts its work.
     """
 
     def _make_dynamics(self) -> Any:

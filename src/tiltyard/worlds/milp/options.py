@@ -24,7 +24,7 @@ _FAMILIES: dict[str, Any] = {
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """`docs/milp.md` describes each."""
+    """The track options that `docs/milp.md` describes."""
 
     mode: Literal["branching", "primal", "config", "nodes", "cuts", "neighborhood"] = "branching"
     observation: Literal["graph", "features", "none"] = "graph"
@@ -46,7 +46,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
     @property
     def seeks_solutions(self) -> bool:
-        """Whether a solution is a success, and not only a proof."""
+        """Whether any feasible solution counts as a success, even without a proof of optimality."""
         return self.mode in ("primal", "neighborhood")
 
     @property
@@ -55,7 +55,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         return self.mode in ("branching", "nodes", "cuts")
 
     def make_generator(self) -> RandomFamily:
-        """Return what draws the instances, where none are given."""
+        """Return the generator that is used when no instances are given."""
         family = _FAMILIES[self.family]
         known = [field.name for field in dataclasses.fields(family) if field.name != "rng"]
         for key in self.generator.keys() - known:

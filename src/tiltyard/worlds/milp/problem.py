@@ -82,7 +82,7 @@ class Problem:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        """Read a model as it stands, presolved or not. The objective is in the file's terms."""
+        """Read a model's problem, presolved or not. The objective is in the file's terms."""
         name, scip = model.name, model.address
         handlers = np.array([c.SCIPfindConshdlr(scip, each) or 0 for each in _LINEAR_HANDLERS])
         if other := matrices.first_other_constraint(scip, handlers):

@@ -28,11 +28,11 @@ class RandomGenerator:
         self.seed(value)
 
     def seed(self, value: int = 5489) -> None:
-        """Start again. Only the seed's low 32 bits count."""
+        """Restart the sequence from a seed, of which only the low 32 bits are used."""
         self._bits.state = np.random.RandomState(_checked(value) % _WORD).get_state(legacy=False)  # type: ignore[assignment]
 
     def discard(self, n: int) -> None:
-        """Skip so many numbers."""
+        """Skip the next `n` numbers."""
         self._bits.random_raw(n, output=False)
 
     def __call__(self) -> int:
@@ -75,7 +75,7 @@ def seed(val: int) -> None:
 
 
 def spawn_random_generator() -> RandomGenerator:
-    """Return a new generator: the next of the global seed or, if there is none, a random one."""
+    """Return a new generator, derived from the global seed if `seed` has set one."""
     entropy = secrets.randbits(128) if _global_seed is None else _global_seed
     generator = RandomGenerator()
     generator._bits = np.random.MT19937(np.random.SeedSequence(entropy, spawn_key=[next(_spawned)]))

@@ -1,6 +1,6 @@
 """Rewards for the solver's effort. They combine like numbers: see `tiltyard.reward`.
 
-Most give a change: since it was last extracted from that model, or else since `before_reset`.
+Most return the change since their last extraction from that model, or since `before_reset`.
 
 >>> -LpIterations() - 10 * NNodes() ** 2
 -LpIterations() - 10 * NNodes() ** 2
@@ -77,21 +77,21 @@ class NNodes(_Change):
 
 
 class Work(_Change):
-    """What the judge counts: LP iterations of both kinds, nodes, and an agent's primal trials."""
+    """The measure that the judge uses: all LP iterations, plus nodes, plus the agent's trials."""
 
     def _read(self, model: Model) -> float:
         return model.progress.counts().work
 
 
 class Gap(RewardFunction):
-    """The relative gap between the bounds just now, from 1 down to 0. It is no change."""
+    """The current relative gap between the bounds, from 1 to 0. Use `.diff()` for its change."""
 
     def extract(self, model: Model, done: bool = False) -> float:
         return 0.0 if model.is_solved else gap(*model.progress.bounds())
 
 
 class SolvingTime(_Change):
-    """The seconds, the agent's included: the process's CPU time or, if `wall`, real time."""
+    """The seconds spent, including the agent's: CPU time, or wall-clock time if `wall`."""
 
     def __init__(self, wall: bool = False) -> None:
         super().__init__()
@@ -116,14 +116,7 @@ class _Integration:
 
 
 class _Integral(RewardFunction):
-    """The integral of a function of the bounds, which are constant between their changes.
-
-    Args:
-        wall: Integrate over real time, and not the process's CPU time.
-        bound_function: Gives two numbers for a model, before each episode. Each subclass says
-            what they are. By default, the offset is 0 and the bounds are the worst, ±1e20.
-        over: `"time"`, or else `"nodes"`, `"lp_iterations"` or `"work"`, which repeat exactly.
-    """
+    """The integral of a function of the bounds, which are constant between their changes."""
 
     _DEFAULTS: tuple[float, float]
 
@@ -161,7 +154,7 @@ class _Integral(RewardFunction):
 
     def extract(self, model: Model, done: bool = False) -> float:
         if model not in self._episodes:
-            raise ScipError(f"{self!r} has not followed this model. Call before_reset first")
+            raise ScipError(f"{self!r} is not prepared for this model. Call before_reset first")
         state, progress, total = self._episodes[model], model.progress, 0.0
         for moment in (*progress.trail[state.moments_used :], progress.now()):
             primal, dual = state.sense * state.reached.primal, state.sense * state.reached.dual
@@ -180,7 +173,12 @@ class _Integral(RewardFunction):
 class PrimalIntegral(_Integral):
     """The integral of the primal bound's distance from an offset, such as the optimum.
 
-    `bound_function` gives the offset and a first primal bound.
+    Args:
+        wall: Integrate over wall-clock time instead of the process's CPU time.
+        bound_function: Takes the model before each episode, and returns the offset and an initial
+            primal bound. By default, the offset is 0 and the bound is the worst possible, ±1e20.
+        over: What to integrate over: `"time"`, or one of the reproducible counts `"nodes"`,
+            `"lp_iterations"` and `"work"`.
     """
 
     _DEFAULTS = (0.0, c.INFINITY)
@@ -193,7 +191,8 @@ class PrimalIntegral(_Integral):
 class DualIntegral(_Integral):
     """The integral of the dual bound's distance from an offset, such as the optimum.
 
-    `bound_function` gives the offset and a first dual bound.
+    It takes the arguments of `PrimalIntegral`, but `bound_function` returns the offset and an
+    initial dual bound.
     """
 
     _DEFAULTS = (0.0, -c.INFINITY)
@@ -204,9 +203,10 @@ class DualIntegral(_Integral):
 
 
 class PrimalDualIntegral(_Integral):
-    """The integral of the distance between the bounds.
+    """The integral of the distance between the primal and the dual bound.
 
-    `bound_function` gives a first primal bound and a first dual bound.
+    It takes the arguments of `PrimalIntegral`, but `bound_function` returns an initial primal bound
+    and an initial dual bound.
     """
 
     _DEFAULTS = (c.INFINITY, -c.INFINITY)

@@ -1,4 +1,4 @@
-"""The judge's tasks. A log holds a problem as checked arrays, so no parser of SCIP's reads it."""
+"""The judge's tasks. A log stores a problem as checked arrays, so SCIP's parsers never read it."""
 
 import math
 from pathlib import Path

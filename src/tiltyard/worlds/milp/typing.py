@@ -19,7 +19,7 @@ Action_contra = TypeVar("Action_contra", contravariant=True)
 
 
 class DataFunction(Protocol[Data_co]):
-    """Anything that reads a model. It can give observations, rewards or information."""
+    """An object that reads a model to compute an observation, a reward or an info."""
 
     def before_reset(self, model: Model, /) -> None:
         """Prepare for an episode. Nothing is solved yet."""
@@ -54,4 +54,4 @@ class InstanceGenerator(Protocol):
     def __next__(self) -> Model: ...
 
     def seed(self, seed: int, /) -> Any:
-        """Start the sequence that belongs to a seed."""
+        """Restart the sequence of instances from a seed."""

@@ -17,7 +17,7 @@ class VersionInfo(NamedTuple):
 
 
 def get_ecole_lib_version() -> VersionInfo:
-    """Return Tiltyard's version."""
+    """Return Tiltyard's version. The function has this name for compatibility with Ecole."""
     return VersionInfo(*map(int, installed_version("tiltyard").split(".")[:3]))
 
 

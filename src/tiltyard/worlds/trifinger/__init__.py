@@ -1,4 +1,4 @@
-"""A three-fingered robot reaches with its tips, and pushes, carries and turns a cube."""
+"""A three-fingered robot that pushes, carries and turns a cube. Needs the extra `trifinger`."""
 
 from tiltyard.worlds.trifinger import rewards
 from tiltyard.worlds.trifinger.env import TriFingerEnv

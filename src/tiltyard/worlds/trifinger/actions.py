@@ -23,7 +23,7 @@ from tiltyard.worlds.trifinger.portable.figures import (
 
 
 def action_space(action_type: ActionType) -> spaces.Space[Any]:
-    """Return a new space. That of `"recorded"` holds any action of a legacy log exactly."""
+    """Return a new action space. `"recorded"` holds any action of a challenge log exactly."""
     dtype = np.float64 if action_type == "recorded" else np.float32
 
     def box(low: Floats, high: Floats) -> spaces.Box:
@@ -56,7 +56,7 @@ def new_commands(action_type: ActionType, count: int) -> Floats:
 
 
 def write_commands(action_type: ActionType, actions: Any, commands: Floats) -> None:
-    """Put checked actions, or one for all, into commands from `new_commands`."""
+    """Write checked actions, or one action for all rows, into commands from `new_commands`."""
     if action_type == "position":
         commands[:, TARGETS] = actions
     elif action_type == "torque":

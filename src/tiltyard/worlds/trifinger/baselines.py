@@ -15,7 +15,7 @@ from tiltyard.worlds.trifinger.portable.figures import NUM_FINGERS
 from tiltyard.worlds.trifinger.portable.grasp import Grasp
 from tiltyard.worlds.trifinger.portable.kinematics import inverse_kinematics
 
-# The share of each step's error by which `Kinematics` moves its aim, once the tips are so near.
+# Once a tip is within `_NEAR` m, `Kinematics` adds this fraction of each step's error to its aim.
 _CORRECTION, _NEAR = 0.15, 0.02
 
 
@@ -25,11 +25,11 @@ def idle(observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> Rep
 
 
 class Kinematics:
-    """Reaches by inverse kinematics, and aims past the goal by as much as the fingers sag."""
+    """Reaches by inverse kinematics, and aims past the goal to make up for the fingers' sag."""
 
     def __init__(self, observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> None:
         if action_type_of(action_space) != "position":
-            raise ValueError('kinematics gives positions. Use action_type="position"')
+            raise ValueError('kinematics outputs joint positions. Use action_type="position"')
         self.reset()
 
     def reset(self, seed: int = 0, seat: str = "agent") -> None:

@@ -30,7 +30,7 @@ from tiltyard.worlds.trifinger.portable import figures
 from tiltyard.worlds.trifinger.portable.figures import Floats
 from tiltyard.worlds.trifinger.simulator import Simulator
 
-# What a legacy log says of each millisecond.
+# What a log of the challenge's simulator records for each millisecond.
 READING = np.dtype(
     [
         ("joints", float, 9),
@@ -197,7 +197,7 @@ def _write_robot(folder: Path, tips_of_2021: bool) -> str:
 
 
 def _write_cube(folder: Path) -> str:
-    """A mesh, since Bullet's own box behaves differently. Its inertia comes from that mesh."""
+    """Write the cube as a mesh, which also sets its inertia. Bullet's box behaves differently."""
     corners = itertools.product((figures.CUBE_EDGE / 2, -figures.CUBE_EDGE / 2), repeat=3)
     lines = [f"v {x} {y} {z}\n" for x, y, z in corners]
     lines += [f"f {' '.join(face)}\n" for face in _CUBE_FACES]

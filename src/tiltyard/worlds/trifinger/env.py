@@ -27,19 +27,21 @@ def metadata_for(options: Options) -> dict[str, Any]:
 
 
 class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
-    """Three fingers carry a cube along a trajectory of goals, or show another `skill`.
+    """Three fingers carry a cube along a trajectory of goals, or perform another `skill`.
 
-    The episode is truncated after 120,000 milliseconds, and never terminates. Each info has the
-    `time_index` and the `trajectory`. `reset(options={"goal_trajectory": ...})` sets one
-    episode's goals.
+    The episode is truncated after `episode_length` milliseconds (by default 120,000), and never
+    terminates. Each `info` has the `time_index` and the `trajectory`. To set the goals of a single
+    episode, call `reset(options={"goal_trajectory": ...})`.
 
     Args:
-        goal_trajectory: `[[start, [x, y, z]], ...]`, or its JSON. By default, each reset draws one.
-        log_path: Where to store the episode's log for the judge, as it runs. The next episode's
-            log replaces it.
-        reward_function: A reward, or its text. By default, the one that adds up to the score.
-        render_mode: `"rgb_array"` makes `render` return a picture of 480 by 360 pixels.
-        **options: See `docs/trifinger.md`.
+        goal_trajectory: The goals, as `[[start, [x, y, z]], ...]` or its JSON. By default, each
+            reset draws new goals.
+        log_path: A file to which the episode's log is written, for the judge to replay. Each
+            episode overwrites it.
+        reward_function: A reward, as an object or a string. The default, `ChallengeReward()`, adds
+            up to the score.
+        render_mode: With `"rgb_array"`, `render` returns an image of 480 by 360 pixels.
+        **options: The options that `docs/trifinger.md` lists, such as `step_size`.
     """
 
     _world = "trifinger"
@@ -96,13 +98,13 @@ class TriFingerEnv(SingleEnv[dict[str, Any], TriFingerEpisode]):
     def compute_reward(
         self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: object = None
     ) -> Any:
-        """Return the default reward of a step that ends in these goals, or of many such steps.
+        """Return the default reward of a step that ends with these goals, or of a batch of steps.
 
         Args:
-            achieved_goal: Of shape (..., goal size).
-            desired_goal: Likewise. It need not be the one that the step had.
-            info: The step's, the batch's, or a sequence with one for each pair of goals. Without
-                it, the goals are taken to have held for all of `step_size`.
+            achieved_goal: An array of shape (..., goal size).
+            desired_goal: An array of the same shape. It may differ from the step's real goal.
+            info: The step's info, a batch's info, or a sequence with one info for each pair of
+                goals. Without it, both goals are assumed to be constant for a whole step.
         """
         return step_rewards(self._options, achieved_goal, desired_goal, info)
 

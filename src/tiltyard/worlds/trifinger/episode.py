@@ -29,12 +29,12 @@ def simulator_type(engine: Engine) -> type[Simulator]:
 
 
 def in_millimetres(position: Any) -> str:
-    """Return a position, which is in metres, for people."""
+    """Format a position, given in metres, for display."""
     return "({}, {}, {}) mm".format(*(round(1000 * each) for each in position))
 
 
 def goal_text(goal: Any) -> str:
-    """Return a goal of any skill for people."""
+    """Format a goal of any skill for display."""
     if len(goal) % 3:
         quaternion = ", ".join(f"{part:.2f}" for part in goal[3:])
         return f"{in_millimetres(goal[:3])}, turned by the quaternion ({quaternion})"
@@ -42,14 +42,14 @@ def goal_text(goal: Any) -> str:
 
 
 def metrics_of(options: Options, arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the mean errors so far, and any `success` just now, given the state's arrays."""
+    """Return the mean errors so far and, if it is reported, the current `success`."""
     ticks = np.maximum(arrays["time_index"], 1)
     metrics = {name: arrays[f"total_{name}"] / ticks for name in SKILLS[options.skill].errors}
     return metrics | {"success": arrays["is_success"] * 1.0} if options.has_success else metrics
 
 
 class TriFingerEpisode(BulkEpisode):
-    """An episode that can be begun again, on another trajectory. `restart` begins the first."""
+    """A reusable episode. Call `restart` before the first step, and again for each trajectory."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -59,7 +59,7 @@ class TriFingerEpisode(BulkEpisode):
         self._command = new_commands(options.action_type, 1)
 
     def restart(self, trajectory: Trajectory, random: np.random.Generator) -> None:
-        """Begin again."""
+        """Begin an episode on a trajectory."""
         self.trajectory = trajectory
         self.simulator.restart(0, trajectory, random)
 

@@ -1,7 +1,7 @@
-"""The reward that a step would have paid for another goal, as hindsight experience replay asks.
+"""Computes the reward that a step would have had for another goal, for hindsight replay.
 
-Most steps pay for the one pair of goals that their observation shows. The others get the info
-`stretches`, which says what they paid for: each stretch is (milliseconds, achieved, desired).
+Most steps' rewards follow from the pair of goals in their observation. The other steps get the info
+key `stretches`, which lists (milliseconds, achieved, desired) for each part of the step.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ Stretches = tuple[tuple[int, Numbers, Numbers], ...]
 def stretches_of(
     state: State, history: Floats, trajectory: Trajectory, options: Options
 ) -> Stretches:
-    """Return what the last step paid for, and then its observation's goals, which took no time."""
+    """Return each part of the last step, and then the observation's goals with a duration of 0."""
     fields, skill = arrays_of(state), SKILLS[options.skill]
     start, end, delay = int(fields["step_start"]), state.time_index, state.camera_delay
     changes = {start, end}
@@ -65,7 +65,7 @@ def step_rewards(options: Options, achieved: ArrayLike, desired: ArrayLike, info
     for row, stretches in enumerate(_stretches_in(info, len(totals))):
         if stretches:
             ticks[row], given = 0, pairs[:, row]
-            # A goal that is the observation's own stands for what truly held. Any other is kept.
+            # Replace the observation's own goals with the true ones. Keep a relabelled goal.
             is_own = (given == stretches[-1][1:]).all(axis=1, keepdims=True)
             for milliseconds, *held in stretches[:-1]:
                 goals = np.where(is_own, held, given)[:, None]

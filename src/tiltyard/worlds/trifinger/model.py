@@ -19,8 +19,8 @@ _WALL_SEGMENTS = 24
 _WALL_THICKNESS = 0.02
 # Stiff contacts and a high `impratio`, without which a held cube creeps out of the grasp.
 _CONTACT = 'solref="0.004 1" solimp="0.95 0.99 0.001"'
-# Many pairs can never meet within the joint limits, and are not tested.
-# Lower links, tips and the cube meet everything, and middle links also meet each other.
+# Many pairs can never touch within the joint limits, so they are not tested for collisions.
+# Lower links, tips and the cube collide with everything, and middle links also with each other.
 _PASSIVE = 'contype="0" conaffinity="1"'
 _LINK_MASKS = (_PASSIVE, 'contype="2" conaffinity="3"', "")
 

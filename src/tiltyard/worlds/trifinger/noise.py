@@ -8,7 +8,7 @@ import numpy as np
 
 from tiltyard.worlds.trifinger.portable.figures import CUBE_HALF_SIZE, NUM_JOINTS, Floats
 
-# A speed's noise is that of an angle over so many seconds.
+# The velocity noise is the angle noise divided by this time.
 _SPEED_SECONDS = 0.1
 
 
@@ -33,9 +33,9 @@ def noisy_cube(fields: Mapping[str, Any]) -> tuple[Floats, Floats]:
 
 
 def _normal(keys: Any, sensor: bytes, moments: Any, count: int) -> Floats:
-    """Return sums of twelve uniform numbers, which are all but normal and the same on any machine.
+    """Return sums of twelve uniform numbers, which are nearly normal and the same on any machine.
 
-    They come from a cryptographic hash, so that no policy can foresee them from those it has seen.
+    They come from a cryptographic hash, so that a policy cannot predict them from earlier noise.
     """
     rows = zip(keys.reshape(moments.size, -1), moments.ravel().tolist(), strict=True)
     seeds = (key.tobytes() + sensor + moment.to_bytes(4, "little") for key, moment in rows)

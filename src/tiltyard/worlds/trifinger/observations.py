@@ -15,7 +15,7 @@ from tiltyard.worlds.trifinger.portable import figures
 from tiltyard.worlds.trifinger.portable.kinematics import forward_kinematics
 from tiltyard.worlds.trifinger.skills import SKILLS
 
-# A joint's limit gives a little when it is struck.
+# A joint can overshoot its limit a little when it hits it.
 _OVERSHOOT = 0.2
 _LOWEST, _HIGHEST = figures.LOWEST_JOINTS - _OVERSHOOT, figures.HIGHEST_JOINTS + _OVERSHOOT
 

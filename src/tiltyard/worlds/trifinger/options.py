@@ -22,7 +22,7 @@ _RANGES = ("cube_mass", "friction", "camera_delay", "action_delay", "camera_nois
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """What shapes an episode. `docs/trifinger.md` describes each."""
+    """The options that `docs/trifinger.md` describes."""
 
     action_type: ActionType = "position"
     step_size: Ticks = 1
@@ -41,7 +41,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     def __post_init__(self) -> None:
         for name in _RANGES:
             if (bounds := getattr(self, name)) and bounds[0] > bounds[1]:
-                raise InputError(f"{name} is {bounds}, but must be (least, greatest)")
+                raise InputError(f"{name} is {bounds}, but must be (min, max)")
         if self.engine != "mujoco" and self.varies_physics:
             raise InputError(f'{self.engine} has fixed masses and frictions. Use engine="mujoco"')
 
@@ -52,7 +52,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
     @property
     def has_success(self) -> bool:
-        """Whether infos and metrics say if the goal is reached. The challenge's do not."""
+        """Whether infos and metrics report success. The challenge's own task does not."""
         return self.skill != "carry" or self.sparse
 
 

@@ -22,7 +22,7 @@ __all__ = [
 
 
 class ChallengeReward(RewardFunction):
-    """The skill's own reward, summed over the step's milliseconds. It adds up to the score."""
+    """The skill's reward, summed over the step's milliseconds. It adds up to the score."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.reward
@@ -31,7 +31,7 @@ class ChallengeReward(RewardFunction):
 
 
 class HorizontalDistance(RewardFunction):
-    """How far the cube, as the camera reports it, is beside its goal, in m."""
+    """The horizontal distance from the cube's reported position to its goal, in m."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.horizontal_distance
@@ -40,7 +40,7 @@ class HorizontalDistance(RewardFunction):
 
 
 class VerticalDistance(RewardFunction):
-    """How far the cube, as the camera reports it, is above or below its goal, in m."""
+    """The vertical distance from the cube's reported position to its goal, in m."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.vertical_distance
@@ -49,7 +49,7 @@ class VerticalDistance(RewardFunction):
 
 
 class Angle(RewardFunction):
-    """How far the cube, as the camera reports it, is turned from its goal in `lift`, in rad."""
+    """The angle between the cube's reported orientation and its goal in `lift`, in rad."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.angle
@@ -67,7 +67,7 @@ class ReachDistance(RewardFunction):
 
 
 class Success(RewardFunction):
-    """1 while the goal counts as reached, and else 0."""
+    """1 while the goal counts as reached, and otherwise 0."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return state.is_success * 1.0
@@ -86,7 +86,7 @@ class FingertipDistance(RewardFunction):
 
 
 class Torque(RewardFunction):
-    """The Euclidean norm of the nine torques that the motors last gave, in N m."""
+    """The Euclidean norm of the nine torques applied in the last millisecond, in N m."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return np.linalg.norm(state.torques, axis=-1)
@@ -95,7 +95,7 @@ class Torque(RewardFunction):
 
 
 class Lift(RewardFunction):
-    """How far the cube's true centre is above where it rests on the table, in m. At least 0."""
+    """The height of the cube's true centre above its resting position, in m. It is at least 0."""
 
     def extract(self, state: State, done: Any = False, rows: Any = None) -> Any:
         return np.maximum(state.cube_position[..., 2] - CUBE_HALF_SIZE, 0.0)

@@ -11,14 +11,16 @@ TIP_NECK = 0.012
 
 
 class Section(NamedTuple):
-    """A cut across a link, which is symmetric about the plane in which its joint turns.
+    """A cross-section of a link, which is symmetric about the plane in which its joint turns.
 
     Attributes:
-        along: Where the cut lies on the link's long axis.
-        inner: With `outer`, the least and the greatest x.
-        half_width: Half the extent on the third axis.
-        inner_squareness: With `outer_squareness`, the exponent of a superellipse on that side.
-            2 is round, and 4 is a rounded box.
+        along: Its position on the link's long axis.
+        inner: Its minimum x.
+        outer: Its maximum x.
+        half_width: Half its extent on the third axis.
+        inner_squareness: The exponent of a superellipse on the inner side. 2 is round, and 4 is a
+            rounded box.
+        outer_squareness: The same for the outer side.
     """
 
     along: float

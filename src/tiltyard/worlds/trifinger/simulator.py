@@ -23,7 +23,7 @@ WORLD_VERSION = 1
 
 
 class Simulator(ABC):
-    """Some episodes on one engine.
+    """One or more episodes on one physics engine.
 
     Attributes:
         distributions: The installed packages that the physics depends on.
@@ -34,7 +34,7 @@ class Simulator(ABC):
     distributions: ClassVar[tuple[str, ...]]
 
     def __init__(self, options: Options, count: int = 1, frames: int | None = None) -> None:
-        """Keep so many of the latest snapshots, or by default the whole episode's."""
+        """Keep the latest `frames` snapshots, or by default those of the whole episode."""
         self.options = options
         self.records = np.zeros(count, RECORD)
         self.records["goal_size"] = SKILLS[options.skill].size
@@ -70,7 +70,7 @@ class Simulator(ABC):
 
 
 def _randomise(record: Any, options: Options, random: np.random.Generator) -> None:
-    """Old logs depend on the order of these draws, and on the first three being always made."""
+    """Old logs depend on the order of these draws, and on always making the first three."""
     delay = RELEASE_CAMERA_DELAY if options.engine == "pybullet-2.0.0" else 0
     record["camera_delay"] = random.integers(*options.camera_delay or (delay,) * 2, endpoint=True)
     record["cube_mass"] = random.uniform(*options.cube_mass or (figures.CUBE_MASS,) * 2)

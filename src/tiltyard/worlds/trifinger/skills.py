@@ -27,13 +27,14 @@ class Skill(NamedTuple):
     """One kind of goal.
 
     Attributes:
-        code: Its number in the kernels.
-        form: A goal's numbers, as messages name them.
-        lowest: With `highest`, their bounds.
-        starts: The milliseconds at which the goals of a drawn trajectory begin.
+        code: The skill's number in the kernels.
+        form: How error messages show the format of a goal.
+        lowest: The lower bound of each number in a goal.
+        highest: The upper bound of each.
+        starts: The milliseconds at which the goals of a random trajectory begin.
         draw: Returns a random goal.
         check: Raises `InputError` for a goal that is not allowed.
-        errors: The fields of the state whose means over time are its metrics.
+        errors: The fields of the state whose means over time are the skill's metrics.
     """
 
     code: int

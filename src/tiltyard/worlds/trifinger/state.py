@@ -9,26 +9,34 @@ from tiltyard.worlds.trifinger.portable.kinematics import forward_kinematics
 
 
 class State(RecordState):
-    """A live, read-only view of the world. Copy an array to keep it past the step.
+    """A read-only view of the true state, which changes at each step. Copy an array to keep it.
 
-    In a batch each attribute has a leading axis, and `states[i]` is one row.
+    In a batch, each attribute has a leading axis, and `states[i]` is the state of one environment.
 
     Attributes:
-        time_index: The milliseconds that have passed.
-        joint_positions: In rad, of shape (9,). `joint_velocities` is in rad/s.
-        torques: What the motors gave in the last millisecond, in N m, of shape (9,).
-        cube_position: Where the cube truly is, in m. `cube_orientation` is an xyzw quaternion.
-        seen_position: With `seen_orientation`, the cube's pose in the camera's last frame, before
-            any noise.
-        goal: What is wanted now, as in the observation's `desired_goal`.
-        horizontal_distance: With `vertical_distance`, how far `seen_position` was from its goal in
-            the last millisecond.
-        angle: Likewise for the orientation, in rad. It is 0 unless the skill is `lift`.
-        reach_distance: The tips' mean distance from their goals, if the skill is `reach`.
-        is_success: Whether those four are within their tolerances.
-        reward: The default reward, summed over the last step. It is 0 at reset.
-        total_reward: The same, summed over the episode.
-        cube_mass: With `friction`, the two delays and the two noises, what this episode has drawn.
+        time_index: The number of milliseconds that have passed.
+        joint_positions: The joint angles in rad, of shape (9,).
+        joint_velocities: The joint velocities in rad/s, of shape (9,).
+        torques: The torques applied in the last millisecond, in N m, of shape (9,).
+        cube_position: The cube's true position in m.
+        cube_orientation: The cube's true orientation, as an xyzw quaternion.
+        seen_position: The cube's position in the last camera frame, without noise.
+        seen_orientation: The cube's orientation in the last camera frame, without noise.
+        goal: The active goal, as in the observation's `desired_goal`.
+        horizontal_distance: The horizontal distance from `seen_position` to the goal, in the last
+            millisecond.
+        vertical_distance: The vertical distance between them.
+        angle: The angle from `seen_orientation` to the goal in rad, if the skill is `lift`.
+        reach_distance: The fingertips' mean distance from their goals, if the skill is `reach`.
+        is_success: Whether those four errors are within their tolerances.
+        reward: The default reward, summed over the last step. It is 0 after a reset.
+        total_reward: The default reward, summed over the episode.
+        cube_mass: The cube's mass in this episode, in kg.
+        friction: The factor on all friction coefficients in this episode.
+        camera_delay: The camera's delay in this episode, in ms.
+        action_delay: The actions' delay in this episode, in ms.
+        camera_noise: The standard deviation of the camera's noise in this episode, in m.
+        joint_noise: The standard deviation of the joint angles' noise in this episode, in rad.
     """
 
     time_index, torques, goal = Field(), Field(), Field()

@@ -28,9 +28,14 @@ step_size = {step_size}
 
 
 def save_grasp(folder: StrPath, settings: GraspSettings | None = None, step_size: int = 20) -> None:
-    """Write a submission to the track `trifinger`, whose Python need not have Tiltyard.
+    """Write `Grasp` as a submission for the track `trifinger`. It runs without Tiltyard.
 
-    It replaces the folder's `policy.py`, `submission.toml` and the files of `controller/`.
+    This overwrites `policy.py`, `submission.toml` and the files in `controller/`.
+
+    Args:
+        folder: The submission's folder, which is created if needed.
+        settings: The controller's parameters. The default is those of the baseline `grasp`.
+        step_size: The `step_size` that the submission chooses, in milliseconds.
     """
     _save("Grasp", "position", folder, settings or GraspSettings(), step_size)
 
@@ -38,7 +43,7 @@ def save_grasp(folder: StrPath, settings: GraspSettings | None = None, step_size
 def save_planner(
     folder: StrPath, settings: PlannerSettings | None = None, step_size: int = STEP_SIZE
 ) -> None:
-    """Do as `save_grasp` does, with `Planner`."""
+    """Write `Planner` as a submission, like `save_grasp`. `step_size` may be at most 10."""
     if require_count("step_size", step_size) > LARGEST_STEP_SIZE:
         raise InputError(f"step_size is {step_size}, but must be from 1 to {LARGEST_STEP_SIZE}")
     _save("Planner", "torque", folder, settings or PlannerSettings(), step_size)

@@ -20,10 +20,12 @@ _EXAMPLE = "[[0, [0.1, 0, 0.05]], [30000, [0, 0, 0.08]]]"
 
 
 class Goal(NamedTuple):
-    """What is wanted from the millisecond `start` on.
+    """One goal of a trajectory.
 
-    Its `position` is that of the cube's centre. For `lift`, an xyzw quaternion follows. For
-    `reach`, it has those of the three tips.
+    Attributes:
+        start: The millisecond at which the goal becomes active.
+        position: The desired position of the cube's centre. For `lift`, it is followed by an xyzw
+            quaternion. For `reach`, it holds the positions of the three fingertips instead.
     """
 
     start: float
@@ -34,7 +36,7 @@ Trajectory = tuple[Goal, ...]
 
 
 def goal_generator(seed: int | None) -> np.random.RandomState:
-    """Return the original's generator. A seed too wide for it is hashed first."""
+    """Return the challenge's random generator. A seed of over 32 bits is hashed first."""
     seed = checked_seed(seed)
     wide = seed is not None and seed >= 2**32
     return np.random.RandomState(np.random.SeedSequence(seed).generate_state(4) if wide else seed)
@@ -43,7 +45,7 @@ def goal_generator(seed: int | None) -> np.random.RandomState:
 def sample_trajectory(
     seed: int | np.random.RandomState | np.random.Generator | None = None,
 ) -> Trajectory:
-    """Draw ten goals. A seed gives the same ones as it did in the challenge.
+    """Draw a trajectory of ten goals. A seed gives the same goals as it did in the challenge.
 
     >>> sample_trajectory(0)[1]
     Goal(start=30000, position=(-0.0908..., 0.0472..., 0.0760...))
@@ -57,20 +59,20 @@ def draw_trajectory(random: Random, skill: Skill) -> Trajectory:
 
 
 def validate_trajectory(given: Any) -> Trajectory:
-    """Return `[[start, [x, y, z]], ...]`, or its JSON, as a tuple of `Goal`s.
+    """Check `[[start, [x, y, z]], ...]`, or its JSON, and return it as a tuple of `Goal`.
 
     >>> validate_trajectory("[[0, [0, 0, 0.2]]]")
     Traceback (most recent call last):
     tiltyard.core.errors.InputError: goal 0: z is 0.2, but must be from 0.0325 to 0.1
 
     Raises:
-        InputError: It breaks the challenge's rules, or has more than 1,200 goals.
+        InputError: The trajectory breaks the challenge's rules, or has more than 1,200 goals.
     """
     return checked_trajectory(given, CARRY)
 
 
 def checked_trajectory(given: Any, skill: Skill) -> Trajectory:
-    """Do as `validate_trajectory` does, for any skill."""
+    """Like `validate_trajectory`, but for any skill."""
     if isinstance(given, str):
         given = parse_json(given)
     if not _is_list(given) or not len(given):
@@ -91,13 +93,13 @@ def checked_trajectory(given: Any, skill: Skill) -> Trajectory:
 
 
 def active_goal(trajectory: Trajectory, time_index: int) -> Goal:
-    """Return the last goal that has started by that millisecond."""
+    """Return the last goal that has started by `time_index`, in milliseconds."""
     started = bisect_right([goal[0] for goal in trajectory], time_index)
     return trajectory[max(started - 1, 0)]
 
 
 def goal_reward(position: ArrayLike, goal: ArrayLike) -> Any:
-    """Return one millisecond's reward for a cube's position. Each has the shape (..., 3).
+    """Return one millisecond's reward for a cube's position and a goal, both of shape (..., 3).
 
     >>> float(goal_reward([0, 0, 0.05], [0.039, 0, 0.1]))
     -0.3

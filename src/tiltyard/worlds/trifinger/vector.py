@@ -34,14 +34,14 @@ _TICKS_PER_THREAD = 8
 
 
 class TriFingerVectorEnv(BatchedEnv):
-    """Equal, step for step, to a `SyncVectorEnv` of `TriFingerEnv`s on MuJoCo.
+    """A batch of robots on MuJoCo, with the same results as a `SyncVectorEnv` of `TriFingerEnv`.
 
-    It takes their arguments too, but for `log_path`.
+    It also takes the arguments of `TriFingerEnv`, except `log_path`.
 
     Args:
         num_envs: The number of environments.
-        num_threads: The most threads to use. By default, one for each core.
-        autoreset_mode: One of Gymnasium's three.
+        num_threads: The maximum number of threads. The default is one per core.
+        autoreset_mode: Any of Gymnasium's autoreset modes.
     """
 
     _world = "trifinger"
@@ -105,7 +105,7 @@ class TriFingerVectorEnv(BatchedEnv):
         return observe(self._options, columns_of(self.states))
 
     def _running_info(self, rows: Mask) -> Info:
-        if self._source:  # The judge tells no policy of the goals to come.
+        if self._source:  # The judge does not show a policy its future goals.
             return {}
         time_index = self.states.time_index * rows
         trajectories = np.where(rows, self._trajectories, np.empty_like(self._trajectories))

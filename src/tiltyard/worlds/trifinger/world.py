@@ -40,12 +40,12 @@ _FORFEITED_ERRORS = {
 
 
 class TriFingerWorld(ScriptedWorld[Options, Task]):
-    """Scores the default reward. The seed matters only where the options randomise."""
+    """The score is the total default reward. The seed matters only with randomisation."""
 
     version = WORLD_VERSION
     options_type = Options
     task_type = Task
-    # As if the cube were always the whole of both ranges from its goal.
+    # A reward of -1 per millisecond, as if both distances were at their maximum.
     forfeit = -float(EPISODE_LENGTH)
     best_score = 0.0
     engines = simulator_type("mujoco").distributions
@@ -107,9 +107,7 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
         return read_recording(path)
 
     def start(self, task: Task, seed: int, choices: Mapping[str, Choices]) -> TriFingerEpisode:
-        episode = TriFingerEpisode(self.options_with(choices[SEAT]))
-        episode.restart(task.trajectory, np.random.default_rng(seed))
-        return episode
+        return self.restart(None, task, seed, choices, lambda _: None)
 
     def restart(
         self,
@@ -118,7 +116,7 @@ class TriFingerWorld(ScriptedWorld[Options, Task]):
         seed: int,
         choices: Mapping[str, Choices],
         prepare: Callable[[Episode], None],
-    ) -> Episode:
+    ) -> TriFingerEpisode:
         episode = previous or TriFingerEpisode(self.options_with(choices[SEAT]))
         episode.restart(task.trajectory, np.random.default_rng(seed))
         prepare(episode)

@@ -1,4 +1,4 @@
-"""A player of Othello, who looks three moves ahead and prizes the corners."""
+"""An Othello player that searches three moves ahead and favours the corners."""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -28,9 +28,9 @@ class Player(ABC):
         self._layout = LAYOUTS[game.rom.name, game.select().mode]
         self._codes = ALL_ACTIONS if action_space.n == len(ALL_ACTIONS) else game.actions
         if observation_space.shape != (RAM_SIZE,):
-            raise InputError('it reads RAM. Let the track offer the obs_type "ram"')
+            raise InputError('scripted reads the RAM. Let the track offer the obs_type "ram"')
         if NO_OP not in self._codes:
-            raise InputError("it needs the no-op. Let the track offer full_action_space")
+            raise InputError("scripted needs the no-op. Let the track offer full_action_space")
 
     def reset(self, seed: int, seat: str) -> None:
         self._port, self._last_code = SEATS.index(seat), NO_OP

@@ -21,8 +21,8 @@ def best_move(
     Args:
         board: The position.
         moves: Gives each legal move, with the board as the rival then sees it.
-        value: What a board is worth to the side that is to move. It is also told whether the
-            search ends there for its depth, and not for lack of a move.
+        value: Returns what a board is worth to the side that is to move. Its second argument is
+            False if that side has no legal move.
         depth: The number of moves to look ahead, of both sides together.
     """
 

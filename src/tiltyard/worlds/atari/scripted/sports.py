@@ -70,7 +70,7 @@ class IceHockey(Player):
     """Chases the puck, carries it to the goal, and shoots when the stick points there."""
 
     game = "ice_hockey"
-    _STICK, _GOAL_Y, _SHOOTING_Y = 6, 70, 36
+    _STICK, _SHOOTING_Y = 6, 36
 
     def play(self, now: Variables) -> int:
         puck_x, puck_y = now["puck_x"], now["puck_y"]

@@ -1,6 +1,6 @@
-"""Where each kind of episode pauses, and what its actions do.
+"""Dynamics define where the solver pauses for a decision, and what an action does.
 
-An action that is refused raises an `ActionError`, and leaves the episode as it was.
+An invalid action raises `ActionError` and leaves the episode unchanged.
 """
 
 from tiltyard.worlds.milp.dynamics.heuristics import (

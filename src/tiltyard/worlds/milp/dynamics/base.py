@@ -32,7 +32,7 @@ class Seeded:
     """Base of all dynamics."""
 
     def set_dynamics_random_state(self, model: Model, rng: RandomGenerator) -> None:
-        """Have SCIP shuffle the problem, and draw its three seeds."""
+        """Make SCIP shuffle the problem, and draw its three seeds from `rng`."""
         values = dict.fromkeys(("permuteconss", "permutevars"), 1)
         for name in ("permutationseed", "randomseedshift", "lpseed"):
             values[name] = 1 + rng.below(_MAX_SEED)

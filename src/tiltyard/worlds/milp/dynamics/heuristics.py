@@ -67,17 +67,17 @@ class _Trials(Seeded):
 
 
 class PrimalSearchDynamics(_Trials):
-    """Pauses after a node, for the agent to try partial solutions.
+    """Pauses after a node, so that the agent can try partial solutions.
 
-    An action is `(indices, values)`, for any part of the action set, which has the unfixed integer
-    variables. They are fixed, and if propagation and the LP complete them to a solution, SCIP gets
-    it. An empty action spends a trial.
+    The action set is the unfixed integer variables, and an action is `(indices, values)` for any
+    subset of them. Those variables are fixed. If propagation and the LP then complete them to a
+    feasible solution, SCIP receives it. An empty action still uses up a trial.
 
     Args:
-        trials_per_node: The actions at each pause. -1 is no limit, and 0 means no pauses.
-        depth_freq: Pause at every so many depths of the tree,
-        depth_start: from this depth on,
-        depth_stop: and down to this one. -1 is no limit.
+        trials_per_node: The number of actions at each pause. -1 means no limit, and 0 no pauses.
+        depth_freq: The interval between the depths of the tree at which to pause.
+        depth_start: The first depth at which to pause.
+        depth_stop: The last depth at which to pause. -1 means no limit.
     """
 
     def step_dynamics(self, model: Model, action: tuple[Any, Any]) -> Transition:
@@ -95,19 +95,19 @@ class PrimalSearchDynamics(_Trials):
 
 
 class NeighborhoodSearchDynamics(_Trials):
-    """Pauses after a node, once there is an incumbent, for the agent to search around it.
+    """Pauses after a node, once there is an incumbent, so that the agent can search around it.
 
-    An action is a list of the variables to free, from the action set, which has the integer
-    variables that are not fixed in the whole tree. The others keep the incumbent's values, and a
-    second solver looks for a better solution. Its nodes and LP iterations count as the model's.
-    `Default` ends the pause, and SCIP goes on with its own heuristics and its next node.
+    The action set is the integer variables that are not globally fixed, and an action lists those
+    to free. The others keep the incumbent's values, and a second solver looks for a better
+    solution. Its nodes and LP iterations are added to the model's. `Default` ends the pause, and
+    SCIP continues with its own heuristics and its next node.
 
     Args:
-        trials_per_node: As in `PrimalSearchDynamics`,
-        depth_freq: and so is this,
-        depth_start: this,
-        depth_stop: and this.
-        max_nodes: The most nodes to solve in one neighbourhood. -1 is no limit.
+        trials_per_node: The number of actions at each pause. -1 means no limit, and 0 no pauses.
+        depth_freq: The interval between the depths of the tree at which to pause.
+        depth_start: The first depth at which to pause.
+        depth_stop: The last depth at which to pause. -1 means no limit.
+        max_nodes: The maximum number of nodes to solve in one neighbourhood. -1 means no limit.
     """
 
     def __init__(
@@ -138,7 +138,7 @@ class NeighborhoodSearchDynamics(_Trials):
 
 def _at_least(least: int, name: str, value: int) -> int:
     if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} is {show(value)}, but must be a whole number from {least} on")
+        raise InputError(f"{name} is {show(value)}, but must be a whole number of at least {least}")
     return int(value)
 
 
@@ -172,12 +172,12 @@ def _try_solution(scip: int, fixings: list[tuple[int, float]]) -> bool:
 
 
 def _search_around(model: Model, fixed: node.Indices, max_nodes: int) -> bool:
-    """Solve a copy with some variables at the incumbent's values. Return whether that gained."""
+    """Solve a copy with some variables at the incumbent's values. Return whether it improved."""
     scip, progress, part = model.address, model.progress, Model.prob_basic()
     if not c.SCIPgetBestSol(scip):
         return False
     _, lower, upper, _, values, *_ = choices.incumbent_features(scip)[fixed].T
-    # SCIP may have ruled out the incumbent's own value, since nothing better has it.
+    # SCIP may have excluded the incumbent's own value, if no better solution can have it.
     twins = copies.copy_fixed(scip, part.address, fixed, values.round().clip(lower, upper))
     solver, seconds = part.as_pyscipopt(), model.as_pyscipopt().getSolvingTime()
     solver.setObjlimit(c.SCIPgetCutoffbound(scip))

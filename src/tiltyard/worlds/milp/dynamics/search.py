@@ -29,7 +29,7 @@ class _ParameterError(ActionError, ScipError):
 
 
 class ConfiguringDynamics(Seeded):
-    """One action, a dict of SCIP's parameters, under which the problem is then solved."""
+    """Takes one action, a dict of SCIP parameters, and then solves the problem with them."""
 
     def reset_dynamics(self, model: Model) -> Transition:
         return False, None
@@ -49,7 +49,7 @@ class BranchingDynamics(Seeded):
     An action is a variable of the action set, or `Default` to let SCIP's own rules decide once.
 
     Args:
-        pseudo_candidates: Offer all unfixed integer variables, and not only fractional ones.
+        pseudo_candidates: Offer all unfixed integer variables instead of only fractional ones.
     """
 
     def __init__(self, pseudo_candidates: bool = False) -> None:
@@ -62,7 +62,7 @@ class BranchingDynamics(Seeded):
         pause_of(model, BranchruleCall)
         result = Result.DidNotRun
         if not is_default(action):
-            # Asked afresh, since the user may have changed bounds during the pause.
+            # Read them again, since the user may have changed bounds during the pause.
             candidates = node.candidates(model.address, self.pseudo_candidates)
             index = checked_index(action, candidates, "variable")
             variable = node.variables_at(model.address, np.array([index], np.uint64)).item()
@@ -81,7 +81,7 @@ class BranchingDynamics(Seeded):
 class NodeSelectionDynamics(Seeded):
     """Pauses wherever SCIP would choose among two or more open nodes.
 
-    The action set numbers them from 0, the oldest first, as the rows of `observation.OpenNodes`.
+    The action set numbers them from 0, oldest first, like the rows of `observation.OpenNodes`.
     An action is one of them, or `Default` to let SCIP's own selector decide once.
     """
 
@@ -101,12 +101,12 @@ class NodeSelectionDynamics(Seeded):
 
 
 class CutSelectionDynamics(Seeded):
-    """Pauses after each round of separation that has found cuts.
+    """Pauses after each separation round that has found cuts.
 
-    The action set numbers them from 0, as the rows of `observation.CandidateCuts`. An action is a
-    list of them, the best first, or `Default` to let SCIP's own selector decide once. They enter
-    the LP as far as `separating/maxcuts` or `maxcutsroot` allows. SCIP adds by itself the cuts
-    that it needs to be correct.
+    The action set numbers the cuts from 0, like the rows of `observation.CandidateCuts`. An action
+    is a list of them, best first, or `Default` to let SCIP's own selector decide once. They are
+    added to the LP up to the limit `separating/maxcuts` or `separating/maxcutsroot`. SCIP always
+    adds the cuts that it needs for correctness.
     """
 
     def reset_dynamics(self, model: Model) -> Transition:

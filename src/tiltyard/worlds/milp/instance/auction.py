@@ -24,18 +24,23 @@ _Bids = dict[tuple[int, ...], float]
 
 @dataclass(frozen=True, eq=False)
 class CombinatorialAuctionGenerator(RandomFamily):
-    """Accept the bids on bundles of items that pay most, selling no item twice.
+    """Generates combinatorial auctions: accept the best-paying bids, selling no item twice.
 
     Attributes:
-        min_value: With `max_value`, the range of the items' common values.
-        value_deviation: How far a bidder's own values stray from these, as a share of `max_value`.
-        add_item_prob: The chance that a bundle grows by one more item.
-        max_n_sub_bids: The most bids that a bidder makes as substitutes for the first.
-        additivity: A bundle's price gains its size to the power of `1 + additivity`.
-        budget_factor: A substitute costs at most so many times the first bid.
-        resale_factor: It is worth at least so many times the first bundle, in common values.
-        integers: Round prices down.
-        warnings: Warn of each bidder who is dropped for a negative price.
+        n_items: The number of items.
+        n_bids: The number of bids, each on a bundle of items.
+        min_value: The minimum of an item's common value.
+        max_value: The maximum of an item's common value.
+        value_deviation: How far a bidder's private values deviate from the common ones, as a
+            fraction of `max_value`.
+        add_item_prob: The probability that a bundle grows by one more item.
+        max_n_sub_bids: The maximum number of substitute bids that a bidder adds to the first.
+        additivity: A bundle's size, to the power of `1 + additivity`, is added to its price.
+        budget_factor: A substitute's price is at most this multiple of the first bid's price.
+        resale_factor: A substitute's common value is at least this multiple of the first bundle's.
+        integers: Whether to round prices down to integers.
+        warnings: Whether to warn when a bidder is dropped because of a negative price.
+        rng: The random generator, which is copied.
     """
 
     n_items: int = 100

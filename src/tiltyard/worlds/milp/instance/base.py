@@ -37,7 +37,7 @@ class Generator:
         return self
 
     def seed(self, seed: int) -> None:
-        """Start the sequence that belongs to a seed."""
+        """Restart the sequence of instances from a seed."""
         self.rng.seed(seed)
 
 
@@ -53,7 +53,7 @@ class RandomFamily(Generator):
 
     @classmethod
     def generate_instance(cls, *arguments: Any, **keywords: Any) -> Model:
-        """Return one model for the constructor's arguments. It needs `rng`, and advances it."""
+        """Return one model, given the constructor's arguments. `rng` is required, and advanced."""
         rng = inspect.signature(cls).bind(*arguments, **keywords).arguments.get("rng")
         if rng is None:
             raise InputError("generate_instance needs rng=RandomGenerator(seed)")
@@ -75,7 +75,7 @@ def require_number(name: str, value: object, low: float, high: float = LARGEST) 
 
 
 def require_size(size: float) -> None:
-    """Raise `InputError` if so many variables, rows and nonzeros are too many."""
+    """Raise `InputError` if the total of variables, rows and nonzeros is over the limit."""
     if size > MAX_SIZE:
         raise InputError(
             f"an instance would have about {size:,.0f} variables, rows and nonzeros, "

@@ -28,14 +28,22 @@ _LEAST_OF_INTERVALS = {
 
 @dataclass(frozen=True, eq=False)
 class CapacitatedFacilityLocationGenerator(RandomFamily):
-    """Open facilities `f_j`, and serve the share `s_i_j` of each customer, at the least cost.
+    """Generates facility location problems: serve all customers at the lowest cost.
 
-    Each interval is a range of integers, without its end. Opening costs
-    `scale * sqrt(capacity) + cste`.
+    The variable `f_j` opens facility j, and `s_i_j` is the fraction of customer i that it serves.
+    Opening a facility costs `scale * sqrt(capacity) + cste`. Each interval is a range of integers
+    that excludes its end.
 
     Attributes:
-        continuous_assignment: Facilities may share a customer.
-        ratio: The total capacity over the total demand.
+        n_customers: The number of customers.
+        n_facilities: The number of facilities.
+        continuous_assignment: Whether several facilities may share a customer.
+        ratio: The total capacity divided by the total demand.
+        demand_interval: The range of the customers' demands.
+        capacity_interval: The range of the capacities, before they are scaled to `ratio`.
+        fixed_cost_cste_interval: The range of `cste`.
+        fixed_cost_scale_interval: The range of `scale`.
+        rng: The random generator, which is copied.
     """
 
     n_customers: int = 100

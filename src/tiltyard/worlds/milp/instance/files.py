@@ -26,7 +26,7 @@ def problem_files(folder: Path, *, recursive: bool = True) -> list[str]:
         inner, _, suffix = name.rpartition(".")
         is_packed = suffix.lower() in _OTHER_PACKINGS and format_of(Path(inner)) in FORMATS
         if is_packed and inner not in names:
-            raise InputError(f"{folder / name}: unpack it, or pack it with gzip, bzip2 or xz")
+            raise InputError(f"{folder / name}: decompress it, or use gzip, bzip2 or xz")
     if not names:
         raise InputError(f"{folder}: holds no problem files, such as .lp, .mps or .mps.gz")
     return names
@@ -34,15 +34,18 @@ def problem_files(folder: Path, *, recursive: bool = True) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class FileGenerator(Generator):
-    """Draws uniformly among the problem files that a folder has when the generator is made.
+    """Draws problem files uniformly from a folder, which is listed once, at construction.
 
     Attributes:
-        sampling_mode: A file that is drawn is put back (`replace`), is not (`remove`), or is once
-            all have been drawn (`remove_and_repeat`).
+        directory: The folder.
+        recursive: Whether to include its subfolders.
+        sampling_mode: `"replace"` samples with replacement. `"remove"` draws each file once and
+            then stops. `"remove_and_repeat"` draws each file once and then starts again.
+        rng: The random generator, which is copied.
     """
 
     class SamplingMode(Enum):
-        """What becomes of a file that is drawn."""
+        """Whether a file can be drawn again."""
 
         replace = 0
         remove = 1
@@ -62,7 +65,7 @@ class FileGenerator(Generator):
         self._remaining[:] = self._files
 
     def seed(self, seed: int) -> None:
-        """Put all files back, and start the sequence that belongs to a seed."""
+        """Make all files available again, and restart the sequence from a seed."""
         super().seed(seed)
         self._remaining[:] = self._files
 

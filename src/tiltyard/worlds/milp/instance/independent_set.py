@@ -23,11 +23,14 @@ _Edge = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class IndependentSetGenerator(RandomFamily):
-    """Choose the most nodes `n_i` of a random graph, no two of them neighbours.
+    """Generates maximum independent set problems on random graphs, with a variable `n_i` per node.
 
     Attributes:
-        edge_probability: In an Erdős-Rényi graph, the chance of each edge.
-        affinity: In a Barabási-Albert graph, the edges that each new node brings.
+        n_nodes: The number of nodes.
+        graph_type: `"barabasi_albert"` or `"erdos_renyi"`.
+        edge_probability: The probability of each edge in an Erdős-Rényi graph.
+        affinity: The number of edges that each new node adds in a Barabási-Albert graph.
+        rng: The random generator, which is copied.
     """
 
     class GraphType(Enum):

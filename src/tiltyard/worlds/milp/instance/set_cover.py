@@ -20,11 +20,14 @@ from tiltyard.worlds.milp.randomness import RandomGenerator
 
 @dataclass(frozen=True, eq=False)
 class SetCoverGenerator(RandomFamily):
-    """Choose the cheapest columns that cover all rows. Each column covers at least two.
+    """Generates set cover problems: choose the cheapest columns that cover all rows.
 
     Attributes:
-        density: The share of the matrix that is 1.
-        max_coef: Costs are uniform from 1 to this.
+        n_rows: The number of rows, which are the elements to cover.
+        n_cols: The number of columns, which are the sets. Each covers at least two rows.
+        density: The fraction of the matrix that is 1.
+        max_coef: The maximum cost. Costs are drawn uniformly from 1 to this.
+        rng: The random generator, which is copied.
     """
 
     n_rows: int = 500
@@ -45,8 +48,8 @@ class SetCoverGenerator(RandomFamily):
         require_size(self._nonzeros + self.n_rows + self.n_cols)
         if self._nonzeros < (needed := max(self.n_rows, 2 * self.n_cols)):
             raise InputError(
-                f"density is {self.density}, which gives {self._nonzeros} nonzeros. One for each "
-                f"row and two for each column are {needed}: raise it"
+                f"density is {self.density}, which gives {self._nonzeros} nonzeros, but {needed} "
+                "are needed (one for each row, and two for each column). Raise the density"
             )
 
     def draw(self, random: np.random.Generator) -> Problem:

@@ -1,4 +1,4 @@
-"""Observation functions. Each gives None in a stage that it does not describe."""
+"""Observation functions. Each returns None in a solver stage that it does not apply to."""
 
 from tiltyard.worlds.milp.observation.choices import (
     CandidateCuts,

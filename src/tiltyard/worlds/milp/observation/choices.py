@@ -16,7 +16,7 @@ class OpenNodesObs:
     """The open nodes, the oldest first. Bounds are those of the transformed, minimised problem.
 
     Attributes:
-        features: (nodes, 12). The two relative ones are NaN while there is no incumbent.
+        features: Shape (nodes, 12). The two relative features are NaN without an incumbent.
     """
 
     Features: ClassVar = columns(
@@ -34,9 +34,9 @@ class CandidateCutsObs:
     """The cuts on offer, each as `a.x <= b` with `|a| = 1`.
 
     Attributes:
-        features: (cuts, 10). `directed_cutoff_distance` is NaN while there is no incumbent.
-        edge_features: (cuts, variables): each cut's `a`.
-        max_selected: The most cuts that can enter the LP in this round.
+        features: Shape (cuts, 10). `directed_cutoff_distance` is NaN without an incumbent.
+        edge_features: Shape (cuts, variables). Each row is one cut's `a`.
+        max_selected: The maximum number of cuts that can enter the LP in this round.
     """
 
     Features: ClassVar = columns(
@@ -56,7 +56,7 @@ class IncumbentObs:
     """Each variable in the best solution so far, beside its value in the node's LP.
 
     Attributes:
-        features: (variables, 9). Those of the incumbent or of the LP are NaN where there is none.
+        features: Shape (variables, 9). Features of a missing incumbent or LP solution are NaN.
     """
 
     Features: ClassVar = columns(
@@ -72,7 +72,7 @@ class IncumbentObs:
 
 @dataclass(eq=False)
 class OpenNodes(Stateless):
-    """The nodes that wait to be solved, as an `OpenNodesObs`."""
+    """Observes the open nodes, as an `OpenNodesObs`."""
 
     def extract(self, model: Model, done: bool = False) -> OpenNodesObs | None:
         if model.stage is not Stage.Solving:
@@ -82,7 +82,7 @@ class OpenNodes(Stateless):
 
 @dataclass(eq=False)
 class CandidateCuts(Stateless):
-    """The cuts among which `CutSelection` chooses, as a `CandidateCutsObs`."""
+    """Observes the cuts that `CutSelection` chooses from, as a `CandidateCutsObs`."""
 
     def extract(self, model: Model, done: bool = False) -> CandidateCutsObs | None:
         call = model.search and model.search.pause
@@ -96,7 +96,7 @@ class CandidateCuts(Stateless):
 
 @dataclass(eq=False)
 class Incumbent(Stateless):
-    """The best solution so far, as an `IncumbentObs`."""
+    """Observes the best solution so far, as an `IncumbentObs`."""
 
     def extract(self, model: Model, done: bool = False) -> IncumbentObs | None:
         if model.stage is not Stage.Solving:

@@ -1,4 +1,4 @@
-"""Observations of the node at which the search stands."""
+"""Observations of the current node of the search."""
 
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
@@ -18,10 +18,10 @@ _kept: WeakKeyDictionary[Search, tuple[node.Lasting, tuple[str, ...]]] = WeakKey
 
 @dataclass(eq=False)
 class NodeBipartite(Stateless):
-    """The node's LP, as a `NodeBipartiteObs`. Where that LP is not solved, its values are NaN.
+    """Observes the node's LP, as a `NodeBipartiteObs`. LP values are NaN if the LP is not solved.
 
     Attributes:
-        cache: Has no effect. The edges are always kept for as long as the LP's rows stay the same.
+        cache: Has no effect. The edges are always reused while the LP's rows stay the same.
     """
 
     cache: bool = False
@@ -42,12 +42,12 @@ class NodeBipartite(Stateless):
 
 @dataclass(eq=False)
 class Khalil2016(Stateless):
-    """The branching candidates, as a `Khalil2016Obs`.
+    """Observes the branching candidates, as a `Khalil2016Obs`.
 
     The static features are taken at the first extraction, and again after a restart.
 
     Attributes:
-        pseudo_candidates: Describe all unfixed integer variables, and not only fractional ones.
+        pseudo_candidates: Describe all unfixed integer variables instead of only fractional ones.
     """
 
     pseudo_candidates: bool = False

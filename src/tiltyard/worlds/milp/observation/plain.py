@@ -8,7 +8,7 @@ from tiltyard.worlds.milp.scip import Model
 
 @dataclass(eq=False)
 class Nothing(Stateless):
-    """Always None."""
+    """Always returns None."""
 
     def extract(self, model: Model, done: bool = False) -> None:
         return None
@@ -16,7 +16,7 @@ class Nothing(Stateless):
 
 @dataclass(eq=False)
 class VariableNames(Stateless):
-    """The file's name for each variable, to go beside observations that are plain arrays."""
+    """Returns each variable's name in the problem file, for use beside plain arrays of scores."""
 
     def extract(self, model: Model, done: bool = False) -> tuple[str, ...]:
         return model.variable_names

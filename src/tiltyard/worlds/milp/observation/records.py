@@ -46,9 +46,9 @@ class NodeBipartiteObs:
     """A node's LP as a graph (Gasse et al., 2019), with a row `a.x <= b` for each finite side.
 
     Attributes:
-        variable_features: (variables, 19). The incumbent's two are NaN while there is none.
-        row_features: (rows, 5).
-        edge_features: (rows, variables): each row over its norm.
+        variable_features: Shape (variables, 19). The two incumbent features are NaN without one.
+        row_features: Shape (rows, 5).
+        edge_features: Shape (rows, variables). Each row's coefficients, divided by their norm.
     """
 
     VariableFeatures: ClassVar = columns(
@@ -75,9 +75,9 @@ class MilpBipartiteObs:
     """A problem as a graph, to be minimised, with a row `a.x <= b` for each finite side.
 
     Attributes:
-        variable_features: (variables, 9). An infinite bound is 0.
-        constraint_features: (rows, 1).
-        edge_features: (rows, variables).
+        variable_features: Shape (variables, 9). An infinite bound is given as 0.
+        constraint_features: Shape (rows, 1).
+        edge_features: Shape (rows, variables).
     """
 
     VariableFeatures: ClassVar = columns(
@@ -97,7 +97,7 @@ class Khalil2016Obs:
     """Branching candidates as Khalil et al. (2016) describe them.
 
     Attributes:
-        features: (variables, 72). The row of a variable that is no candidate is NaN.
+        features: Shape (variables, 72). The row of a variable that is not a candidate is NaN.
     """
 
     n_static_features: ClassVar = khalil.STATIC
@@ -125,7 +125,7 @@ class Hutter2011Obs:
     """A problem as Hutter et al. (2011) describe it.
 
     Attributes:
-        features: (33,). The four of the LP relaxation are NaN if that has no optimum.
+        features: Shape (33,). The four features of the LP relaxation are NaN if it has no optimum.
     """
 
     Features: ClassVar = columns(

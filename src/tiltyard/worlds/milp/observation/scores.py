@@ -1,4 +1,4 @@
-"""Scores for branching: one for each variable, and NaN for those that are no candidates."""
+"""Branching scores. There is one for each variable, which is NaN if it is not a candidate."""
 
 import ctypes
 import warnings
@@ -25,7 +25,7 @@ _PRESOLVING, _FEASIBILITY_TOLERANCE, _DUAL_TOLERANCE, _OBJECTIVE_LIMIT = 3, 6, 7
 
 @dataclass(eq=False)
 class Pseudocosts(Stateless):
-    """SCIP's pseudocost score of each fractional variable."""
+    """Returns SCIP's pseudocost score for each fractional variable, and NaN for the others."""
 
     def extract(self, model: Model, done: bool = False) -> Floats | None:
         if model.stage is not Stage.Solving:
@@ -37,13 +37,14 @@ class Pseudocosts(Stateless):
 
 @dataclass(eq=False)
 class StrongBranchingScores(Stateless):
-    """SCIP's branching score of how much each child's LP value rises, solved to the end.
+    """Returns each candidate's strong branching score, and NaN for the other variables.
 
-    It works on a copy of the LP, so the search goes on exactly as it would have without it. The
-    iterations count towards `reward.StrongBranchingIterations` and `reward.Work`.
+    The LPs of both children are solved to optimality, and SCIP's score function combines the two
+    gains. This uses a copy of the LP, so it does not change the search. The iterations count
+    towards `reward.StrongBranchingIterations` and `reward.Work`.
 
     Attributes:
-        pseudo_candidates: Score all unfixed integer variables, and not only fractional ones.
+        pseudo_candidates: Score all unfixed integer variables instead of only fractional ones.
     """
 
     pseudo_candidates: bool = False

@@ -15,10 +15,10 @@ from tiltyard.worlds.milp.scip import Model, Stage
 
 @dataclass(eq=False)
 class MilpBipartite(Stateless):
-    """The problem, as a `MilpBipartiteObs`. A constraint that is not linear is a `ScipError`.
+    """Observes the problem, as a `MilpBipartiteObs`. A nonlinear constraint raises `ScipError`.
 
     Attributes:
-        normalize: Divide the objective by its norm, and each bias by its row's.
+        normalize: Divide the objective by its norm, and each bias by the norm of its row.
     """
 
     normalize: bool = False
@@ -50,7 +50,7 @@ class MilpBipartite(Stateless):
 
 @dataclass(eq=False)
 class Hutter2011(Stateless):
-    """The problem, as a `Hutter2011Obs`. It solves the LP relaxation, in a solver of its own."""
+    """Observes the problem, as a `Hutter2011Obs`. A separate solver solves the LP relaxation."""
 
     def extract(self, model: Model, done: bool = False) -> Hutter2011Obs | None:
         if model.stage >= Stage.Solving:

@@ -1,4 +1,4 @@
-"""Where `Model.solve_iter` may pause, what it reports there, and how it is answered."""
+"""The callbacks in which `Model.solve_iter` can pause, and the results that resume it."""
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum, IntFlag
@@ -85,7 +85,7 @@ class HeurTiming(IntFlag):
 
 @dataclass
 class BranchruleConstructor:
-    """Asks for a pause wherever SCIP would call such a branching rule."""
+    """Requests a pause wherever SCIP would call a branching rule with these settings."""
 
     priority: int = priority_max
     max_depth: int = max_depth_none
@@ -94,7 +94,7 @@ class BranchruleConstructor:
 
 @dataclass
 class HeuristicConstructor:
-    """Asks for a pause wherever SCIP would call such a heuristic."""
+    """Requests a pause wherever SCIP would call a heuristic with these settings."""
 
     priority: int = priority_max
     frequency: int = frequency_always

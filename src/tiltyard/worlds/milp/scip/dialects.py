@@ -1,4 +1,4 @@
-"""Rewrites what modelling tools put into LP and MPS files, and SCIP would refuse or pass over.
+"""Rewrites what modelling tools put into LP and MPS files, but SCIP would reject or ignore.
 
 Each rewrite keeps the lines where they are, so that an error names the line of the user's file.
 """
@@ -46,7 +46,7 @@ def plain_mps(content: bytes) -> tuple[bytes, bool]:
     def take(section: re.Match[bytes]) -> bytes:
         if not (sense := _SENSES.fullmatch(section[1])):
             word = show(section[1].decode(errors="replace"))
-            raise InputError(f"OBJSENSE is followed by {word}, but must be by MAX or MIN")
+            raise InputError(f"OBJSENSE is followed by {word}, but must be followed by MAX or MIN")
         senses.add(sense[1].lower())
         return b"\n*" * section[0].count(b"\n")
 

@@ -90,7 +90,8 @@ def _restore_names(solver: Any) -> None:
             if (name := dialects.as_written(name_of(item))) == name_of(item):
                 continue
             if name.startswith(b"["):
-                raise InputError(f"a number stands right before {show(name.decode('latin-1'))}")
+                term = show(name.decode("latin-1"))
+                raise InputError(f"a number comes directly before {term}. Put it in the brackets")
             check(rename(scip, item, name))
 
 
@@ -142,7 +143,7 @@ def _collecting_errors(content: bytes) -> Iterator[None]:
                 line = b"".join(content.split(b"\n", int(at[1]))[int(at[1]) - 1 :][:1])
                 cause += f": {show(line.decode(errors='replace').strip())}"
             if "(':')" in cause:
-                cause += ". In an LP file, a colon ends a row's name. Rename, or write MPS"
+                cause += ". In an LP file, a colon ends a row's name. Rename it, or write MPS"
             raise InputError(cause) from None
         finally:
             c.SCIPmessageSetErrorPrintingDefault()
@@ -158,5 +159,5 @@ def _content(path: Path) -> bytes:
             with packing.open(stream, "rb") as unpacked:
                 return read_limited(unpacked, MAX_FILE_BYTES)
         except (EOFError, OSError, lzma.LZMAError, zlib.error):
-            fault = f"not a whole {packing.name} file. Download or pack it again"
+            fault = f"not a complete {packing.name} file. Download or compress it again"
             raise InputError(fault) from None

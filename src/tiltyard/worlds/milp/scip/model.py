@@ -30,14 +30,14 @@ np.empty(16 * MEGABYTE, np.uint8)
 
 
 class Model:
-    """A silent SCIP solver. Dropping it ends its search and frees it.
+    """A SCIP solver with its problem. It prints nothing, and is stopped and freed when deleted.
 
-    Make one with `from_file`, `prob_basic` or `from_pyscipopt`.
+    Create one with `from_file`, `prob_basic` or `from_pyscipopt`.
     """
 
     def __init__(self, solver: Any) -> None:
         if not isinstance(solver, c.pyscipopt().Model):
-            raise ScipInputError(f"{show(solver)} is no pyscipopt.Model. Try Model.from_file")
+            raise ScipInputError(f"{show(solver)} is not a pyscipopt.Model. Try Model.from_file")
         self._solver, self._address = solver, address_of(solver)
         self._search: Search | None = None
         self._progress = Progress(solver)
@@ -63,7 +63,7 @@ class Model:
 
     @classmethod
     def from_pyscipopt(cls, model: Any) -> Self:
-        """Take over a PySCIPOpt model, without a copy."""
+        """Wrap a PySCIPOpt model without copying it. The original stays usable."""
         return cls(model)
 
     def as_pyscipopt(self) -> Any:
@@ -116,29 +116,29 @@ class Model:
 
     @property
     def stage(self) -> Stage:
-        """How far the solver has got."""
+        """The solver's current stage."""
         return Stage(c.SCIPgetStage(self.address))
 
     @property
     def is_solved(self) -> bool:
-        """Whether optimality, infeasibility or unboundedness is proved. Not so after a limit."""
+        """Whether optimality, infeasibility or unboundedness is proved. False after a limit."""
         return self.stage is Stage.Solved
 
     @property
     def primal_bound(self) -> float:
-        """The best solution's value. Without one it is the worst value, ±1e20."""
+        """The objective value of the best solution, or the worst value (±1e20) if there is none."""
         return self.progress.bounds()[0]
 
     @property
     def dual_bound(self) -> float:
-        """The value that no solution can beat."""
+        """The best proven bound on the optimal objective value."""
         return self.progress.bounds()[1]
 
     @property
     def variable_names(self) -> tuple[str, ...]:
         """The file's name for each variable, in the order that actions and observations use now.
 
-        A variable that presolving has made has SCIP's name for it.
+        A variable that was created by presolving has the name that SCIP gave it.
         """
         return self._names.of(self._with_problem())
 
@@ -170,7 +170,9 @@ class Model:
                     solver.setParam(key, value)
             except Exception:  # A few parameters have rules of their own.
                 self.set_params(before)
-                raise ScipInputError(f"SCIP refuses {show(value)} for {key} just now") from None
+                raise ScipInputError(
+                    f"SCIP refuses {show(value)} for {key} in its current state"
+                ) from None
 
     def disable_cuts(self) -> None:
         """Turn off all separators."""
@@ -204,12 +206,12 @@ class Model:
         self.solve_iter()
 
     def solve_iter(self, *constructors: callback.Constructor) -> callback.Call | None:
-        """Solve until SCIP calls one of the callbacks, and return that call. None is the end."""
+        """Solve until SCIP calls one of the callbacks. Return that call, or None at the end."""
         pauses = tuple(map(self._enable, constructors))
         return self._start(self._solver.optimizeNogil, pauses)
 
     def solve_iter_continue(self, result: callback.Result) -> callback.Call | None:
-        """Tell SCIP what was done during the pause, and solve until the next."""
+        """Tell SCIP what was done during the pause, and solve until the next pause."""
         search = self.paused_search()
         assert search.pause
         if result not in (answers := search.pause.answers()):
@@ -253,7 +255,7 @@ class Model:
         if c.SCIPfindEventhdlr(scip, PLUGIN.encode()):
             return
         if self.stage is not Stage.Problem:
-            raise ScipError("PySCIPOpt has begun to solve this model. Go on with its copy_orig()")
+            raise ScipError("PySCIPOpt has begun to solve this model. Use its copy_orig() instead")
         include_pauses(scip)
         include_watcher(scip)
 
@@ -275,7 +277,9 @@ class Model:
             case callback.CutselConstructor():
                 self.set_param(f"cutselection/{PLUGIN}/priority", callback.priority_max)
                 return callback.CutselCall
-        raise ScipInputError(f"{show(wanted)} is no BranchruleConstructor or HeuristicConstructor")
+        raise ScipInputError(
+            f"{show(wanted)} is not a BranchruleConstructor or HeuristicConstructor"
+        )
 
     def _call_in_thread(self, function: Callable[[int], int]) -> None:
         solver = self._solver
@@ -286,11 +290,16 @@ class Model:
     ) -> callback.Call | None:
         if self.search:
             raise ScipError("the solver is paused. Call solve_iter_continue, or stop")
-        if self.stage <= Stage.Problem:  # Later would be too late for a `solve_iter` to come.
+        if self.stage <= Stage.Problem:  # A later `solve_iter` could not add the plugins.
             self._include_plugins()
         self._search = Search(self.address, job, pauses)
         weakref.finalize(self, self._search.stop)
         return self._search.start()
+
+
+def own_model(instance: Model | StrPath) -> Model:
+    """Return a new model that an episode may solve: a copy of a model, or a file's problem."""
+    return instance.copy_orig() if isinstance(instance, Model) else Model.from_file(instance)
 
 
 class PerModel(weakref.WeakKeyDictionary[Model, T], Generic[T]):

@@ -45,7 +45,7 @@ def checked(solver: Any, name: str, value: object) -> Value:
     if c.SCIPparamIsFixed(parameter) and value != solver.getParam(name):
         refuse(f"{solver.getParam(name)!r}, at which it is fixed")
     if kind == _STRING:
-        return value if isinstance(value, str) and "\0" not in value else refuse("a text")
+        return value if isinstance(value, str) and "\0" not in value else refuse("a string")
     if kind == _CHAR:
         letters = list((c.SCIPparamGetCharAllowedValues(parameter) or b"").decode())
         is_letter = isinstance(value, str) and len(value) == 1 and value.isascii()

@@ -49,7 +49,7 @@ class Moment(NamedTuple):
 
 
 def gap(primal: float, dual: float) -> float:
-    """Return the primal-dual gap of Berthold (2013): from 0 to 1, which is also no solution's.
+    """Return the primal-dual gap of Berthold (2013): from 0 to 1, and 1 without a solution.
 
     >>> gap(100, 90), gap(1e20, 90), gap(1, -1), gap(0, 0)
     (0.1, 1.0, 1.0, 0.0)

@@ -96,7 +96,7 @@ class Search:
             trigger()
             reply = self._replies.get()
             if isinstance(reply, Exception):
-                # PySCIPOpt reports most of SCIP's failures as a bare Exception.
+                # PySCIPOpt reports most of SCIP's failures as a plain Exception.
                 raise ScipError(str(reply)) if type(reply) is Exception else reply
         except BaseException:
             self.stop()

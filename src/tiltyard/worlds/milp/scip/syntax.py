@@ -21,14 +21,14 @@ _LP_BOUNDS = re.compile(
 _NOT_A_BOUND = re.compile(rb"^(?!.*(?:[<>=]|\sfree))[ \t]*\S", re.IGNORECASE | re.MULTILINE)
 _LP_FAULTS = {
     re.compile(rb"end(?<=\send)\s+[^\s:]"): "nothing but comments may follow End",
-    re.compile(rb"nan(?<=[\s<>=+-]nan)(?!\S)"): "nan is no number",
+    re.compile(rb"nan(?<=[\s<>=+-]nan)(?!\S)"): "nan is not a number",
     re.compile(rb"\s\d++_[^\s:]*+(?!\s*:)"): "a name may not begin with a digit",
 }
 _LP_KEYWORD = re.compile(
     rb"(?:m(?:in|ax)(?:imize|imum)?|s(?:t\.?|\.t\.|emis?|os)|bounds?|bin(?:ary|aries)?|"
     rb"gen(?:erals?)?|int(?:egers?)?|end)(?=[ \t]*[-+<>=\n])"
 )
-# What stands before a variable: a sign that follows no comparison, or a row's name.
+# What comes before a variable: a sign that follows no comparison, or a row's name.
 _TERM_BEGUN = re.compile(rb"(?:(?:^|[^<>=\s])\s*[-+]|:)\s*(?:[\d.][\d.e+-]*\s+)?$")
 _MPS_SECTION = re.compile(
     rb"\n(ROWS|USERCUTS|LAZYCONS|COLUMNS|RHS|RANGES|BOUNDS)\b.*((?s:.*?))(?=\n\S|\Z)"
@@ -55,7 +55,7 @@ def check_lp(content: bytes) -> None:
         place = _place(text, len(text) - len(text.lstrip()))
         raise InputError(f"{place}: an LP file begins with Minimize or Maximize, comments with \\")
     if text.rsplit(None, 1)[-1].lower() != b"end":
-        raise InputError("its last word is not End. It is cut short, or else needs that line")
+        raise InputError("its last word is not End. Add that line, unless the file is cut short")
     lowered = text.lower()
     _check_keywords(text, lowered)
     for pattern, fault in _LP_FAULTS.items():
@@ -87,7 +87,7 @@ def check_mps(content: bytes) -> None:
     if b"\nNAME" not in b"\n" + text:
         raise InputError("an MPS file needs a line that begins with NAME, before ROWS")
     if b"\nENDATA" not in text:
-        raise InputError("it has no line ENDATA. It is cut short, or else needs that line")
+        raise InputError("it has no line ENDATA. Add that line, unless the file is cut short")
     # SCIP would skip an unknown row, and read a number only as far as it makes sense.
     rows: set[bytes] = set()
     for section in _MPS_SECTION.finditer(text):
@@ -119,7 +119,7 @@ def _check_entries(fields: list[bytes], rows: set[bytes]) -> str | None:
 def _check_remark(line: bytes, rows: set[bytes]) -> str | None:
     words = line.split()
     is_entry = len(words) > 2 and words[1] in rows and _NUMBER.fullmatch(words[2])
-    return "a name may not begin with $, which begins a remark" if is_entry else None
+    return "a name may not begin with $, which starts a comment" if is_entry else None
 
 
 def _check_bound(fields: list[bytes], rows: set[bytes]) -> str | None:
@@ -135,7 +135,7 @@ _MPS_CHECKS = {
 
 
 def _no_number(word: bytes) -> str:
-    return f"{show(word.decode(errors='replace'))} is no number, such as 1500.5 or 1.5e3"
+    return f"{show(word.decode(errors='replace'))} is not a number such as 1500.5 or 1.5e3"
 
 
 def _check_characters(text: bytes) -> None:

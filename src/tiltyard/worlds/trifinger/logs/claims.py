@@ -1,4 +1,4 @@
-"""What both kinds of log are held to, and the words in which they are rejected."""
+"""The checks that both kinds of log must pass, and the messages that reject a log."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -69,7 +69,7 @@ def check_actions(action_type: ActionType, actions: Any, first_step: int) -> Non
 
 
 def check_room(episode: TriFingerEpisode, ticks: int) -> None:
-    """Reject a log that goes on for so many milliseconds, if the episode has fewer left."""
+    """Reject a log that continues for `ticks` milliseconds if the episode has fewer left."""
     if episode.time_index + ticks > (length := episode.options.episode_length):
         reject(length, "the episode is over, but the log goes on")
 

@@ -1,4 +1,4 @@
-"""Follows a log of the challenge's own simulator through a replay on PyBullet."""
+"""Checks a log of the challenge's own simulator against a replay on PyBullet."""
 
 import io
 import lzma
@@ -42,8 +42,8 @@ _ENTRY = np.dtype(
 )
 _GAINS = {"kp": np.tile(POSITION_GAINS, NUM_FINGERS), "kd": np.tile(VELOCITY_GAINS, NUM_FINGERS)}
 
-# The versions of PyBullet that a log is taken to come from. Others solve a finger's contacts
-# differently, which first shows as some millionths of a radian.
+# The PyBullet versions that a log is assumed to come from. Other versions solve a finger's
+# contacts differently, which first shows as an error of a few millionths of a radian.
 _RECORDED_ON = {"pybullet-2021": ("3.0.8",), "pybullet-2.0.0": ("3.2.6", "3.2.7")}
 _LARGEST_DRIFT = {"joints": 1e-4, "speeds": 0.1, "cube": 1e-4}
 

@@ -54,7 +54,7 @@ _TEXTS = {b"\x8c": 1, b"X": 4}
 
 
 class Stub:
-    """Stands for a class or, once it has `arguments`, for one of its objects."""
+    """A placeholder for a class or, once it has `arguments`, for an instance of that class."""
 
     __slots__ = ("arguments", "name", "state")
 

@@ -1,4 +1,4 @@
-"""Follows a script's log through the judge's replay."""
+"""Checks a script's log against the judge's replay."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -33,7 +33,7 @@ from tiltyard.worlds.trifinger.logs.legacy import LEGACY_SIGNATURES, LegacyRecor
 from tiltyard.worlds.trifinger.portable.figures import Floats
 from tiltyard.worlds.trifinger.trajectories import Goal
 
-# From the very same state, no version of an engine leaves the cube this far off within a frame.
+# In m. From the same state, engine versions differ by less than this within one camera frame.
 _LARGEST_DRIFT = 0.005
 
 

@@ -20,10 +20,10 @@ from tiltyard.worlds.trifinger.logs.format import (
 
 
 class LogWriter:
-    """Appends a block for each simulated second.
+    """Appends a block to the log for each simulated second.
 
-    An episode touches the file only once it has actions to store, so a wrapper that resets after
-    the last step leaves the finished log alone.
+    An episode writes to the file only once it has actions to store, so a wrapper that resets after
+    the last step does not overwrite the finished log.
     """
 
     def __init__(self, path: StrPath, episode: TriFingerEpisode) -> None:

@@ -1,4 +1,4 @@
-"""Renders the robot with MuJoCo's OpenGL renderer, from a model that is only for show."""
+"""Renders the robot with MuJoCo's OpenGL renderer, from a model that is used only for display."""
 
 import atexit
 import threading
@@ -21,11 +21,11 @@ _HIDDEN = np.array((0.0, 0.0, -10.0)), np.eye(3)
 
 
 def render_robot(state: State) -> Image | None:
-    """Return the picture, or None where OpenGL cannot be had."""
+    """Return the picture, or None if OpenGL is not available."""
     # A context belongs to one thread, and on macOS only the main one may make it.
-    if threading.current_thread() is not threading.main_thread() or not (studio := _studio()):
+    if threading.current_thread() is not threading.main_thread() or not (found := _renderer()):
         return None
-    mujoco, (renderer, data) = load_mujoco(), studio
+    mujoco, (renderer, data) = load_mujoco(), found
     poses = [(origin, rotation) for _, origin, rotation in scene.part_poses(state)]
     poses.append((state.cube_position, rotation_matrix(state.cube_orientation)))
     boxes = [(centre, rotation) for centre, rotation, _ in scene.goal_boxes(state.goal)]
@@ -41,7 +41,7 @@ def render_robot(state: State) -> Image | None:
 
 
 @cache
-def _studio() -> tuple[Any, Any] | None:
+def _renderer() -> tuple[Any, Any] | None:
     try:
         mujoco = load_mujoco()
     except ImportError:

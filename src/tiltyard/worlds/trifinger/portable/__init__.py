@@ -1,4 +1,4 @@
-"""The robot's figures, its kinematics and dynamics, and the controllers.
+"""The robot's constants, its kinematics and dynamics, and the controllers.
 
-They need only NumPy and import each other relatively, so that a submission can carry a copy.
+These modules need only NumPy and use relative imports, so that a submission can include a copy.
 """

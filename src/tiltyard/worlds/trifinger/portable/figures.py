@@ -1,7 +1,7 @@
-"""The published figures of the TriFingerPro robot and of the 2021 task.
+"""The published constants of the TriFingerPro robot and of the 2021 task.
 
 Units are SI, z is up, and the table is at z = 0. Each finger has an upper, a middle and a lower
-joint, and a vector of nine goes finger by finger.
+joint, and a vector of nine values lists them finger by finger.
 """
 
 import math

@@ -9,29 +9,29 @@ from .figures import NUM_FINGERS, NUM_JOINTS, Floats
 from .hold import Contacts, grasp_matrix
 from .settings import PlannerSettings
 
-# An octagon stands for the cone of friction.
+# An octagon approximates the friction cone.
 _ANGLES = np.linspace(0, 2 * np.pi, 8, endpoint=False)
 _OCTAGON = np.stack((np.cos(_ANGLES), np.sin(_ANGLES)), axis=1)
 _PER_FINGER = np.eye(NUM_FINGERS)[:, None, :, None]
 _CUBE_INERTIAS = np.repeat((figures.CUBE_MASS, figures.CUBE_INERTIA), 3)[:, None]
 _FALLING = np.array((0, 0, -figures.GRAVITY, 0, 0, 0))
-# What an error in each part of the acceleration costs, against a newton of needless force.
+# The cost of an error in each component of the acceleration, relative to 1 N of needless force.
 _WEIGHTS = np.array((3, 3, 6, 0.4, 0.4, 0.4))
-# A torque beyond its limit counts as the force that it gives at the end of such a lever.
+# A torque beyond its limit is penalised as the force at the end of a lever of this length.
 _LEVER = 0.2
 _PENALTY = 3e4
 _STRIDES = 0.5 ** np.arange(12)[:, None]
 
 
 class Effort(NamedTuple):
-    """The motors' torques, and the cost of the acceleration that they leave wanting."""
+    """The motors' torques, and the cost of the acceleration that they fail to produce."""
 
     torques: Floats
     shortfall: float
 
 
 class ForceSolver:
-    """Solves a quadratic program over the nine parts of the forces, from its last answer."""
+    """Solves a quadratic program over the nine force components, starting from its last answer."""
 
     def __init__(self, settings: PlannerSettings, largest_torque: float) -> None:
         self._settings, self._largest_torque = settings, largest_torque

@@ -21,15 +21,15 @@ Aims = Iterator[Floats]
 
 
 class Grasp:
-    """Pinches the cube by three sides, carries it, and takes hold again whenever it has slipped.
+    """Pinches the cube on three sides, carries it, and grasps it again if it slips.
 
-    It is a policy as the judge takes them, and uses only the observation.
+    It implements the judge's `Policy` interface, and uses only the observation.
 
     Args:
-        observation_space: The environment's.
-        action_space: The environment's, which must be of positions.
-        step_size: The environment's. Observations have no clock.
-        settings: By default, those of the baseline `grasp`.
+        observation_space: The environment's observation space, which must not be flat.
+        action_space: The environment's action space, for `action_type="position"`.
+        step_size: The environment's `step_size`. It is needed because observations have no time.
+        settings: The controller's parameters. The default is those of the baseline `grasp`.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Grasp:
     ) -> None:
         lowest = figures.LOWEST_JOINTS.astype(np.float32)
         if not np.array_equal(getattr(action_space, "low", ()), lowest):
-            raise ValueError('Grasp gives positions. Use action_type="position"')
+            raise ValueError('Grasp outputs joint positions. Use action_type="position"')
         if "observation" in getattr(observation_space, "spaces", ()):
             raise ValueError("Grasp needs the nested observations. Use flat_observations=False")
         if not isinstance(step_size, int | np.integer) or step_size < 1:
@@ -57,7 +57,7 @@ class Grasp:
         self._actions = self._behave()
 
     def act(self, observation: dict[str, Any]) -> Any:
-        """Return the joints' next targets."""
+        """Return the next target angles of the nine joints."""
         self._observation = observation
         return next(self._actions)
 
@@ -98,7 +98,7 @@ class Grasp:
             if distance > stride:
                 centre += (goal - centre) * stride / distance
             else:
-                # The camera lags, so it is believed only once the fingers have arrived.
+                # The camera lags, so use it only once the fingers have arrived.
                 centre, error = goal.copy(), goal - self._cube
                 correction += settings.correction_rate * self._period * error
                 correction = correction.clip(-limit, limit)
@@ -138,7 +138,7 @@ class Grasp:
 
 
 def _within(point: Floats, radius: float) -> Floats:
-    """Return the nearest point that is at most so far from the arena's axis."""
+    """Return the nearest point that is within `radius` of the arena's axis."""
     distance = math.hypot(point[0], point[1])
     share = radius / distance if distance > radius else 1.0
     return point * (share, share, 1.0)

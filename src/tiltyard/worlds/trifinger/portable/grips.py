@@ -1,4 +1,4 @@
-"""Plans by which sides to take the cube, and how to put it down if its goal needs another hold."""
+"""Plans which sides of the cube to grasp, and how to put it down if the goal needs a regrasp."""
 
 import itertools
 import math
@@ -21,21 +21,22 @@ _ORDERS = [
     np.add(steps, first) % 4
     for steps, first in itertools.product(((0, 1, 2), (0, 1, 3), (0, 2, 3)), range(4))
 ]
-# Near the wall there is room for a tip only high up: these are the radii, and that height.
+# Near the wall a tip fits only high up, so between these radii the grip rises to this height.
 _NEAR_WALL, _HIGH_GRIP = (0.11, 0.15), 0.022
-# In rad: how far from facing their fingers the sides may be at a goal and at all, and the tilt
-# from which the cube falls on its next side.
+# In rad: how far the sides may be turned away from their fingers at a goal, how far at any time,
+# and the tilt at which the cube falls onto its next side.
 _EASY_TURN, _LARGEST_TURN, _TOPPLING = 0.3, 0.65, 1.1
 
 
 class Grip(NamedTuple):
-    """How to take the cube.
+    """How to grasp the cube.
 
     Attributes:
         sides: For each finger, its side's outward normal, the cube's top and their cross product.
-        height: Of the tips, above the centre.
-        yaw: By how much the cube is to turn about the vertical.
-        rotation: In which to put the cube down, if it cannot go to its goal in this hold.
+        height: The height of the tips above the cube's centre.
+        yaw: The angle by which the cube is to turn about the vertical.
+        rotation: The orientation in which to put the cube down, if this grasp cannot reach the
+            goal.
     """
 
     sides: Floats
@@ -44,7 +45,7 @@ class Grip(NamedTuple):
     rotation: Floats | None = None
 
     def places(self, gap: float) -> Floats:
-        """Return where the tips stand so far off their sides, in the cube's frame."""
+        """Return the tips' positions at a distance `gap` from their sides, in the cube's frame."""
         # The tips will roll along their sides, and should pass the middle halfway.
         offsets = TOUCHING + gap, self.height, -self.yaw * TIP_REACH / 2
         return np.asarray(offsets @ self.sides)

@@ -47,13 +47,15 @@ class Contacts:
 
 
 class Hold:
-    """Follows the cube by the tips, which roll on its sides. The camera corrects for slipping.
+    """Estimates the cube's pose from the tips, which roll on its sides.
+
+    The camera is used to correct for slipping.
 
     Attributes:
         sides: `Contacts.axes`, in the cube's frame.
         places: The tips' centres, in the cube's frame.
         twist: The cube's velocity and angular velocity.
-        sliding: What the twist leaves unexplained of each contact's velocity.
+        sliding: The part of each contact's velocity that the twist does not explain.
     """
 
     def __init__(self, fingers: Fingers, pose: Pose, sides: Floats) -> None:
@@ -61,7 +63,7 @@ class Hold:
         self.follow(fingers, 0.0)
 
     def follow(self, fingers: Fingers, seconds: float) -> None:
-        """Move the cube to where the tips are after so long."""
+        """Update the cube's pose from the tips, after `seconds` have passed."""
         arms = self.places @ self.pose.rotation.T
         move = inverse(grasp_matrix(arms)) @ (fingers.tips - self.pose.position - arms).ravel()
         self.pose = Pose(self.pose.position + move[:3], rotation_by(move[3:]) @ self.pose.rotation)
@@ -78,7 +80,7 @@ class Hold:
         return self.places - TIP_REACH * times(cross_matrix(self.sides[:, 0]), turns)
 
     def correct(self, seen: Pose, share: float) -> None:
-        """Go a share of the way to what the camera reports of a cube at rest."""
+        """Move the estimate by a fraction towards the camera's pose of a cube at rest."""
         self.places = self.places + share * (seen.to_cube(self.contacts.fingers.tips) - self.places)
 
     @property

@@ -18,7 +18,7 @@ from .figures import (
     Floats,
 )
 
-# The middle and lower joints swing the tip in a plane that lies so far beside the upper axis.
+# The middle and lower joints swing the tip in a plane at this distance from the upper axis.
 SIDEWAYS = MIDDLE_JOINT[0] + LOWER_JOINT[0] + TIP[0]
 LINK_LENGTH = -TIP[2]
 _YAW_COS, _YAW_SIN = np.cos(FINGER_YAWS), np.sin(FINGER_YAWS)
@@ -43,7 +43,7 @@ def inverse_kinematics(tips: ArrayLike) -> Floats:
     """Return the angles, of shape (..., 9), that put the tips at points of shape (..., 3, 3).
 
     Within the joint limits there is only one solution. For a point out of reach, the finger
-    stretches towards it as its limits allow: compare with `forward_kinematics` to find out.
+    stretches towards it as far as it can. To detect this, apply `forward_kinematics` to the result.
 
     >>> inverse_kinematics(forward_kinematics([0.2, 0.9, -1.7] * 3))[:3].round(9)
     array([ 0.2,  0.9, -1.7])

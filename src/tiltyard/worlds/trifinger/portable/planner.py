@@ -22,31 +22,32 @@ STEP_SIZE, LARGEST_STEP_SIZE = 5, 10
 # down, and how near an edge a tip may have slid.
 _OVER, _BESIDE, _REGRIP_RADIUS, _LEAST_ROOM = 0.1, 0.012, 0.04, 0.006
 _CLOSING_SPEED = 0.15
-# The camera may lag, so it is believed only once the tips have kept their places for so long.
+# The camera may lag, so it is used only once the tips have been still (in m) for this long (in s).
 _CAMERA_LAG, _STILLNESS = 0.3, 0.005
-# Its frames are averaged over up to so long, against noise.
+# Its frames are averaged over up to this many seconds, to reduce noise.
 _CAMERA_MEMORY = 0.5
-# A cube that rests so far from its goal gets a new posture this often.
+# If the cube rests this far (in m) from its goal, its posture is planned again this often (in s).
 _SMALL_MISS, _REPLANNING_PERIOD = 0.001, 0.4
-# Within so many m and m/s the cube has arrived, and springs of so many N m/rad keep it there.
+# The cube has arrived within this tolerance (m and m/s). Springs (N m/rad) then keep it there.
 _PRECISION, _STIFFNESS = 1e-4, 2.0
-# What it costs to be 1 rad off the usual rotation, and off that of a goal.
+# The cost of being 1 rad from the usual orientation, and from the orientation of a goal.
 _USUAL_FIRMNESS, _GOAL_FIRMNESS = 0.3, 4.0
 
 Torques = Iterator[Floats]
-"""Those of the motors, for each step in turn."""
+"""The motors' torques, for each step in turn."""
 
 
 class Planner:
-    """Picks up the cube and brings it to a position, or to a pose, by the shortest way.
+    """Picks up the cube and brings it to a position or a pose, by the shortest way.
 
-    It is a policy as the judge takes them, and uses only the observation.
+    It implements the judge's `Policy` interface, and uses only the observation.
 
     Args:
-        observation_space: The environment's, which must not be flat.
-        action_space: The environment's, which must be of torques.
-        step_size: The environment's, of at most 10. Observations have no clock.
-        settings: By default, those of the baseline `planner`.
+        observation_space: The environment's observation space, which must not be flat.
+        action_space: The environment's action space, for `action_type="torque"`.
+        step_size: The environment's `step_size`, at most 10. It is needed because observations
+            have no time.
+        settings: The controller's parameters. The default is those of the baseline `planner`.
     """
 
     def __init__(
@@ -58,7 +59,7 @@ class Planner:
     ) -> None:
         lowest = np.full(figures.NUM_JOINTS, -figures.MAX_ACTION_TORQUE, np.float32)
         if not np.array_equal(getattr(action_space, "low", ()), lowest):
-            raise ValueError('Planner gives torques. Use action_type="torque"')
+            raise ValueError('Planner outputs torques. Use action_type="torque"')
         if "observation" in getattr(observation_space, "spaces", ()):
             raise ValueError("Planner needs the nested observations. Use flat_observations=False")
         if not isinstance(step_size, int | np.integer) or not 1 <= step_size <= LARGEST_STEP_SIZE:
@@ -137,7 +138,7 @@ class Planner:
                 target = self._target(hold, goal)
 
     def _keep_still(self, torques: Floats, goal: Floats, position: Floats) -> Torques:
-        """While the cube is at its goal, springs on the joints hold it with little thought."""
+        """While the cube is at its goal, hold it with springs on the joints, which is cheap."""
         angles = self._observation["robot_observation"]["position"]
         while np.array_equal(goal, (seen := self._observation)["desired_goal"]):
             if math.dist(seen["object_observation"]["position"], position) > _PRECISION:
@@ -154,7 +155,7 @@ class Planner:
         return Pose(position, easiest_rotation(hold, wanted, firmness, self.settings))
 
     def _put_down(self, hold: Hold, servo: CubeServo, rotation: Floats) -> Torques:
-        """Near the wall there would be no room to take hold again."""
+        """Put the cube down near the centre, as there is no room to regrasp it by the wall."""
         spot = capped(hold.pose.position[:2], _REGRIP_RADIUS)
         for _ in range(self._steps(1.2)):
             turn = math.hypot(*rotation_vector(rotation @ hold.pose.rotation.T))

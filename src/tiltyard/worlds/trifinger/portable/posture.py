@@ -15,8 +15,8 @@ from .settings import PlannerSettings
 _STILL = np.zeros(NUM_JOINTS)
 _MOVES = np.concatenate((np.eye(3), -np.eye(3)))
 
-# Each of these amounts costs 1: a joint that has come so far into the margin of its limit, a tip
-# so far out of reach, a link that leans so far over the cube's edge, and such a shortfall of force.
+# The scales of four penalties, each of which costs 1 at this size: a joint near its limit, a tip
+# out of reach, a link that leans over the cube's edge, and a shortfall of force.
 _JOINT_MARGIN, _MISS, _LEAN, _SHORTFALL = 0.08, 0.003, 0.15, 20.0
 _FREE_LEAN = 0.05
 _FORBIDDEN = 1e6
@@ -33,10 +33,10 @@ def easiest_rotation(
     """Return a rotation near the wanted one, in which the cube is easy to hold at that position.
 
     Args:
-        hold: As it is now.
-        wanted: The pose.
-        firmness: The cost of being 1 rad off its rotation.
-        settings: The planner's.
+        hold: The current grasp.
+        wanted: The desired pose.
+        firmness: The cost of being 1 rad from the desired rotation.
+        settings: The planner's settings.
     """
     solver = ForceSolver(settings, settings.easy_torque)
     links = hold.pose.rotation.T @ hold.contacts.fingers.rotations

@@ -16,11 +16,11 @@ from .settings import PlannerSettings
 # The rates, in 1/s, at which errors of position and of velocity are to decay.
 _TIP_RATES, _CUBE_RATES = (25.0, 60.0), (14.0, 40.0)
 _LARGEST_SPIN = 3.0
-# Against a tip that slides or leaves its side, in N s/m.
+# Damps a tip that slides or leaves its side, in N s/m.
 _DAMPING = 8.0
-# What the model lacks, such as the true mass, is learnt as an acceleration while the cube is slow.
+# While the cube is slow, an integral term cancels errors of the model, such as a wrong mass.
 _SLOW, _LEARNING_RATE, _LARGEST_ERROR, _LARGEST_BIAS = 0.02, 1500.0, 0.003, 4.0
-# The model is at its best for a slow cube, so near the goal the margins can be spent if need be.
+# The model is most accurate for a slow cube, so near the goal it may use its safety margins.
 _CREEPING, _NEAR, _LARGEST_SHORTFALL, _LIGHTEST_TOUCH = 0.1, 0.05, 1.0, 0.05
 # A cube that is pressed on the table cannot be moved precisely.
 HOVER = 5e-5

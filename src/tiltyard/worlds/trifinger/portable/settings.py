@@ -1,4 +1,4 @@
-"""What there is to tune in the controllers."""
+"""The controllers' parameters."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Settings:
-    """Numbers that are each above 0."""
+    """Base of the parameter sets, which checks that each value is a finite number above 0."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -19,24 +19,26 @@ class Settings:
 
 @dataclass(frozen=True)
 class GraspSettings(Settings):
-    """What there is to tune in `Grasp`, in metres and seconds. Each value is above 0.
+    """The parameters of `Grasp`, in metres and seconds. Each value must be above 0.
 
     Attributes:
-        reaching_speed: Of the tips, while they hold nothing.
-        hover_height: At which the tips pass over the cube.
-        clearance: How far beside the cube they come down.
-        grip_height: How far above its centre they take hold.
-        squeeze: How far into the cube the two tips aim that face each other.
-        steadying: The same for the third.
-        settling_time: The pause between taking hold and lifting.
-        carrying_speed: Of the cube.
-        wall_margin: How far it stops short of the outermost goals, where the hold is weakest.
-        correction_rate: The fingers sag, so the aim moves by so much of the error each second.
-        largest_correction: On each axis.
-        largest_slip: A new hold is taken once a tip has slipped this far,
-        largest_miss: and the cube has been this far from its goal,
-        patience: for this long.
-        regrasp_radius: The cube is then put down within this distance of the centre.
+        reaching_speed: The speed of the fingertips while they hold nothing.
+        hover_height: The height at which the fingertips pass over the cube.
+        clearance: How far from the cube's sides the fingertips come down.
+        grip_height: How far above the cube's centre they grasp it.
+        squeeze: How far inside the cube the two opposing fingertips aim.
+        steadying: How far inside the cube the third fingertip aims.
+        settling_time: The pause between grasping and lifting.
+        carrying_speed: The speed of the cube while it is carried.
+        wall_margin: How far the cube stops short of the outermost goals, where the grasp is
+            weakest.
+        correction_rate: The multiple of the position error that is added to the aim each second,
+            to make up for the fingers' sag.
+        largest_correction: The limit of that correction on each axis.
+        largest_slip: How far a fingertip must have slipped before the controller regrasps.
+        largest_miss: How far the cube must also be from its goal before it regrasps.
+        patience: How long both of those conditions must hold.
+        regrasp_radius: For a regrasp, the cube is put down within this distance of the centre.
     """
 
     reaching_speed: float = 0.45
@@ -58,21 +60,22 @@ class GraspSettings(Settings):
 
 @dataclass(frozen=True)
 class PlannerSettings(Settings):
-    """What there is to tune in `Planner`, in SI units. Each value is above 0.
+    """The parameters of `Planner`, in SI units. Each value must be above 0.
 
     Attributes:
-        reaching_speed: Of the tips, while they hold nothing.
-        grip_height: How far above the cube's centre they take hold.
+        reaching_speed: The speed of the fingertips while they hold nothing.
+        grip_height: How far above the cube's centre they grasp it.
         bearing: The direction from the cube in which the first finger works best, in rad.
-        friction: The coefficient that the tips count on. The true one is 0.5.
-        utmost_friction: The same, where the cube would otherwise stop short of its goal.
-        squeeze: The force of the two tips that face each other, where nothing asks for another.
-        least_force: That of any tip.
-        acceleration: The most that is asked of the cube.
-        braking: The deceleration with which it arrives.
-        easy_torque: The cube is turned so that holding it at the goal takes no more.
-        largest_miss: A new hold is taken once the cube has rested this far from its goal,
-        patience: for this long.
+        friction: The friction coefficient that the planner assumes. The true one is 0.5.
+        utmost_friction: The coefficient that it assumes if the cube would otherwise stop short of
+            its goal.
+        squeeze: The preferred force of the two opposing fingertips.
+        least_force: The minimum force of any fingertip.
+        acceleration: The cube's maximum acceleration.
+        braking: The deceleration with which the cube arrives at a goal.
+        easy_torque: The cube is oriented so that holding it at the goal needs at most this torque.
+        largest_miss: The planner regrasps if the cube rests farther than this from its goal.
+        patience: How long the cube must have rested there first.
     """
 
     reaching_speed: float = 0.7

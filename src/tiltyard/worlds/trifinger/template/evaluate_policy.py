@@ -21,7 +21,7 @@ class RandomPolicy:
         self.action_space.seed(0)
 
     def predict(self, observation: dict[str, Any], t: int) -> Any:
-        """Return the action for the millisecond `t`."""
+        """Return the action to take at time `t`, in milliseconds."""
         return self.action_space.sample()
 
 
