@@ -2,7 +2,7 @@ site_name: Tiltyard
 site_description: Fast reinforcement-learning environments, and a judge whose scores anyone can replay.
 strict: true
 exclude_docs: "*.py"
-hooks: [tools/command_reference.py]
+hooks: [tools/api_reference.py, tools/command_reference.py]
 watch: [src]
 
 validation:
@@ -37,15 +37,14 @@ plugins:
         python:
           paths: [src]
           options:
-            extensions: [tools/hide_internal.py]
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
-            filters: ["!^_", "!^test_"]
             group_by_category: false
-            members_order: __all__
+            inherited_members: true
             merge_init_into_class: true
             separate_signature: true
             show_if_no_docstring: true
+            show_root_full_path: false
             show_root_heading: true
             show_source: false
             show_symbol_type_heading: true

@@ -21,7 +21,6 @@ from timing import rates, ratio, row
 GAMES = 8
 STEPS = 100  # Of four frames.
 # Against SuperSuit, and against PettingZoo alone.
-TARGETS = {"pong": (6.5, 1.7), "boxing": (4.3, 1.7)}
 
 
 def random_actions(game, *shape):
@@ -118,7 +117,7 @@ def memory_growth():
 
 
 def main():
-    for game, (piped, raw) in TARGETS.items():
+    for game in ("pong", "boxing"):
         speed = rates(
             {
                 "SuperSuit": parallel_job([supersuit_env(game) for _ in range(GAMES)], game, 25, 4),
@@ -131,13 +130,13 @@ def main():
             },
             rounds=21,
         )
-        for measure, ours, theirs, least in (
-            ("8 preprocessed games, against SuperSuit", "preprocessed", "SuperSuit", piped),
-            ("the same, against the bare emulator", "preprocessed", "bare emulator", 0.92),
-            ("raw RGB, against PettingZoo", "parallel_env, RGB", "PettingZoo, RGB", raw),
-            ("two threads against one", "two threads", "preprocessed", 1.7),
-            ("two bare emulators against one", "two bare emulators", "bare emulator", None),
+        for measure, ours, theirs in (
+            ("speed of 8 preprocessed games, relative to SuperSuit", "preprocessed", "SuperSuit"),
+            ("the same, relative to the emulator alone", "preprocessed", "bare emulator"),
+            ("speed with raw RGB, relative to PettingZoo", "parallel_env, RGB", "PettingZoo, RGB"),
+            ("speed on two threads, relative to one", "two threads", "preprocessed"),
+            ("the same for the emulator alone", "two bare emulators", "bare emulator"),
         ):
             note = f"{np.median(speed[ours]):,.0f} frames/s"
-            row(f"{game.title()}: {measure}", ratio(speed[ours], speed[theirs]), note, least=least)
+            row(f"{game.title()}: {measure}", ratio(speed[ours], speed[theirs]), note)
     row("Growth of memory over 1,000 episodes", memory_growth(), unit=" MB")

@@ -84,23 +84,23 @@ def main(path):
     judged = "`evaluate` on 100 tasks with frames, sandbox, replay and report"
     for name, job, rounds, original in (
         ("256 environments with state", states, 41, ORIGINAL_STATE),
-        ("One environment with state", single_job(single, 20_000), 41, ORIGINAL_STATE),
+        ("one environment with state", single_job(single, 20_000), 41, ORIGINAL_STATE),
         ("256 environments with frames", frames, 41, ORIGINAL_FRAMES),
         (judged, evaluate_job(tasks), 7, ORIGINAL_FRAMES),
     ):
         ours, theirs = rates({"ours": job, "CartPole": cartpole}, rounds).values()
         times = ratio(ours, theirs)
         note = f"{np.median(ours):,.0f} steps/s, {times:.2f} times CartPole's"
-        row(f"{name}, against the original", times / original, note)
+        row(f"Speed of {name}, relative to one original", times / original, note)
     for max_steps in (250, 25):
         options = {"max_steps": max_steps, "num_threads": 1, **STATE}
         jobs = {"generated": batch(1004, None, **options), "listed": batch(1004, **options)}
         generated, listed = rates(jobs, 41).values()
-        name = f"Generated tasks against listed ones, with state and episodes of {max_steps} steps"
+        name = f"Speed with generated tasks, relative to a list, in episodes of {max_steps} steps"
         row(name, ratio(generated, listed), f"{np.median(generated):,.0f} steps/s")
     gain = ratio(*rates({2: batch(251, num_threads=2), 1: frames}, 41).values())
-    row("Two threads against one, with frames", gain)
+    row("Speed with frames on two threads, relative to one", gain)
     peak = run(sys.executable, "-c", MEMORY, path or "all.jsonl").megabytes
-    row("A process with 4,096 environments with state", peak, unit=" MB")
+    row("Peak memory of 4,096 environments with state", peak, unit=" MB")
     demos = [run(sys.executable, "-m", "tiltyard", "demo", "-o", f"demo{n}") for n in range(3)]
-    row("`tiltyard demo`, once compiled", sorted(demos)[1].seconds, unit=" s")
+    row("Time of `tiltyard demo`, after the first run", sorted(demos)[1].seconds, unit=" s")

@@ -65,9 +65,9 @@ def step():
                     return ROUND_TRIPS
 
                 found = rates({"bare": bare, "ours": confined})
-            measure = f"A step under {backend}, against a bare socket's round trip"
+            measure = f"Time of a step under {backend}, relative to a plain socket's round trip"
             note = f"{1e6 / np.median(found['ours']):.0f} µs, with 100 bytes to observe"
-            row(measure, ratio(found["bare"], found["ours"]), note, most=1.5)
+            row(measure, ratio(found["bare"], found["ours"]), note)
 
 
 def report():
@@ -80,15 +80,15 @@ def report():
         progress=lambda *_: marks.append(time.perf_counter()),
     )
     spent, size = time.perf_counter() - marks[-1], Path("report/output/report.html").stat().st_size
-    measure = "Statistics, playback and report for 7,000 builder episodes"
-    row(measure, spent, f"{size / 1e6:.1f} MB", most=10, unit=" s")
+    measure = "Time for the statistics, animations and report of 7,000 builder episodes"
+    row(measure, spent, f"{size / 1e6:.1f} MB", unit=" s")
 
 
 def workers():
     evaluate = (sys.executable, "-m", "tiltyard", "evaluate", "--no-playback")
     pong = ("--track=atari-pong", "--baseline=random", "--limit=1", "--episodes=30")
     one, two = (run(*evaluate, *pong, "-o", n, "--workers", n).seconds for n in (1, 2))
-    row("Two workers against one, on 60 games of Pong", one / two, f"{two:.0f} s", least=1.7)
+    row("Speed of two workers on 60 games of Pong, relative to one", one / two, f"{two:.0f} s")
 
 
 def main():

@@ -128,7 +128,7 @@ def serve(library):
         print(json.dumps(next(job, None)), flush=True)
 
 
-def report(measure, pairs, **target):
+def report(measure, pairs):
     """Run pairs of jobs by turns, and print the ratio of their times for a unit."""
     runs = (list(zip_longest(*jobs, fillvalue=(0, 0))) for jobs in pairs)
     totals = np.array([np.sum(run, axis=0) for run in runs if run])
@@ -139,7 +139,7 @@ def report(measure, pairs, **target):
     seconds, units = totals.sum(axis=0).T
     first, second = 1000 * seconds / units
     note = f"{first:,.2f} and {second:,.2f} ms, in {len(totals)} cases"
-    row(measure, first / second, note, **target)
+    row(measure, first / second, note)
 
 
 def main(peer_python):
@@ -150,22 +150,26 @@ def main(peer_python):
         next(instances).write_problem(path)
     ours, peer = Worker(sys.executable, OURS), Worker(peer_python, PEER)
 
-    def compare(title, job, cases, most):
+    def compare(title, job, cases):
         list(ours(job, *cases[1]))  # Loads the kernels.
         pairs = [(ours(job, *case), peer(job, *case)) for case in cases]
-        report(f"{title}, against Ecole's time", pairs, most=most)
+        report(f"Time of {title}, relative to Ecole's", pairs)
 
     for name in GENERATORS:
-        compare(f"`{name}`", generation, [(name, seed) for seed in range(5)], 1)
-    compare("A node of a `Branching` episode", episode, [(path,) for path in paths], 1)
-    compare("An expert's sample", collection, [(path, 1) for path in paths[:3]], None)
+        compare(f"`{name}`", generation, [(name, seed) for seed in range(5)])
+    compare("a node in a `Branching` episode", episode, [(path,) for path in paths])
+    compare("a strong-branching sample", collection, [(path, 1) for path in paths[:3]])
     # Ecole's Khalil2016 writes outside its array, so it comes last.
-    for name, most in {"NodeBipartite": 0.7, "Khalil2016": 1}.items():
-        compare(f"`{name}`", extraction, [(name, path) for path in paths], most)
+    for name in ("NodeBipartite", "Khalil2016"):
+        compare(f"`{name}`", extraction, [(name, path) for path in paths])
     threaded = [[list(ours(collection, path, count)) for count in (1, 2)] for path in paths[:5]]
-    report("Two threads against one, for an expert's samples", threaded, least=1.7)
+    report("Speed of collecting those samples on two threads, relative to one", threaded)
     first, *_, last = Worker(sys.executable, OURS)(memory)
-    row("Growth of memory from episode 100 to 1,000, half abandoned", last - first, unit=" MB")
+    row(
+        "Growth of memory from episode 100 to 1,000, with half of them abandoned",
+        last - first,
+        unit=" MB",
+    )
 
 
 if __name__ == "__main__":

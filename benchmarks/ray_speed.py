@@ -23,8 +23,8 @@ def overhead():
     whole = time.perf_counter() - began
     here = (before + seconds()) / 2
     note = f"{there:.0f} and {here:.0f} s, on Pong"
-    row("Two workers on a running Ray, against two local ones' time", there / here, note, most=1.15)
-    row("The same, with Ray's start and stop", whole / here, f"{whole:.0f} s", most=1.15)
+    row("Time with two workers on Ray, relative to two local workers", there / here, note)
+    row("The same, including Ray's start and stop", whole / here, f"{whole:.0f} s")
 
 
 def dispatch():

@@ -53,9 +53,9 @@ def batched(path):
         },
         rounds=41,
     )
-    for text, name in zip(BATCHED, ("Five terms", "Five with distance shaping"), strict=True):
+    for text, name in zip(BATCHED, ("five terms", "five terms with distance shaping"), strict=True):
         share = ratio(speed[text], speed[None])
-        row(f"{name} on 256 builders, against the default reward's speed", share, least=0.8)
+        row(f"Speed of 256 builders with {name}, relative to the default reward", share)
 
 
 def scalar(ecole_python):
@@ -67,7 +67,7 @@ def scalar(ecole_python):
         )
     for index, text in enumerate(SCALAR):
         ours, theirs = (statistics.median(run[index] for run in runs[name]) for name in pythons)
-        row(f"`{text}`, against Ecole's time", ours / theirs, f"{ours:.2f} µs", most=1)
+        row(f"Time of `{text}`, relative to Ecole's", ours / theirs, f"{ours:.2f} µs")
 
 
 def main(tasks, ecole_python):

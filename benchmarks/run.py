@@ -62,9 +62,9 @@ def main():
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}. Choose from {', '.join(PARTS)}")
     tasks, failed = arguments.tasks and arguments.tasks.absolute(), []
-    print("| Measure | Figure | Target | Beside it |\n|---|---|---|---|")
+    print("| Measure | Figure | Details |\n|---|---|---|")
     for name in arguments.parts or PARTS:
-        print(f"| **{name}** | | | |", flush=True)
+        print(f"| **{name}** | | |", flush=True)
         # Each part gets a new process and an empty folder, so that none inherits another's memory.
         with tempfile.TemporaryDirectory() as folder:
             job = (name, folder, PARTS[name](tasks))

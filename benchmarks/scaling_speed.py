@@ -88,8 +88,8 @@ def main():
     for case, (what, size) in CASES.items():
         runs = [run(sys.executable, __file__, case.__name__, each) for each in (size, 10 * size)]
         small, large = (float(each.printed.split()[-1]) for each in runs)
-        note = f"{large:.1f} s. {runs[1].megabytes:,.0f} and {runs[0].megabytes:,.0f} MB"
-        row(f"{10 * size:,} {what}, against the time of a tenth", large / small, note)
+        note = f"{large:.1f} s and {runs[1].megabytes:,.0f} MB, up from {runs[0].megabytes:,.0f} MB"
+        row(f"{10 * size:,} {what}", large / small, note)
 
 
 if __name__ == "__main__":

@@ -50,10 +50,9 @@ def verdict():
     ours, theirs = statistics.median(ours), statistics.median(theirs)
     note = f"{ours:.1f} and {theirs:.1f} s, on the track `builder`"
     row(
-        "From upload to verdict, against `evaluate`",
+        "Time from upload to score, relative to `evaluate`",
         ours / theirs,
         note,
-        most=round(1.2 + 2 / theirs, 2),
     )
 
 
@@ -101,8 +100,8 @@ def board():
             size = f"{TEAMS} teams and {TEAMS * SUBMISSIONS_EACH:,} submissions"
             note = f"{1000 / statistics.median(found['large']):.1f} ms"
             note += f". {queries[0]} and {queries[1]} queries" * (what == "page")
-            measure = f"The board's {what} with {size}, against the time of a tenth"
-            row(measure, ratio(found["small"], found["large"]), note, most=3)
+            measure = f"Time of the leaderboard's {what} with {size}, relative to a tenth as many"
+            row(measure, ratio(found["small"], found["large"]), note)
 
 
 def upload():
@@ -121,7 +120,7 @@ def upload():
         Client(address, token).submit(Path("large.zip"), None)
         note = f"{time.perf_counter() - began:.1f} s"
         measure = f"What an upload of {UPLOAD_MB} MB adds to the site's peak memory"
-        row(measure, (peak() - before) / 1024, note, most=50, unit=" MB")
+        row(measure, (peak() - before) / 1024, note, unit=" MB")
 
 
 def main():

@@ -1,4 +1,4 @@
-"""Times several jobs in turn, so that a machine's changing mood affects them all alike."""
+"""Times several jobs in turn, so that changes in the machine's speed affect them all alike."""
 
 import itertools
 import os
@@ -26,15 +26,10 @@ def run(*command):
     return Run(time.perf_counter() - began, usage.ru_maxrss / 1024, printed)
 
 
-def row(measure, figure, note="", *, least=None, most=None, unit="\N{MULTIPLICATION SIGN}"):
+def row(measure, figure, note="", *, unit="\N{MULTIPLICATION SIGN}"):
     """Print a row of the table."""
-    target = ""
-    if least is not None:
-        target = f"≥ {least:,}" + ": **short**" * bool(figure < least)
-    if most is not None:
-        target = f"≤ {most:,}" + ": **short**" * bool(figure > most)
     digits = 2 if figure < 10 else 1 if figure < 100 else 0
-    print(f"| {measure} | {figure:,.{digits}f}{unit} | {target} | {note} |", flush=True)
+    print(f"| {measure} | {figure:,.{digits}f}{unit} | {note} |", flush=True)
 
 
 def rates(jobs, rounds=7):

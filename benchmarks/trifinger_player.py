@@ -1,7 +1,7 @@
 """Carries the cube on either simulator, for `trifinger_speed.py`, which copies it beside `Grasp`.
 
 python trifinger_player.py tiltyard|original TRAJECTORY_JSON play
-python trifinger_player.py tiltyard|original TRAJECTORY_JSON time
+python trifinger_player.py tiltyard|original|pybullet TRAJECTORY_JSON time
 """
 
 import json
@@ -18,7 +18,7 @@ FIRST_TIMED_STEP = 100
 
 
 class Original:
-    timed_steps = 200
+    timed_steps, files = 200, "original"
 
     def __init__(self, trajectory, step_size, log_path=None):
         from trifinger_simulation.gym_wrapper.envs import cube_trajectory_env as envs
@@ -45,13 +45,13 @@ class Original:
 
 
 class Tiltyard:
-    timed_steps = 2000
+    timed_steps, files, engine = 2000, "tiltyard", "mujoco"
 
     def __init__(self, trajectory, step_size, log_path=None):
         import gymnasium
 
         options = {"goal_trajectory": trajectory, "step_size": step_size, "log_path": log_path}
-        self.env = gymnasium.make("tiltyard:tiltyard/TriFinger-v0", **options)
+        self.env = gymnasium.make("tiltyard:tiltyard/TriFinger-v0", engine=self.engine, **options)
 
     def reset(self):
         return self.env.reset()[0]
@@ -61,20 +61,24 @@ class Tiltyard:
         return observation, done
 
 
+class TiltyardOnPyBullet(Tiltyard):
+    timed_steps, files, engine = 200, "original", "pybullet-2.0.0"
+
+
 def play(kind, trajectory):
     """Play a whole episode, and store its log and its actions."""
-    robot = kind(trajectory, STEP_SIZE, f"{kind.__name__.lower()}.log")
+    robot = kind(trajectory, STEP_SIZE, f"{kind.files}.log")
     space = types.SimpleNamespace(low=robot.env.action_space.low.astype(np.float32))
     policy, observation, done, actions = Grasp(None, space, STEP_SIZE), robot.reset(), False, []
     while not done:
         actions.append(policy.act(observation).astype(robot.env.action_space.dtype))
         observation, done = robot.step(actions[-1])
-    np.save(kind.__name__.lower(), actions)
+    np.save(kind.files, actions)
 
 
 def time_steps(kind, trajectory):
     """Take those actions again, and print the milliseconds a second at both step sizes."""
-    actions, rates = np.load(f"{kind.__name__.lower()}.npy"), []
+    actions, rates = np.load(f"{kind.files}.npy"), []
     for step_size in (1, STEP_SIZE):
         robot, repeats = kind(trajectory, step_size, "timed.log"), STEP_SIZE // step_size
         robot.reset()
@@ -88,5 +92,6 @@ def time_steps(kind, trajectory):
 
 if __name__ == "__main__":
     simulator, goals, job = sys.argv[1:]
-    kinds, jobs = {"original": Original, "tiltyard": Tiltyard}, {"play": play, "time": time_steps}
+    kinds = {"original": Original, "tiltyard": Tiltyard, "pybullet": TiltyardOnPyBullet}
+    jobs = {"play": play, "time": time_steps}
     jobs[job](kinds[simulator], json.loads(goals))

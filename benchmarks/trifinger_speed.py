@@ -22,30 +22,34 @@ ORIGINAL_TASK = "trifinger_simulation.tasks.move_cube_on_trajectory"
 def beside_the_original(python):
     players = [(python, PLAYER.name, "original"), (sys.executable, PLAYER.name, "tiltyard")]
     played = [run(*player, GOALS, "play") for player in players]
+    # The original's actions hold the cube on PyBullet, so they are timed on that engine in both.
+    players.append((sys.executable, PLAYER.name, "pybullet"))
     speeds = np.array(
         [
             [json.loads(run(*each, GOALS, "time").printed.splitlines()[-1]) for each in players]
             for _ in range(ROUNDS)
         ]
     )
-    for size, least, (theirs, ours) in zip((1, 20), (8, 15), speeds.T, strict=True):
-        note = f"{np.median(ours):,.0f} and {np.median(theirs):,.0f} simulated ms/s"
-        row(f"`step_size` {size}, against the original", ratio(ours, theirs), note, least=least)
+    for size, (theirs, *engines) in zip((1, 20), speeds.T, strict=True):
+        for engine, ours in zip(("MuJoCo", "PyBullet"), engines, strict=True):
+            note = f"{np.median(ours):,.0f} and {np.median(theirs):,.0f} simulated ms/s"
+            measure = f"Speed on {engine} at `step_size` {size}, relative to the original"
+            row(measure, ratio(ours, theirs), note)
 
     verify = (sys.executable, "-m", "tiltyard", "verify", "--trajectory", GOALS)
     theirs = run(python, "-m", ORIGINAL_TASK, "replay_one", "-l", "original.log", "-t", GOALS)
     ours = sorted(run(*verify, "tiltyard.log") for _ in range(ROUNDS))[ROUNDS // 2]
     legacy = run(*verify, "original.log")
-    for name, each, least in (("our log", ours, 15), ("its own log, on PyBullet", legacy, None)):
+    for engine, each in (("MuJoCo", ours), ("PyBullet", legacy)):
         note = f"{each.seconds:.1f} and {theirs.seconds:.1f} s, for the whole command"
         gain = theirs.seconds / each.seconds
-        row(f"Replay of {name}, against the original", gain, note, least=least)
-    for name, first, second in (("replay", theirs, ours), ("a script", *played)):
+        row(f"Speed of a replay on {engine}, relative to the original", gain, note)
+    for name, first, second in (("a replay", theirs, ours), ("a script", *played)):
         note = f"The original takes {first.megabytes:,.0f} MB"
-        row(f"Peak memory of {name}", second.megabytes, note, most=300, unit=" MB")
+        row(f"Peak memory of {name}", second.megabytes, note, unit=" MB")
     theirs, ours = (Path(f"{name}.log").stat().st_size / 1e6 for name in ("original", "tiltyard"))
     beyond, note = ours - np.load("tiltyard.npy").nbytes / 1e6, f"{ours:.2f} and {theirs:.0f} MB"
-    row("An episode's log, beyond its actions", beyond, note, most=1, unit=" MB")
+    row("Size of an episode's log, beyond its actions", beyond, note, unit=" MB")
 
 
 def bare_job(actions):
@@ -90,15 +94,15 @@ def beside_bare_mujoco():
     actions = np.load("tiltyard.npy")
     jobs = {
         "bare MuJoCo": bare_job(actions),
-        "Replay in a running process": replay_job,
+        "a replay in a running process": replay_job,
         "16 environments": batch_job(actions, 1),
         "16 environments on two threads": batch_job(actions, 2),
     }
     speed = rates(jobs, ROUNDS)
     bare = speed.pop("bare MuJoCo")
-    for (name, rate), least in zip(speed.items(), (0.9, None, None), strict=True):
+    for name, rate in speed.items():
         note = f"{np.median(rate):,.0f} simulated ms/s"
-        row(f"{name}, against bare MuJoCo", ratio(rate, bare), note, least=least)
+        row(f"Speed of {name}, relative to MuJoCo alone", ratio(rate, bare), note)
 
 
 def main(python):

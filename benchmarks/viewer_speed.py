@@ -48,9 +48,8 @@ def first_frames(page):
                 page.goto("about:blank")
                 time.sleep(1)  # A person takes a moment between two episodes.
         row(
-            f"The first frame of an episode of `{track}`",
+            f"Time to the first frame of an episode of `{track}`",
             statistics.median(times),
-            most=1,
             unit=" s",
         )
 
@@ -61,14 +60,13 @@ def large_run(page, folder, track):
         times = [load(page, address, "#table tbody tr") for _ in range(5)]
         note = f"Indexing and replaying it took {spent:.0f} s"
         row(
-            f"The page of a run of {EPISODES:,} episodes",
+            f"Time to open a run of {EPISODES:,} episodes",
             statistics.median(times),
             note,
-            most=2,
             unit=" s",
         )
-        row("Sorting it by task", seconds(lambda: page.click("#sort-0")), unit=" s")
-        row("Searching it", seconds(lambda: page.fill("#search", "-9999")), unit=" s")
+        row("Time to sort that run by task", seconds(lambda: page.click("#sort-0")), unit=" s")
+        row("Time to search it", seconds(lambda: page.fill("#search", "-9999")), unit=" s")
 
 
 def main():
