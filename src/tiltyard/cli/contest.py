@@ -268,7 +268,7 @@ def copies(
 ) -> None:
     """Find teams whose ranked submissions act alike, and so may be copies.
 
-    A match is a reason to read the code, and not proof of copying. The report, copies.html,
+    Similar play is a reason to read the code, and not proof of copying. The report, copies.html,
     shows hidden tasks, so do not give it to participants.
 
     Example: `tiltyard contest copies spring --output-dir copies`

@@ -63,7 +63,7 @@ class Pair(Record, frozen=True, kw_only=True):
 
 
 class Copies(Record, frozen=True, kw_only=True):
-    """The outcome of `copies`. A match is a reason to read the code, and not proof of copying.
+    """The outcome of `copies`. Similar play is a reason to read the code, not proof of copying.
 
     Attributes:
         track: The name of the track.

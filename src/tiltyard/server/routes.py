@@ -124,7 +124,13 @@ def _own(request: Any) -> Any:
     return request.auth.submissions.select_related("team", "version__phase")
 
 
-@api.post("/submissions", response={201: Record, _REFUSALS: Problem}, openapi_extra=_UPLOAD)
+# Generated clients name their methods by `operation_id`, which would default to this module's path.
+@api.post(
+    "/submissions",
+    response={201: Record, _REFUSALS: Problem},
+    operation_id="submit",
+    openapi_extra=_UPLOAD,
+)
 def submit(request: Any, phase: str | None = None) -> Any:
     """Upload a submission. Requests with the same `Idempotency-Key` count once."""
     key = request.headers.get("Idempotency-Key")
@@ -139,14 +145,18 @@ def submit(request: Any, phase: str | None = None) -> Any:
     return api.create_response(request, Record.from_orm(submission).model_dump(), status=201)
 
 
-@api.get("/submissions", response=list[Record])
+@api.get("/submissions", response=list[Record], operation_id="list_submissions")
 @paginate(PageNumberPagination, page_size=50)
 def list_submissions(request: Any) -> Any:
     """List the team's submissions, newest first."""
     return _own(request)
 
 
-@api.get("/submissions/{int:number}", response={200: Record, _REFUSALS: Problem})
+@api.get(
+    "/submissions/{int:number}",
+    response={200: Record, _REFUSALS: Problem},
+    operation_id="get_submission",
+)
 def get_submission(request: Any, number: int) -> Any:
     """Return one of the team's submissions."""
     if not (submission := _own(request).filter(pk=min(number, MAX_ID)).first()):
@@ -154,7 +164,7 @@ def get_submission(request: Any, number: int) -> Any:
     return submission
 
 
-@api.get("/board", auth=None, response={200: Board, _REFUSALS: Problem})
+@api.get("/board", auth=None, response={200: Board, _REFUSALS: Problem}, operation_id="get_board")
 def board(request: HttpRequest, phase: str | None = None) -> HttpResponse:
     """Return the leaderboard of a phase: by default, of the last that has begun."""
     found = visible_board(request.user, phase, has_token=lambda: bool(_TeamToken()(request)))

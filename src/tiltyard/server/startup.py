@@ -46,7 +46,7 @@ track = "{track}"
 # closes = 2027-04-01T00:00:00Z
 scored_per_day = 5       # How many scores a team can get each day.
 attempts_per_day = 20    # How many uploads, including broken ones.
-rank = "best"            # Which submission of a team is ranked: or "last", or "chosen".
+rank = "best"            # Rank each team's "best", "last" or "chosen" submission.
 mode = "score"           # With "ladder", the teams play each other.
 
 # Once the first phase has closed, a final can judge each team's chosen submission on new seeds.
