@@ -7,12 +7,11 @@ from typing import Any
 
 from tiltyard.api.evaluation import find_track
 from tiltyard.api.playing import evaluate
-from tiltyard.api.replays import writing
 from tiltyard.api.request import Request
 from tiltyard.core.errors import InputError, PackageError
 from tiltyard.core.files import blaming, read_toml
 from tiltyard.core.records import convert
-from tiltyard.core.writing import OccupiedError
+from tiltyard.core.writing import OccupiedError, writing
 from tiltyard.judge.entrants.entrant import baseline_entrant
 from tiltyard.results import Result
 from tiltyard.results.grading import Grading

@@ -10,7 +10,7 @@ from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
 from tiltyard.core.progress import Meter, Progress
 from tiltyard.core.track import Track, load_track
-from tiltyard.core.writing import replacing
+from tiltyard.core.writing import writing
 from tiltyard.judge.episode.log import LogError, LogFile, read_log
 from tiltyard.results import datasets
 from tiltyard.results.records import Result
@@ -138,18 +138,3 @@ def naming(log: Path) -> Iterator[None]:
         yield
     except LogError as error:
         raise InputError(f"{log}: {error}") from None
-
-
-@contextmanager
-def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    """Yield a temporary file, which then replaces the path that the user has named."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Pass --overwrite, or another file")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as unfinished:
-            yield unfinished
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None

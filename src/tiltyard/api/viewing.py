@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from tiltyard.api.replays import load_if_given, naming, writing
+from tiltyard.api.replays import load_if_given, naming
 from tiltyard.core.errors import InputError
 from tiltyard.core.files import StrPath
 from tiltyard.core.progress import Meter, Progress
 from tiltyard.core.track import Track, load_track
+from tiltyard.core.writing import writing
 from tiltyard.judge.episode.log import read_log
 from tiltyard.judge.episode.playback import render
 from tiltyard.judge.episode.replay import replaying

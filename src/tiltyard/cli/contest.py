@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tiltyard.api.replays import writing
 from tiltyard.api.submitting import Client
 from tiltyard.cli import display, options, terminal
+from tiltyard.core.writing import writing
 from tiltyard.results.records import to_json
 from tiltyard.results.statistics import format_score
 

@@ -33,6 +33,21 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 @contextmanager
+def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Yield a temporary file, which then replaces the path that the user has named."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Pass --overwrite, or another file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as unfinished:
+            yield unfinished
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
 def locked(folder: Path, name: str = ".lock", *, wait: bool = False) -> Iterator[None]:
     """Make a folder, and keep other commands out. The system frees a killed process's lock."""
     lock = filelock.FileLock(folder / name, blocking=wait)

@@ -11,11 +11,11 @@ from typing import Any
 
 from tiltyard.api.copying import find_copies
 from tiltyard.api.grading import baseline_scores
-from tiltyard.api.replays import writing
 from tiltyard.api.request import Request
 from tiltyard.core.archives import FileTree
 from tiltyard.core.errors import InputError, show, unknown
 from tiltyard.core.files import blaming
+from tiltyard.core.writing import writing
 from tiltyard.results import Archive, Copies
 from tiltyard.results.grading import Grading
 from tiltyard.results.tables import to_csv
