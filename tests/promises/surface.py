@@ -105,6 +105,9 @@ def keys(name, shape, *, defaults):
             yield from keys(f"{name}.{field.encode_name}", field.type, defaults=defaults)
     elif isinstance(shape, types.LiteralType):
         yield from (f"{name}: {word}" for word in shape.values)
+    elif isinstance(shape, types.CollectionType) and isinstance(shape.item_type, types.StructType):
+        if shape.item_type.cls.__name__ not in tiltyard.results.__all__:
+            yield from keys(f"{name}[]", shape.item_type, defaults=defaults)
     elif isinstance(shape, types.UnionType):
         for each in shape.types:
             yield from keys(name, each, defaults=defaults)
@@ -142,7 +145,6 @@ def files_and_options():
     yield from keys("track file", types.type_info(track._TrackFile), defaults=True)
     yield from keys("submission.toml", types.type_info(package._Settings), defaults=True)
     yield from keys("contest.toml", types.type_info(config.Config), defaults=True)
-    yield from keys("contest.toml phases", types.type_info(config.PhaseConfig), defaults=True)
     for world in WORLDS:
         options = types.type_info(world_class(world).options_type)
         yield from keys(f"{world} options", options, defaults=True)

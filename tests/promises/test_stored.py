@@ -1,6 +1,7 @@
 """What each release stored still opens whole, and gives the scores that it gave."""
 
 import json
+import shutil
 from pathlib import Path
 
 import msgspec
@@ -136,3 +137,45 @@ def test_a_contests_database_is_migrated_and_goes_on(backup, new_database, tmp_p
         assert team.verdict(pending["id"])["score"] > server.audit(judged).score
     finally:
         server.stop()
+
+
+@pytest.mark.parametrize("packed", sorted(STORED.glob("*/archives/*.zip")), ids=lambda at: at.stem)
+def test_an_archive_verifies_with_its_receipt(packed, tmp_path):
+    shutil.unpack_archive(packed, tmp_path)
+    stored = json.loads((tmp_path / "archive.json").read_text())
+    require(world := stored["spec"]["rules"]["world"])
+    track = tmp_path / stored["track"] if world == "gymnasium" else None
+    receipts = [packed.with_suffix(".json")]
+    archive = verify(tmp_path, track=track, track_hash=stored["track_hash"], receipts=receipts)
+    assert (archive.problems, archive.verified) == ([], True)
+    assert sorted(each.name for each in archive.standings if each.rank) == ["one", "two"]
+    standings = json.loads(archive.to_json())["standings"]
+    assert kept(stored["standings"], standings) == stored["standings"]
+
+
+each_ranking = pytest.mark.parametrize(
+    "rankings", sorted(STORED.glob("*/rankings")), ids=lambda at: at.parent.name
+)
+
+
+def assert_kept(path, record):
+    stored = json.loads(path.read_text())
+    assert kept(stored, json.loads(record.to_json())) == stored
+
+
+@each_ranking
+def test_a_set_of_entrants_and_their_leaderboard_verify(rankings):
+    settings = {"track": rankings.parent / "inputs/contest.toml", "limit": 2}
+    entries = verify(rankings / "entrants", **settings)
+    assert (entries.problems, [each.entrant for each in entries.entries]) == ([], ["push", "lean"])
+    for each in entries.entries:
+        assert_kept(rankings / f"entrants/{each.entrant}/output/result.json", each.result)
+    board = verify(rankings / "leaderboard", **settings)
+    assert_kept(rankings / "leaderboard/leaderboard.json", board)
+
+
+@each_ranking
+def test_a_tournament_at_mixed_tables_verifies(rankings):
+    require("atari")
+    tournament = verify(rankings / "tournament", track=rankings.parent / "inputs/table.toml")
+    assert_kept(rankings / "tournament/output/tournament.json", tournament)
