@@ -35,7 +35,7 @@ class Episodes:
 
     Attributes:
         rows: By key, in their order.
-        slugs: What stands in an address for each entrant of a tournament.
+        slugs: The name of each entrant of a tournament in an address.
         times: By log.
     """
 
