@@ -4,7 +4,9 @@ import logging
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -20,6 +22,7 @@ from tiltyard.server.uploads import UNFINISHED_PREFIX
 from tiltyard.server.worker import require_sandbox
 
 THREADS = 48
+_POLL_SECONDS = 0.1
 _IDLE_SECONDS, _RESTART_SECONDS, _MAX_HEADER_BYTES = 30, 1, 65_536
 
 log = logging.getLogger(__name__)
@@ -109,11 +112,22 @@ def _listen(
     keeper.start()
     try:
         announce(f"http://{f'[{host}]' if ':' in host else host}:{server.bind_addr[1]}/")
-        server.serve()
+        _serve_in_thread(server)
     finally:
         stop.set()
         server.stop()
         keeper.join()
+
+
+def _serve_in_thread(server: wsgi.Server) -> None:
+    """Keep Ctrl-C out of Cheroot. Raised inside its queue, it can make `stop` wait forever."""
+    server.expiration_interval = _POLL_SECONDS  # It notices `stop` this often.
+    thread = ThreadPoolExecutor(1)
+    serving = thread.submit(server.serve)
+    thread.shutdown(wait=False)
+    while not serving.done():
+        time.sleep(_POLL_SECONDS)
+    serving.result()
 
 
 def _keep_worker(contest: Contest, workers: int, stop: threading.Event) -> None:
@@ -122,7 +136,7 @@ def _keep_worker(contest: Contest, workers: int, stop: threading.Event) -> None:
     command += [f"--workers={workers}", "--until-input-closes"]
     while workers and not stop.is_set():
         with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
-            while worker.poll() is None and not stop.wait(0.2):
+            while worker.poll() is None and not stop.wait(_POLL_SECONDS):
                 pass
         if not stop.wait(_RESTART_SECONDS):
             log.error(
