@@ -6,7 +6,6 @@ import os
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 from tiltyard.core.errors import JudgeError, WorldError
 from tiltyard.core.track import Track
@@ -28,6 +27,8 @@ class Trial(NamedTuple):
 
 def run_trial(track: Track, job: EpisodeJob) -> Trial:
     """Play an episode with fixed random actions."""
+    from unittest import mock  # It imports asyncio, which would slow the start of every worker.
+
     opened, real_open = set(), io.open
 
     def noting_open(file: Any, mode: str = "r", *more: Any, **keywords: Any) -> Any:
