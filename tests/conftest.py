@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from collections import Counter
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from browsing import browser, visit  # noqa: F401
-from hosting import new_database, open_server, postgres, server  # noqa: F401
+from hosting import new_contest, new_database, open_server, postgres, server  # noqa: F401
 from judging import auction, backend, image, judge, make_package, output, track  # noqa: F401
 from tiltyard.worlds import builder
 
@@ -25,6 +26,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_collection_finish():
+    # Each full collection would otherwise visit every object of PyTorch, Ray and Numba.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

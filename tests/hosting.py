@@ -13,6 +13,7 @@ import time
 import uuid
 import zipfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,13 +21,14 @@ import requests
 
 import tiltyard
 from extras import require
+from forking import Fork
 from quick import verify
 
 TRACK = """
 world = "gymnasium"
 forfeit = 0
 [tasks]
-count = 6
+count = 3
 [options]
 id = "CartPole-v1"
 """
@@ -83,7 +85,7 @@ def free_port():
 
 @contextmanager
 def postgres_cluster():
-    """Run PostgreSQL, and give a function that makes an empty database."""
+    """Run PostgreSQL, and give a function that makes an empty database, or a copy of one."""
     import psycopg
 
     initdb = shutil.which("initdb") or max(
@@ -100,10 +102,10 @@ def postgres_cluster():
         control = [Path(initdb).with_name("pg_ctl"), "-D", data]
         subprocess.run([*control, "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "start"], **quiet)
 
-        def new_database():
+        def new_database(original="template1"):
             address, name = f"postgresql://tests@127.0.0.1:{port}", f"d{uuid.uuid4().hex}"
             with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
-                connection.execute(f"CREATE DATABASE {name}")
+                connection.execute(f"CREATE DATABASE {name} TEMPLATE {original.split('/')[-1]}")
             return f"{address}/{name}"
 
         try:
@@ -123,10 +125,10 @@ class Server:
         home.mkdir(exist_ok=True)
 
     def command(self, *arguments, status=0):
-        line = [sys.executable, "-m", "tiltyard", *map(str, arguments)]
-        done = subprocess.run(
-            line, env=self.environment, capture_output=True, text=True, timeout=200
-        )
+        with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+            returncode = Fork(arguments, self.environment, stdout, stderr).wait(200)
+            stdout.seek(0), stderr.seek(0)
+            done = subprocess.CompletedProcess(arguments, returncode, stdout.read(), stderr.read())
         assert done.returncode == status, done.stderr
         assert not status or "Traceback" not in done.stderr
         return done
@@ -149,9 +151,12 @@ class Server:
 
     def spawn(self, *arguments, wrapper=()):
         with (self.home / "log").open("a") as log:
-            line = [*wrapper, sys.executable, "-m", "tiltyard", *map(str, arguments)]
-            options = {"env": self.environment, "stdout": log, "stderr": log}
-            self.processes.append(subprocess.Popen(line, start_new_session=True, **options))
+            if wrapper:
+                line = [*wrapper, sys.executable, "-m", "tiltyard", *map(str, arguments)]
+                options = {"env": self.environment, "stdout": log, "stderr": log}
+                self.processes.append(subprocess.Popen(line, start_new_session=True, **options))
+            else:
+                self.processes.append(Fork(arguments, self.environment, log, log))
         return self.processes[-1]
 
     def serve(self, workers=1, wrapper=()):
@@ -296,16 +301,34 @@ def new_database(request):
     return request.getfixturevalue("postgres") if request.param == "postgresql" else str
 
 
+@pytest.fixture(scope="session")
+def new_contest(tmp_path_factory):
+    """Give a function that copies a new contest on CartPole, which is quicker than making one."""
+
+    @cache
+    def original(new_database):
+        return Server(tmp_path_factory.mktemp("original"), new_database()).init()
+
+    def copy(home, new_database):
+        source = original(new_database)
+        shutil.copytree(source.home, home, dirs_exist_ok=True)
+        made = Server(home, new_database(source.environment["TILTYARD_DATABASE_URL"]))
+        made.first_link = source.first_link
+        return made
+
+    return copy
+
+
 @pytest.fixture
-def server(tmp_path, new_database):
+def server(tmp_path, new_contest, new_database):
     """A contest on CartPole that is not served yet."""
-    yield (made := Server(tmp_path, new_database()).init())
+    yield (made := new_contest(tmp_path, new_database))
     made.stop()
 
 
 @pytest.fixture(scope="module")
-def open_server(tmp_path_factory, new_database):
+def open_server(tmp_path_factory, new_contest, new_database):
     """A contest that a module's tests share, and that anyone may join."""
-    made = Server(tmp_path_factory.mktemp("contest"), new_database()).init()
+    made = new_contest(tmp_path_factory.mktemp("contest"), new_database)
     yield made.edit('"invitation" ', '"open" ').edit("upload_mb = 500", "upload_mb = 2")
     made.stop()

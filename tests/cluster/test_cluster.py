@@ -57,4 +57,4 @@ def test_a_contest_is_judged_through_ray(tmp_path):
             server.stop()
     """
     done = run_on_loopback(sys.executable, "-c", program, Path(__file__).parents[1], tmp_path)
-    assert done.stdout == "{'ok': 6}\n"
+    assert done.stdout == "{'ok': 3}\n"

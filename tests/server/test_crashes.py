@@ -37,6 +37,7 @@ def test_a_killed_site_has_every_upload_that_it_acknowledged(server):
 
 
 def test_a_killed_workers_job_resumes_and_gives_the_same_score(server):
+    server.edit("count = 3", "count = 6", "tracks/hidden.toml")
     team, moments = server.serve(workers=0).add_team("steady"), random.Random(2)
     number = team.upload(package(f"time.sleep(0.012); {LEAN}"))
     run, finished = server.folder / f"runs/{number}/scored", {}

@@ -79,9 +79,9 @@ def test_nothing_that_a_team_can_reach_tells_of_the_hidden_run(site):
     assert person.get(f"/runs/{trial.parent.name}/trial/").status_code == 200
     failure = "print('PRINTED' * 2); raise ValueError('RAISED' * 2)"
     record = person.script.judged(package(f"if self.seed % 2: {failure}\n        return 0"))
-    if record["status"] == "broken" or not record["message"]:  # Those seeds were all even or odd.
-        record = person.script.judged(package(f"if self.seed % 3: {failure}\n        return 0"))
-    assert re.fullmatch(r"\d of 6 episodes failed and got the forfeit score.", record["message"])
+    if not record["message"]:  # The hidden seeds are all even.
+        record = person.script.judged(package(f"if ~self.seed % 2: {failure}\n        return 0"))
+    assert re.fullmatch(r"\d of 3 episodes failed and got the forfeit score.", record["message"])
     number, seed = record["id"], tomllib.loads(scored_track(site).read_text())["seed"]
     pages = [
         person.get(path).text

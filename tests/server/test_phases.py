@@ -14,7 +14,7 @@ from tiltyard import InputError
 def test_a_change_of_rules_is_a_new_version_and_is_judged_again(server):
     team = server.serve().add_team("early")
     old, seal = team.judged(package(LEAN)), server.get("/api/v1/board").json()["hash"]
-    server.edit("count = 6", "count = 2", "tracks/hidden.toml")
+    server.edit("count = 3", "count = 2", "tracks/hidden.toml")
     assert team.judged(package(LEAN))["score"] == old["score"]  # No edit reaches a running server.
     server.stop().serve()
     new, board = team.verdict(team.records()[0]["id"]), server.get("/api/v1/board").json()
@@ -24,7 +24,7 @@ def test_a_change_of_rules_is_a_new_version_and_is_judged_again(server):
     home = server.get("/").text
     assert all(text in home for text in (seal, board["hash"], "the track changed"))
     server.command("contest", "close", server.folder)
-    server.stop().edit("count = 2", "count = 3", "tracks/hidden.toml").serve(workers=0)
+    server.stop().edit("count = 2", "count = 4", "tracks/hidden.toml").serve(workers=0)
     assert server.get("/api/v1/board").json() == board | {"standings": ANY}  # It is closed.
     server.stop().edit('\nname = "development"', '\nname = "other"')
     assert "development has submissions" in server.command("serve", server.folder, status=2).stderr
