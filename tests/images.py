@@ -6,24 +6,32 @@ import subprocess
 import sys
 import sysconfig
 from importlib.metadata import distribution
+from importlib.util import cache_from_source
 from pathlib import Path
 
 PACKAGES = ("numpy", "gymnasium", "msgspec", "cloudpickle", "typing_extensions")
 PACKAGES += ("farama_notifications",)
 PROGRAMS = ("sh", "bash", "sleep", "cat", "env", "mkdir", "dirname")
 UNNEEDED = shutil.ignore_patterns("site-packages", "test", "tests", "config-*", "*.opt-?.pyc")
+UNCOPIED = {"..", "tests", "testdata"}
 
 # Like many, this runscript splits its arguments again.
 RUNSCRIPT = '#!/bin/sh\nexport FROM_RUNSCRIPT=yes\nexec bash -c "$*"\n'
 
 
+def copy_package(package, folder):
+    """Copy an installed package with its bytecode, which Python could not cache in an image."""
+    files = {Path(file) for file in package.files if UNCOPIED.isdisjoint(file.parts)}
+    for file in files | {Path(cache_from_source(each)) for each in files if each.suffix == ".py"}:
+        if (source := package.locate_file(file)).exists():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source, folder / file)
+
+
 def copy_packages(folder):
     """Install what a policy's Python needs, and no more."""
-    for package in map(distribution, PACKAGES):
-        for file in package.files:
-            if ".." not in file.parts and "tests" not in file.parts and file.locate().exists():
-                (folder / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(file.locate(), folder / file)
+    for name in PACKAGES:
+        copy_package(distribution(name), folder)
 
 
 def build_folder(root):

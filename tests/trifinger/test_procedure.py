@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import tiltyard
-from images import build_folder
+from images import build_folder, copy_package
 from quick import evaluate, verify
 from tiltyard.core.track import builtin_tracks
 from tiltyard.worlds import trifinger
@@ -87,10 +87,7 @@ def tiltyard_image(tmp_path_factory, challenge_python):
     found = (site_packages(challenge_python).glob(f"{name}.dist-info") for name in COLCONS_PACKAGES)
     colcon = [Distribution.at(path) for paths in found for path in paths]
     for package in (*colcon, *map(distribution, TILTYARDS_PACKAGES)):
-        for file in package.files:
-            if {"..", "tests", "testdata"}.isdisjoint(file.parts) and file.locate().exists():
-                (packages / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(file.locate(), packages / file)
+        copy_package(package, packages)
     yield build_image(folder)
     shutil.rmtree(folder)
 
