@@ -27,6 +27,13 @@ class TestPong(WorldConformance):
     track = "atari-pong"
     baseline = "scripted"
 
+    def test_a_log_replays_in_a_fresh_process(self, tmp_path):
+        # Two scripted players keep the game going until the limit, so a shorter limit will do.
+        rules = load_track(self.track).path.read_text().replace("54_000", "3000")
+        self.track = tmp_path / "short.toml"
+        self.track.write_text(rules)
+        super().test_a_log_replays_in_a_fresh_process(tmp_path / "run")
+
 
 @needs_atari
 class TestWarlords(WorldConformance):
