@@ -87,3 +87,7 @@ def test_an_extension_counts_in_a_final_that_has_already_begun(course):
     assert student.script.verdict(4)["phase"] == "final"
     assert (server.board("final")[0][2], grade(server, "final")) == (4, "90.0")
     assert len(student.script.records()) == 4
+
+    server.command("contest", "close", server.folder, "--phase", "final")
+    done = server.command("contest", "extend", server.folder, "one", "--until", "2127-02-01T00:00Z")
+    assert "the phase final is closed, and judges no more uploads" in done.stderr

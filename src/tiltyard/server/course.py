@@ -125,6 +125,8 @@ def extend(phase: Phase, who: str, until: dt.datetime, actor: str) -> Student:
     if found[1:]:
         names = ", ".join(each.user.username for each in found)
         raise InputError(f"{show(who)} matches several students. Give one user name: {names}")
+    if closed := [each.name for each in phase.finals.all() if each.is_closed]:
+        warnings.warn(f"the phase {closed[0]} is closed, and judges no more uploads", stacklevel=1)
     with exclusively():
         Extension.objects.update_or_create(student=found[0], phase=phase, defaults={"until": until})
         text = f"extended {phase.name} for {found[0].user.username} until {until.isoformat()}"
