@@ -1,13 +1,17 @@
 import gc
 import os
 import signal
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
 from browsing import browser, visit  # noqa: F401
+from forking import ForkedWorker
 from hosting import new_contest, new_database, open_server, postgres, server  # noqa: F401
 from judging import auction, backend, image, judge, make_package, output, track  # noqa: F401
 from tiltyard.worlds import builder
@@ -26,6 +30,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "fresh_workers: the module's workers are not forked")
 
 
 def pytest_collection_finish():
@@ -50,6 +58,16 @@ def pytest_terminal_summary(terminalreporter):
         )
     for reason, count in reasons.most_common():
         terminalreporter.line(f"{count:5} skipped: {reason}")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forked_workers(request):
+    """Start the judge's workers quickly, except in the modules that test the workers themselves."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.platform == "linux" and not request.node.get_closest_marker("fresh_workers"):
+            forking = SimpleNamespace(**vars(subprocess) | {"Popen": ForkedWorker})
+            patch.setattr("tiltyard.judge.workers.process.subprocess", forking)
+        yield
 
 
 @pytest.fixture(scope="session")

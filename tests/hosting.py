@@ -21,7 +21,7 @@ import requests
 
 import tiltyard
 from extras import require
-from forking import Fork
+from forking import fork_command
 from quick import verify
 
 TRACK = """
@@ -126,7 +126,8 @@ class Server:
 
     def command(self, *arguments, status=0):
         with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-            returncode = Fork(arguments, self.environment, stdout, stderr).wait(200)
+            self.processes.append(fork_command(arguments, self.environment, stdout, stderr))
+            returncode = self.processes[-1].wait(200)
             stdout.seek(0), stderr.seek(0)
             done = subprocess.CompletedProcess(arguments, returncode, stdout.read(), stderr.read())
         assert done.returncode == status, done.stderr
@@ -156,7 +157,7 @@ class Server:
                 options = {"env": self.environment, "stdout": log, "stderr": log}
                 self.processes.append(subprocess.Popen(line, start_new_session=True, **options))
             else:
-                self.processes.append(Fork(arguments, self.environment, log, log))
+                self.processes.append(fork_command(arguments, self.environment, log, log))
         return self.processes[-1]
 
     def serve(self, workers=1, wrapper=()):

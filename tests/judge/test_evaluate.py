@@ -13,6 +13,8 @@ from tiltyard import InputError
 from tiltyard.core.schedule import episode_key
 from tiltyard.worlds import builder
 
+pytestmark = pytest.mark.fresh_workers
+
 
 @pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 def test_the_submission_that_init_writes_runs_and_verifies(tmp_path, backend):

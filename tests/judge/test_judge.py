@@ -12,6 +12,8 @@ import tiltyard
 from quick import evaluate, verify
 from tiltyard import CancelledError, InputError, Judge
 
+pytestmark = pytest.mark.fresh_workers
+
 ENV = """
 import os, pathlib, gymnasium
 import helper

@@ -15,6 +15,8 @@ import pytest
 from tiltyard import InputError, JudgeError
 from tiltyard.core.writing import locked
 
+pytestmark = pytest.mark.fresh_workers
+
 CARTPOLE = Path(__file__).parents[1] / "foreign/cartpole.toml"
 EVALUATE = [sys.executable, "-m", "tiltyard", "evaluate", "--sandbox=none", "--no-playback"]
 
