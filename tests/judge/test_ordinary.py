@@ -179,7 +179,9 @@ def test_everyday_python_scores_the_same_everywhere(judge, everyday, backend, mo
 def test_learned_models_score_the_same_everywhere(judge, learned, backend):
     package, episodes = learned
     grants = Grants(read=[sysconfig.get_path("purelib")] * (backend == "apptainer"))
-    assert judge(package=package, sandbox=backend, grants=grants, workers=2).episodes == episodes
+    # Each policy takes seconds to import these. So the sandbox or the workers differ, not both.
+    settings = {"sandbox": backend, "grants": grants, "workers": 2 * (backend == "none")}
+    assert judge(package=package, **settings).episodes == episodes
 
 
 def test_pytorch_is_seeded_when_it_is_imported_late_and_in_the_callers_process(judge, make_package):

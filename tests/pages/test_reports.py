@@ -104,9 +104,12 @@ def test_view_plays_an_atari_game_and_saves_its_animation(judge, tmp_path, outpu
         ),
     ],
 )
-def test_each_world_explains_itself(judge, request, output, visit, world, track, words):
+def test_each_world_explains_itself(judge, request, tmp_path, output, visit, world, track, words):
     require(world)
-    episode, *_ = judge(track=request.path.parents[1] / track, baseline="random", limit=1).episodes
+    rules = (request.path.parents[1] / track).read_text()
+    # Each picture of the robot takes a tenth of a second to draw.
+    (short := tmp_path / "track.toml").write_text(rules.replace("length = 3000", "length = 200"))
+    episode, *_ = judge(track=short, baseline="random", limit=1).episodes
     page = visit(tiltyard.view(output / episode.log, output_dir=output)[0], **PHONE)
     page.keyboard.press("End")
     assert [word for word in words if word not in page.inner_text("#player")] == []
