@@ -99,7 +99,7 @@ def test_a_backup_of_a_running_server_restores_into_either_database(server, post
     judged, boss = team.judged(package(LEAN)), server.organiser()
     pending = team.upload(package("time.sleep(0.05); return 0"))
     until(lambda: team.record(pending)["status"] == "running")
-    uploader = threading.Timer(0.8, team.upload, [b"sent meanwhile"])
+    uploader = threading.Timer(0.15, team.upload, [b"sent meanwhile"])
     uploader.start()
     server.command("contest", "backup", server.folder, tmp_path / "backup.zip")
     uploader.join()
