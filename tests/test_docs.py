@@ -25,9 +25,11 @@ EXTRAS = {
     "from-robot-challenge": ["trifinger"],
     "milp": ["milp"],
     "results": ["atari", "minari"],
-    "train": ["sb3"],
+    "train": ["sb3", "trifinger"],
     "training": ["atari", "rllib", "sb3"],
 }
+# What a tutorial says that its last command prints.
+ENDINGS = {"train": "A is better", "submit": "It repeats"}
 WORLD_HEADINGS = "Tasks Options Actions Observations Rewards Batches Rules Tracks Scores Baselines"
 
 
@@ -51,10 +53,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             Path(name[1]).parent.mkdir(exist_ok=True)
             Path(name[1]).write_text(code)
         elif language == "sh":
-            run_on_loopback("bash", "-euo", "pipefail", "-c", code)
+            done = run_on_loopback("bash", "-euo", "pipefail", "-c", code)
         else:
             assert language == "python", "name the file, and use it"
             run_on_loopback(sys.executable, "-c", code)
+    if page.stem in ENDINGS:
+        assert ENDINGS[page.stem] in done.stdout
     for table in tmp_path.glob("**/output/result.json"):
         assert set(re.findall(r'"status": "(\w+)"', table.read_text())) == {"ok"}, table
 
@@ -73,8 +77,10 @@ def test_the_links_lead_somewhere(page):
 def test_the_worlds_pages_begin_with_the_same_headings(page):
     titles = [title for level, title in headings(page) if level == "##"]
     assert titles[:10] == WORLD_HEADINGS.split()
+    assert f"](pictures/{page.stem}.webp)" in page.read_text()
 
 
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\]\((docs/[\w/-]+\.md)\)", (ROOT / "README.md").read_text())
-    assert {ROOT / path for path in listed} == set(PAGES)
+    # The reference is generated, so only the site has it.
+    assert {ROOT / path for path in listed} == set(PAGES) - set(ROOT.glob("docs/reference/*"))
