@@ -130,6 +130,9 @@ def test_a_contests_database_is_migrated_and_goes_on(backup, new_database, tmp_p
     try:
         team = Team(server.serve(workers=0), stored["token"])
         assert kept(stored["board"], server.get("/api/v1/board").json()) == stored["board"]
+        # Why a submission waits is worded at each request, and is not stored.
+        del stored["records"][0]["message"]
+        assert "No worker is running" in team.records()[0]["message"]
         assert kept(stored["records"], team.records()) == stored["records"]
         Person(server).post("/account/sign-in/", login="stored", password=PASSWORD)
         server.work()
