@@ -16,11 +16,15 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="cores are assig
 AUCTION = (Path(__file__).parents[1] / "plugin/auction.toml").read_text()
 MARKER = f"hog-of-{os.getpid()}"
 HOG = f"""
+started, starting = os.pipe()
 for _ in range(16):
     if not os.fork():
         os.setsid()
         os.sched_setaffinity(0, range(1024))
-        os.execv("/bin/sh", ["sh", "-c", "while :; do :; done", "{MARKER}"])
+        os.dup2(starting, 1)
+        os.execv("/bin/sh", ["sh", "-c", "echo; while :; do :; done", "{MARKER}"])
+for _ in range(16):  # A child that is paused before its shell has started has no marker yet.
+    os.read(started, 1)
 """
 
 
