@@ -74,8 +74,8 @@ def test_each_misdeed_costs_its_episode_alone(judge, make_package, track, output
 
 
 def test_a_policy_that_hangs_at_its_start_fails_once(judge, make_package, track):
-    track.write_text(f"{track.read_text()}[limits]\nstart_seconds = 0.5")
-    with pytest.raises(tiltyard.InputError, match=r"(?s)start_seconds = 0\.5.*loading"):
+    track.write_text(f"{track.read_text()}[limits]\nstart_seconds = 1.5")
+    with pytest.raises(tiltyard.InputError, match=r"(?s)start_seconds = 1\.5.*loading"):
         judge(package=make_package(top="print('loading'); time.sleep(60)"))
 
 
