@@ -163,7 +163,7 @@ def main(peer_python):
     for name in ("NodeBipartite", "Khalil2016"):
         compare(f"`{name}`", extraction, [(name, path) for path in paths])
     threaded = [[list(ours(collection, path, count)) for count in (1, 2)] for path in paths[:5]]
-    report("Speed of collecting those samples on two threads, relative to one", threaded)
+    report("Speed of collecting strong-branching samples on two threads, relative to one", threaded)
     first, *_, last = Worker(sys.executable, OURS)(memory)
     row(
         "Growth of memory from episode 100 to 1,000, with half of them abandoned",
