@@ -53,7 +53,9 @@ def batched(path):
         },
         rounds=41,
     )
-    for text, name in zip(BATCHED, ("five terms", "five terms, including distance shaping"), strict=True):
+    for text, name in zip(
+        BATCHED, ("five terms", "five terms, including distance shaping"), strict=True
+    ):
         share = ratio(speed[text], speed[None])
         row(f"Speed of 256 builders with {name}, relative to the default reward", share)
 
